@@ -1,0 +1,203 @@
+//! The GPU as a [`Machine`], and the entry through which the PTX build finds a kernel.
+
+use super::{Kernel, Machine, PanicSite, Word, intrinsics};
+use core::{
+    hash::{Hash, Hasher},
+    mem::{ManuallyDrop, MaybeUninit},
+    panic::Location,
+};
+
+/// A thread of a GPU or of the emulator. Only [`entry`] makes one.
+#[derive(Clone, Copy)]
+pub struct Gpu(());
+
+/// Names a kernel by the same number in the host build and in the PTX build.
+#[inline(always)]
+pub fn kernel_id<K>() -> u64 {
+    struct Bits(u64);
+    impl Hasher for Bits {
+        #[inline(always)]
+        fn finish(&self) -> u64 {
+            self.0
+        }
+        fn write(&mut self, _: &[u8]) {
+            unreachable!("a type id hashes as one `u64`")
+        }
+        #[inline(always)]
+        fn write_u64(&mut self, value: u64) {
+            self.0 = value;
+        }
+    }
+    let mut bits = Bits(0);
+    typeid::of::<K>().hash(&mut bits);
+    bits.finish()
+}
+
+/// Where each thread starts. Every instance of this function in a crate becomes a PTX module.
+///
+/// # Safety
+/// `argument` points to a `K`, and the contract of [`Kernel::run`] holds.
+#[inline(never)]
+pub unsafe extern "C-unwind" fn entry<K: Kernel>(argument: *const u8) {
+    let name = core::any::type_name::<K>();
+    let (size, align) = const { (size_of::<K>(), align_of::<K>()) };
+    intrinsics::kernel(kernel_id::<K>(), size, align, K::MAX_THREADS, K::MIN_BLOCKS, name.as_ptr(), name.len());
+    // SAFETY: the caller's promise.
+    unsafe { (*argument.cast::<K>()).run(Gpu(())) }
+}
+
+/// Forwards a method whose intrinsic asks only to be called by a GPU thread.
+macro_rules! call {
+    ($name:ident($($argument:expr),*)) => {{
+        // SAFETY: `Gpu`'s methods run only under `entry`.
+        unsafe { intrinsics::$name($($argument),*) }
+    }};
+}
+
+impl Machine for Gpu {
+    const LANES: usize = 32;
+
+    #[inline(always)]
+    fn thread(self) -> usize {
+        call!(thread()) as usize
+    }
+    #[inline(always)]
+    fn threads(self) -> usize {
+        call!(threads()) as usize
+    }
+    #[inline(always)]
+    fn block(self) -> usize {
+        call!(block()) as usize
+    }
+    #[inline(always)]
+    fn blocks(self) -> usize {
+        call!(blocks()) as usize
+    }
+    #[inline(always)]
+    fn shared(self) -> *mut u8 {
+        call!(shared())
+    }
+    #[inline(always)]
+    fn sync_block(self) {
+        call!(sync_block(Location::caller()))
+    }
+    #[inline(always)]
+    fn sync_warp(self) {
+        call!(sync_warp(Location::caller()))
+    }
+    #[inline(always)]
+    fn fence(self) {
+        call!(fence(Location::caller()))
+    }
+    #[inline(always)]
+    fn sleep(self, nanoseconds: u32) {
+        call!(sleep(nanoseconds))
+    }
+    #[inline(always)]
+    fn shuffle(self, word: Word, from: u32) -> Word {
+        call!(shuffle(word, from))
+    }
+    #[inline(always)]
+    fn shuffle_up(self, word: Word, distance: u32) -> Word {
+        call!(shuffle_up(word, distance))
+    }
+    #[inline(always)]
+    fn shuffle_down(self, word: Word, distance: u32) -> Word {
+        call!(shuffle_down(word, distance))
+    }
+    #[inline(always)]
+    fn ballot(self, vote: bool) -> u32 {
+        call!(ballot(vote))
+    }
+    #[inline(always)]
+    fn any(self, vote: bool) -> bool {
+        call!(any(vote))
+    }
+
+    #[inline(always)]
+    fn guard<R>(self, f: impl FnOnce() -> R) -> Result<R, PanicSite> {
+        struct Call<F, R>(ManuallyDrop<F>, MaybeUninit<R>);
+        #[inline(never)]
+        unsafe extern "C-unwind" fn body<F: FnOnce() -> R, R>(call: *mut u8) {
+            // SAFETY: `run` passes its own `Call`, and the intrinsic calls this once.
+            unsafe {
+                let call = &mut *call.cast::<Call<F, R>>();
+                call.1.write(ManuallyDrop::take(&mut call.0)());
+            }
+        }
+        #[inline(always)]
+        fn run<F: FnOnce() -> R, R>(f: F) -> Result<R, PanicSite> {
+            let mut call = Call::<F, R>(ManuallyDrop::new(f), MaybeUninit::uninit());
+            // SAFETY: `body` gets the `Call` that it expects, and has written the result unless it panicked.
+            unsafe {
+                match PanicSite::new(intrinsics::guard(body::<F, R>, (&raw mut call).cast())) {
+                    Some(site) => Err(site),
+                    None => Ok(call.1.assume_init()),
+                }
+            }
+        }
+        run(f)
+    }
+
+    #[inline(always)]
+    fn may_fail() {
+        intrinsics::may_fail()
+    }
+    #[inline(always)]
+    fn unroll() {
+        intrinsics::unroll()
+    }
+    #[inline(always)]
+    fn freeze(word: Word) -> u32 {
+        call!(freeze(word))
+    }
+    #[inline(always)]
+    fn global<T>(pointer: *mut T) -> *mut T {
+        call!(global(pointer.cast())).cast()
+    }
+    #[inline(always)]
+    fn check<T>(pointer: *const T, count: usize, write: bool) {
+        call!(check(pointer.cast(), count.wrapping_mul(size_of::<T>()), align_of::<T>(), write))
+    }
+    #[inline(always)]
+    fn prefetch<T>(pointer: *const T) {
+        call!(prefetch(pointer.cast()))
+    }
+    #[inline(always)]
+    unsafe fn load_wide(to: *mut u8, from: *const u8) {
+        // SAFETY: the caller's promise.
+        unsafe { intrinsics::load_wide(to, from) }
+    }
+    #[inline(always)]
+    unsafe fn store_wide(to: *mut u8, from: *const u8) {
+        // SAFETY: the caller's promise.
+        unsafe { intrinsics::store_wide(to, from) }
+    }
+    #[inline(always)]
+    unsafe fn peek(from: *const u32) -> u32 {
+        // SAFETY: the caller's promise.
+        unsafe { intrinsics::peek(from) }
+    }
+    #[inline(always)]
+    unsafe fn post(to: *mut u32, value: u32) {
+        // SAFETY: the caller's promise.
+        unsafe { intrinsics::post(to, value) }
+    }
+    #[inline(always)]
+    unsafe fn peek_pair(from: *const u64) -> [u64; 2] {
+        let mut values = [0; 2];
+        // SAFETY: the caller's promise, and `values` has room for both.
+        unsafe { intrinsics::peek_pair(from, values.as_mut_ptr()) };
+        values
+    }
+    #[inline(always)]
+    unsafe fn post_pair(to: *mut u64, values: [u64; 2]) {
+        // SAFETY: the caller's promise.
+        unsafe { intrinsics::post_pair(to, values[0], values[1]) }
+    }
+    #[inline(always)]
+    unsafe fn post_pair_to_host(to: *mut u64, values: [u64; 2]) {
+        // SAFETY: the caller's promise.
+        unsafe { intrinsics::post_pair_to_host(to, values[0], values[1]) }
+    }
+}

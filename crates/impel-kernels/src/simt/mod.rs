@@ -1,0 +1,157 @@
+//! What a thread can do. Kernels are written against [`Machine`], which is a GPU or one CPU core.
+
+mod gpu;
+pub mod intrinsics;
+
+pub use gpu::{Gpu, entry, kernel_id};
+
+use core::{mem::MaybeUninit, num::NonZeroU32};
+
+/// Four bytes of any value, which may be padding.
+pub type Word = MaybeUninit<u32>;
+
+/// Says which panic happened. On a GPU it counts from 1 in the kernel's table of source locations.
+pub type PanicSite = NonZeroU32;
+
+/// `for $i in 0..$n`, fully unrolled on a GPU so that arrays indexed by `$i` stay in registers.
+///
+/// `$n` must be a constant, and the body must not `continue`.
+#[macro_export]
+macro_rules! unroll {
+    ($machine:ty, $i:ident < $n:expr, $body:block) => {{
+        let mut $i: usize = 0;
+        while $i < $n {
+            $body;
+            $i += 1;
+            <$machine as $crate::simt::Machine>::unroll();
+        }
+    }};
+}
+
+/// A program for a grid of blocks. Its bytes are the launch's one argument.
+pub trait Kernel: Copy {
+    /// The most threads that a block may be launched with.
+    const MAX_THREADS: u32;
+    /// How many such blocks must fit on one multiprocessor, which caps the registers of a thread.
+    const MIN_BLOCKS: u32;
+
+    /// The work of one thread.
+    ///
+    /// # Safety
+    /// Every thread of the grid runs it, with the memory and the launch shape that the kernel was built for.
+    unsafe fn run<M: Machine>(&self, m: M);
+}
+
+/// One thread of a grid. On a CPU a warp has one lane and a block has one warp.
+///
+/// All lanes of a warp must reach each shuffle, vote and warp barrier together, and all threads of a block each block
+/// barrier. A block may wait for blocks with lower numbers only.
+pub trait Machine: Copy {
+    /// The threads in a warp.
+    const LANES: usize;
+
+    /// This thread's number in its block.
+    fn thread(self) -> usize;
+    /// The threads in a block.
+    fn threads(self) -> usize;
+    /// This block's number in the grid.
+    fn block(self) -> usize;
+    /// The blocks in the grid.
+    fn blocks(self) -> usize;
+    /// The block's shared memory, aligned to 128 bytes and not initialised.
+    fn shared(self) -> *mut u8;
+
+    /// This thread's number in its warp.
+    #[inline(always)]
+    fn lane(self) -> usize {
+        self.thread() % Self::LANES
+    }
+    /// This warp's number in its block.
+    #[inline(always)]
+    fn warp(self) -> usize {
+        self.thread() / Self::LANES
+    }
+    /// The warps in a block.
+    #[inline(always)]
+    fn warps(self) -> usize {
+        self.threads() / Self::LANES
+    }
+
+    /// Waits for the block, and orders its threads' memory accesses.
+    #[track_caller]
+    fn sync_block(self);
+    /// Waits for the warp, and orders its lanes' memory accesses.
+    #[track_caller]
+    fn sync_warp(self);
+    /// An acquire and release fence across the device.
+    #[track_caller]
+    fn fence(self);
+    /// Pauses between polls of another block's state.
+    fn sleep(self, nanoseconds: u32);
+
+    /// The word that lane `from` passed.
+    fn shuffle(self, word: Word, from: u32) -> Word;
+    /// The word of the lane `distance` below, or this lane's own where there is none.
+    fn shuffle_up(self, word: Word, distance: u32) -> Word;
+    /// The word of the lane `distance` above, or this lane's own where there is none.
+    fn shuffle_down(self, word: Word, distance: u32) -> Word;
+    /// One bit for each lane that passed `true`.
+    fn ballot(self, vote: bool) -> u32;
+    /// Whether any lane passed `true`. Costs nothing where `vote` is a constant.
+    fn any(self, vote: bool) -> bool;
+
+    /// Runs user code. A panic in it comes back as an error, so the thread still reaches every barrier.
+    ///
+    /// `f` must not shuffle, vote or wait.
+    fn guard<R>(self, f: impl FnOnce() -> R) -> Result<R, PanicSite>;
+
+    /// Marks the path that reports a fault. The host waits only for kernels in which this call survives optimisation.
+    fn may_fail();
+    /// Ends each turn of an [`unroll!`] loop.
+    fn unroll();
+    /// Gives padding an arbitrary but fixed value.
+    fn freeze(word: Word) -> u32;
+    /// Vouches that a pointer from the kernel's argument is device memory. Every access starts from such a pointer.
+    fn global<T>(pointer: *mut T) -> *mut T;
+    /// Announces a plain access of `count` items, for the emulator to check.
+    fn check<T>(pointer: *const T, count: usize, write: bool);
+    /// Starts to bring an address of device memory into the cache.
+    fn prefetch<T>(pointer: *const T);
+
+    /// Copies 16 bytes from device or shared memory into a local with one instruction.
+    ///
+    /// # Safety
+    /// Both are valid for 16 bytes; `from` is aligned to 16 and `to` to 4.
+    unsafe fn load_wide(to: *mut u8, from: *const u8);
+    /// Copies 16 bytes from a local into device or shared memory with one instruction.
+    ///
+    /// # Safety
+    /// Both are valid for 16 bytes; `to` is aligned to 16 and `from` to 4.
+    unsafe fn store_wide(to: *mut u8, from: *const u8);
+
+    /// A relaxed atomic load of state that another block posts.
+    ///
+    /// # Safety
+    /// `from` is valid, aligned device memory that is only accessed atomically during the launch.
+    unsafe fn peek(from: *const u32) -> u32;
+    /// A relaxed atomic store of state that another block peeks at.
+    ///
+    /// # Safety
+    /// As for [`peek`](Self::peek).
+    unsafe fn post(to: *mut u32, value: u32);
+    /// Two relaxed atomic loads in one instruction. Each half is indivisible; the pair is not.
+    ///
+    /// # Safety
+    /// As for [`peek`](Self::peek), and aligned to 16.
+    unsafe fn peek_pair(from: *const u64) -> [u64; 2];
+    /// Two relaxed atomic stores in one instruction. Each half is indivisible; the pair is not.
+    ///
+    /// # Safety
+    /// As for [`peek_pair`](Self::peek_pair).
+    unsafe fn post_pair(to: *mut u64, values: [u64; 2]);
+    /// Like [`post_pair`](Self::post_pair), to host memory that the host may be polling.
+    ///
+    /// # Safety
+    /// `to` lies in a mailbox and is aligned to 16.
+    unsafe fn post_pair_to_host(to: *mut u64, values: [u64; 2]);
+}

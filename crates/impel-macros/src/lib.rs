@@ -1,0 +1,1 @@
+//! `kernels!()` and the derives. Use them through `impel`.

@@ -1,0 +1,96 @@
+//! What impel asks of a GPU. The CUDA driver and the emulator both provide it.
+
+use crate::Result;
+pub use impel_kernels::tuning::Limits;
+use std::{any::Any, ptr::NonNull};
+
+/// The shape of a launch.
+#[derive(Clone, Copy, Debug)]
+pub struct Grid {
+    /// At least 1, and under 2^31.
+    pub blocks: usize,
+    /// The threads of each block: a whole number of warps.
+    pub threads: usize,
+    /// The shared memory of each block, at most [`Limits::block_shared_bytes`].
+    pub shared_bytes: usize,
+}
+
+/// A kernel with its argument.
+pub struct Launch {
+    /// The `kernel_id` of its type.
+    pub id: u64,
+    /// The name of its type.
+    pub type_name: &'static str,
+    /// Its `entry`, compiled for the host.
+    pub entry: unsafe extern "C-unwind" fn(*const u8),
+    /// The kernel value.
+    pub argument: *const u8,
+    /// The shape to run it in.
+    pub grid: Grid,
+}
+
+/// What is known about a kernel once it is queued.
+#[derive(Clone, Copy, Debug)]
+pub struct Queued {
+    /// Whether it can report a fault, so that the host must wait for it.
+    pub can_fail: bool,
+}
+
+/// One in-order queue of work on one GPU. Any thread may call any method.
+///
+/// # Safety
+/// Each method must do what it says: impel's safety rests on the memory and on the order of the work.
+pub unsafe trait Driver: Any + Send + Sync {
+    /// The product name of the GPU.
+    fn name(&self) -> String;
+    /// What the GPU has room for.
+    fn limits(&self) -> Limits;
+
+    /// Device memory, not initialised and aligned to 256. `bytes` is not 0.
+    fn allocate(&self, bytes: usize) -> Result<NonNull<u8>>;
+    /// Gives memory back once the queued work is done.
+    ///
+    /// # Safety
+    /// It came from `allocate` with this size, and nothing queued later uses it.
+    unsafe fn free(&self, memory: NonNull<u8>, bytes: usize);
+    /// Page-locked host memory, aligned to 256, which kernels can write at the same address. `bytes` is not 0.
+    fn allocate_host(&self, bytes: usize) -> Result<NonNull<u8>>;
+    /// Gives host memory back once the queued work is done.
+    ///
+    /// # Safety
+    /// It came from `allocate_host` with this size, and nothing uses it later.
+    unsafe fn free_host(&self, memory: NonNull<u8>, bytes: usize);
+
+    /// Queues a copy to the device, and returns once `from` may change.
+    ///
+    /// # Safety
+    /// `to` is device memory and `from` host memory, each valid for `bytes`.
+    unsafe fn upload(&self, to: *mut u8, from: *const u8, bytes: usize) -> Result<()>;
+    /// Copies to the host after the queued work, and waits for it.
+    ///
+    /// # Safety
+    /// `to` is host memory and `from` device memory, each valid for `bytes`.
+    unsafe fn download(&self, to: *mut u8, from: *const u8, bytes: usize) -> Result<()>;
+    /// Queues a copy within the device.
+    ///
+    /// # Safety
+    /// Both are device memory, valid for `bytes`, and do not overlap.
+    unsafe fn copy(&self, to: *mut u8, from: *const u8, bytes: usize) -> Result<()>;
+    /// Queues a fill with zeros.
+    ///
+    /// # Safety
+    /// `to` is device memory, valid for `bytes`.
+    unsafe fn zero(&self, to: *mut u8, bytes: usize) -> Result<()>;
+
+    /// Queues a kernel. Its argument is copied before the call returns.
+    ///
+    /// # Safety
+    /// The contract of `Kernel::run` holds when the kernel's turn comes.
+    unsafe fn launch(&self, launch: &Launch) -> Result<Queued>;
+    /// Says where the panic that kernel `id` reported as `site` is.
+    fn describe_panic(&self, id: u64, site: u32) -> String;
+    /// Whether all queued work is done. Does not wait.
+    fn is_idle(&self) -> Result<bool>;
+    /// Waits until all queued work is done.
+    fn synchronize(&self) -> Result<()>;
+}

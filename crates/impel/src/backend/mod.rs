@@ -1,0 +1,5 @@
+//! What runs kernels and holds memory.
+
+pub mod driver;
+#[cfg(feature = "cuda")]
+pub mod registry;

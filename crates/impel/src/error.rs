@@ -1,0 +1,130 @@
+//! What can go wrong.
+
+/// The result of every call that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. After any of these but [`Driver`](Error::Driver) the device still works, and buffers that the
+/// call only read are unchanged.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Two inputs that must be equally long are not.
+    #[error("the lengths must be equal, but they are {left} and {right}")]
+    #[non_exhaustive]
+    LengthMismatch {
+        /// The length of the first.
+        left: usize,
+        /// The length of the second.
+        right: usize,
+    },
+    /// The output has no room for all the items.
+    #[error("the output has room for {room} items, but the pipeline yields {items}")]
+    #[non_exhaustive]
+    SinkTooShort {
+        /// How many items the output holds.
+        room: usize,
+        /// How many items the pipeline yields.
+        items: usize,
+    },
+    /// An index lies outside its buffer.
+    #[error("index {index} is out of range for length {len}")]
+    #[non_exhaustive]
+    IndexOutOfRange {
+        /// The index. A negative one is kept as it is.
+        index: i128,
+        /// The length of the buffer.
+        len: usize,
+    },
+    /// A range lies outside its buffer, or ends before it starts.
+    #[error("range {start}..{end} does not fit length {len}")]
+    #[non_exhaustive]
+    BadRange {
+        /// The start of the range.
+        start: usize,
+        /// The end of the range.
+        end: usize,
+        /// The length of the buffer.
+        len: usize,
+    },
+    /// Segment offsets do not rise from 0 to the number of items.
+    #[error("offsets must rise from 0 to the length {len} without falling, but offset {position} is {offset}")]
+    #[non_exhaustive]
+    BadOffsets {
+        /// Which offset is wrong.
+        position: usize,
+        /// Its value.
+        offset: i128,
+        /// The number of items.
+        len: usize,
+    },
+    /// An argument makes no sense, such as a step of 0.
+    #[error("{reason}")]
+    #[non_exhaustive]
+    InvalidArgument {
+        /// What is wrong with it.
+        reason: String,
+    },
+    /// A length, or its size in bytes, does not fit in a `usize`.
+    #[error("{what} overflows `usize`")]
+    #[non_exhaustive]
+    TooLong {
+        /// The quantity, with the numbers that it comes from.
+        what: String,
+    },
+    /// The device has no memory left.
+    #[error("out of device memory while allocating {bytes} bytes")]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// The size of the request.
+        bytes: usize,
+    },
+    /// One call was given buffers of two devices.
+    #[error("the buffers belong to two devices: {first} and {second}")]
+    #[non_exhaustive]
+    DeviceMismatch {
+        /// One device.
+        first: String,
+        /// The other.
+        second: String,
+    },
+    /// A closure panicked.
+    #[error("a closure panicked: {message}")]
+    #[non_exhaustive]
+    Panic {
+        /// The file, line and column on a GPU; the panic's message on the CPU.
+        message: String,
+    },
+    /// The GPU that was asked for is not there.
+    #[error("no GPU: {reason}")]
+    #[non_exhaustive]
+    NoGpu {
+        /// Why not.
+        reason: String,
+    },
+    /// The program holds no GPU code for this pipeline.
+    #[error("no GPU code was built for this pipeline: add `impel::kernels!();` to the crate that runs it ({kernel})")]
+    #[non_exhaustive]
+    MissingKernel {
+        /// The kernel's type, which names its closures.
+        kernel: String,
+    },
+    /// The CUDA driver reported a failure.
+    #[error("{call} failed with CUDA error {code}: {message}")]
+    #[non_exhaustive]
+    Driver {
+        /// The driver function.
+        call: &'static str,
+        /// Its `CUresult`.
+        code: u32,
+        /// The driver's description, with the cure where one is known.
+        message: String,
+    },
+}
+
+/// Not public API: lets the emulator make the errors that a driver makes.
+#[doc(hidden)]
+impl Error {
+    pub fn __out_of_memory(bytes: usize) -> Self {
+        Self::OutOfMemory { bytes }
+    }
+}

@@ -1,0 +1,17 @@
+//! Thrust for Rust: lazy pipelines of ordinary closures, each fused into one pass on an NVIDIA GPU.
+
+mod backend;
+mod error;
+
+pub use error::{Error, Result};
+
+/// Not public API: what the macros and the emulator need.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::backend::driver::{Driver, Grid, Launch, Limits, Queued};
+    #[cfg(feature = "cuda")]
+    pub use {
+        crate::backend::registry::{Image, Images},
+        inventory,
+    };
+}
