@@ -1,1 +1,18 @@
 //! `kernels!()` and the derives. Use them through `impel`.
+
+#[cfg(feature = "kernels")]
+mod kernels;
+
+/// Expands to a slice with an `Image` for each kernel of the calling crate.
+#[cfg(feature = "kernels")]
+#[proc_macro]
+pub fn images(_: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    kernels::images().into()
+}
+
+/// Runs LLVM for [`images!`], in a process of its own.
+#[cfg(feature = "kernels")]
+#[proc_macro]
+pub fn serve(_: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    kernels::serve().into()
+}

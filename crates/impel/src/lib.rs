@@ -2,6 +2,7 @@
 
 mod backend;
 mod error;
+mod kernels;
 
 pub use error::{Error, Result};
 
@@ -12,6 +13,7 @@ pub mod __private {
     #[cfg(feature = "cuda")]
     pub use {
         crate::backend::registry::{Image, Images},
+        impel_macros::images,
         inventory,
     };
 }

@@ -117,7 +117,7 @@ impl Machine for Gpu {
     #[inline(always)]
     fn guard<R>(self, f: impl FnOnce() -> R) -> Result<R, PanicSite> {
         struct Call<F, R>(ManuallyDrop<F>, MaybeUninit<R>);
-        #[inline(never)]
+        #[inline]
         unsafe extern "C-unwind" fn body<F: FnOnce() -> R, R>(call: *mut u8) {
             // SAFETY: `run` passes its own `Call`, and the intrinsic calls this once.
             unsafe {

@@ -1,0 +1,163 @@
+; The intrinsics of `impel_kernels::simt`, linked before optimisation.
+; They are inline PTX where that costs nothing, because the names of LLVM's own change between its versions.
+
+@impel_shared = external addrspace(3) global [0 x i8], align 128
+
+; Defined with the entry.
+declare i32 @impel.thread() speculatable nounwind willreturn memory(none)
+declare i32 @impel.threads() speculatable nounwind willreturn memory(none)
+
+; Defined after optimisation, which would take them apart.
+declare i1 @impel.any(i1) convergent nounwind willreturn memory(none)
+declare ptr addrspace(1) @impel.global(ptr) speculatable nounwind willreturn memory(none)
+declare <4 x i32> @impel.load_wide(ptr nocapture) nounwind willreturn nosync nofree memory(argmem: read)
+declare void @impel.store_wide(ptr nocapture, <4 x i32>) nounwind willreturn nosync nofree memory(argmem: write)
+declare void @impel.may_fail() nounwind willreturn nosync nofree memory(inaccessiblemem: write)
+
+; An exchange between lanes, which is dropped when nothing uses its result.
+attributes #0 = { convergent nounwind willreturn memory(none) }
+; A barrier.
+attributes #1 = { convergent nounwind }
+; A hint.
+attributes #2 = { nounwind willreturn memory(inaccessiblemem: readwrite) }
+
+define i32 @__impel_thread() {
+  %thread = call i32 @impel.thread()
+  ret i32 %thread
+}
+
+define i32 @__impel_threads() {
+  %threads = call i32 @impel.threads()
+  ret i32 %threads
+}
+
+define i32 @__impel_block() {
+  %block = call range(i32 0, 2147483647) i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
+  ret i32 %block
+}
+
+define i32 @__impel_blocks() {
+  %blocks = call range(i32 1, 2147483648) i32 @llvm.nvvm.read.ptx.sreg.nctaid.x()
+  ret i32 %blocks
+}
+
+define ptr @__impel_shared() {
+  ret ptr addrspacecast (ptr addrspace(3) @impel_shared to ptr)
+}
+
+define void @__impel_sync_block(ptr %site) convergent {
+  call void asm sideeffect "bar.sync 0;", "~{memory}"() #1
+  ret void
+}
+
+define void @__impel_sync_warp(ptr %site) convergent {
+  call void asm sideeffect "bar.warp.sync -1;", "~{memory}"() #1
+  ret void
+}
+
+define void @__impel_fence(ptr %site) {
+  call void asm sideeffect "fence.acq_rel.gpu;", "~{memory}"() nounwind
+  ret void
+}
+
+define void @__impel_sleep(i32 %nanoseconds) {
+  call void asm sideeffect "nanosleep.u32 $0;", "r"(i32 %nanoseconds) #2
+  ret void
+}
+
+define i32 @__impel_shuffle(i32 %word, i32 %from) convergent {
+  %frozen = freeze i32 %word
+  %result = call i32 asm "shfl.sync.idx.b32 $0, $1, $2, 31, -1;", "=r,r,r"(i32 %frozen, i32 %from) #0
+  ret i32 %result
+}
+
+define i32 @__impel_shuffle_up(i32 %word, i32 %distance) convergent {
+  %frozen = freeze i32 %word
+  %result = call i32 asm "shfl.sync.up.b32 $0, $1, $2, 0, -1;", "=r,r,r"(i32 %frozen, i32 %distance) #0
+  ret i32 %result
+}
+
+define i32 @__impel_shuffle_down(i32 %word, i32 %distance) convergent {
+  %frozen = freeze i32 %word
+  %result = call i32 asm "shfl.sync.down.b32 $0, $1, $2, 31, -1;", "=r,r,r"(i32 %frozen, i32 %distance) #0
+  ret i32 %result
+}
+
+define i32 @__impel_ballot(i1 zeroext %vote) convergent {
+  %votes = call i32 asm "vote.sync.ballot.b32 $0, $1, -1;", "=r,b"(i1 %vote) #0
+  ret i32 %votes
+}
+
+define zeroext i1 @__impel_any(i1 zeroext %vote) convergent {
+  %any = call i1 @impel.any(i1 %vote)
+  ret i1 %any
+}
+
+define i32 @__impel_freeze(i32 %word) {
+  %frozen = freeze i32 %word
+  ret i32 %frozen
+}
+
+define ptr @__impel_global(ptr %pointer) {
+  %global = call ptr addrspace(1) @impel.global(ptr %pointer)
+  %generic = addrspacecast ptr addrspace(1) %global to ptr
+  ret ptr %generic
+}
+
+define void @__impel_check(ptr %pointer, i64 %bytes, i64 %align, i1 zeroext %write) {
+  ret void
+}
+
+define void @__impel_may_fail() {
+  call void @impel.may_fail()
+  ret void
+}
+
+define void @__impel_prefetch(ptr %pointer) {
+  %global = addrspacecast ptr %pointer to ptr addrspace(1)
+  call void asm sideeffect "prefetch.global.L2 [$0];", "l"(ptr addrspace(1) %global) #2
+  ret void
+}
+
+define void @__impel_load_wide(ptr %to, ptr %from) {
+  %words = call <4 x i32> @impel.load_wide(ptr %from)
+  store <4 x i32> %words, ptr %to, align 4
+  ret void
+}
+
+define void @__impel_store_wide(ptr %to, ptr %from) {
+  %words = load <4 x i32>, ptr %from, align 4
+  call void @impel.store_wide(ptr %to, <4 x i32> %words)
+  ret void
+}
+
+define i32 @__impel_peek(ptr %from) {
+  %global = addrspacecast ptr %from to ptr addrspace(1)
+  %value = call i32 asm sideeffect "ld.relaxed.gpu.global.u32 $0, [$1];", "=r,l,~{memory}"(ptr addrspace(1) %global) nounwind
+  ret i32 %value
+}
+
+define void @__impel_post(ptr %to, i32 %value) {
+  %global = addrspacecast ptr %to to ptr addrspace(1)
+  call void asm sideeffect "st.relaxed.gpu.global.u32 [$0], $1;", "l,r,~{memory}"(ptr addrspace(1) %global, i32 %value) nounwind
+  ret void
+}
+
+define void @__impel_peek_pair(ptr %from, ptr %values) {
+  %global = addrspacecast ptr %from to ptr addrspace(1)
+  %pair = call { i64, i64 } asm sideeffect "ld.relaxed.gpu.global.v2.u64 {$0, $1}, [$2];", "=l,=l,l,~{memory}"(ptr addrspace(1) %global) nounwind
+  store { i64, i64 } %pair, ptr %values, align 8
+  ret void
+}
+
+define void @__impel_post_pair(ptr %to, i64 %first, i64 %second) {
+  %global = addrspacecast ptr %to to ptr addrspace(1)
+  call void asm sideeffect "st.relaxed.gpu.global.v2.u64 [$0], {$1, $2};", "l,l,l,~{memory}"(ptr addrspace(1) %global, i64 %first, i64 %second) nounwind
+  ret void
+}
+
+define void @__impel_post_pair_to_host(ptr %to, i64 %first, i64 %second) {
+  %global = addrspacecast ptr %to to ptr addrspace(1)
+  call void asm sideeffect "st.relaxed.sys.global.v2.u64 [$0], {$1, $2};", "l,l,l,~{memory}"(ptr addrspace(1) %global, i64 %first, i64 %second) nounwind
+  ret void
+}

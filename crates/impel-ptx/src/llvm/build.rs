@@ -1,0 +1,117 @@
+//! Makes and changes instructions.
+
+use super::{Module, Value, c_string};
+use llvm_sys::{LLVMAtomicOrdering, core::*, debuginfo::LLVMInstructionGetDebugLoc, prelude::*};
+
+/// Inserts instructions at one place.
+pub struct Builder<'m> {
+    raw: LLVMBuilderRef,
+    module: &'m Module<'m>,
+}
+
+impl<'m> Builder<'m> {
+    fn new(module: &'m Module) -> Self {
+        Self { raw: ffi!(LLVMCreateBuilderInContext(module.raw_context())), module }
+    }
+
+    /// Inserts before `instruction`, with its place in the source.
+    pub fn before(module: &'m Module, instruction: Value) -> Self {
+        let builder = Self::new(module);
+        ffi!(LLVMPositionBuilderBefore(builder.raw, instruction.raw));
+        ffi!(LLVMSetCurrentDebugLocation2(builder.raw, LLVMInstructionGetDebugLoc(instruction.raw)));
+        builder
+    }
+
+    /// Starts a function from one pointer to an `i32`. Returns the builder, the function and its parameter.
+    pub fn function(module: &'m Module, name: &str) -> (Self, Value<'m>, Value<'m>) {
+        let (builder, context) = (Self::new(module), module.raw_context());
+        let mut pointer = ffi!(LLVMPointerTypeInContext(context, 0));
+        let signature = ffi!(LLVMFunctionType(LLVMInt32TypeInContext(context), &mut pointer, 1, 0));
+        let function = ffi!(LLVMAddFunction(module.raw, c_string(name).as_ptr(), signature));
+        ffi!(LLVMPositionBuilderAtEnd(builder.raw, LLVMAppendBasicBlockInContext(context, function, c"".as_ptr())));
+        (builder, Value::known(function), Value::known(ffi!(LLVMGetParam(function, 0))))
+    }
+
+    pub fn call(&self, function: Value, arguments: &[Value]) -> Value<'m> {
+        let mut arguments: Vec<_> = arguments.iter().map(|argument| argument.raw).collect();
+        let (signature, count) = (ffi!(LLVMGlobalGetValueType(function.raw)), arguments.len() as u32);
+        Value::known(ffi!(LLVMBuildCall2(
+            self.raw,
+            signature,
+            function.raw,
+            arguments.as_mut_ptr(),
+            count,
+            c"".as_ptr()
+        )))
+    }
+
+    /// The `i32` that is left of a pointer after a shift to the right.
+    pub fn shifted_address(&self, pointer: Value, shift: u64) -> Value<'m> {
+        let word = ffi!(LLVMInt32TypeInContext(self.module.raw_context()));
+        let address = ffi!(LLVMBuildPtrToInt(self.raw, pointer.raw, word, c"".as_ptr()));
+        Value::known(ffi!(LLVMBuildLShr(self.raw, address, self.module.integer(32, shift).raw, c"".as_ptr())))
+    }
+
+    pub fn ret(&self, value: Value) {
+        ffi!(LLVMBuildRet(self.raw, value.raw));
+    }
+
+    /// A sequentially consistent fence, or one that acquires and releases.
+    pub fn fence(&self, sequential: bool) -> Value<'m> {
+        let ordering = if sequential {
+            LLVMAtomicOrdering::LLVMAtomicOrderingSequentiallyConsistent
+        } else {
+            LLVMAtomicOrdering::LLVMAtomicOrderingAcquireRelease
+        };
+        Value::known(ffi!(LLVMBuildFence(self.raw, ordering, 0, c"".as_ptr())))
+    }
+}
+
+impl Drop for Builder<'_> {
+    fn drop(&mut self) {
+        ffi!(LLVMDisposeBuilder(self.raw));
+    }
+}
+
+/// What an atomic access orders.
+#[derive(Clone, Copy, Default)]
+pub struct Ordering {
+    pub acquires: bool,
+    pub releases: bool,
+    pub sequential: bool,
+}
+
+/// What atomic instructions can do.
+impl Value<'_> {
+    /// Whether this instruction is an atomic access or a fence.
+    pub fn is_atomic(self) -> bool {
+        ffi!(LLVMIsAtomic(self.raw)) != 0
+    }
+
+    pub fn set_scope(self, scope: &str) {
+        let context = ffi!(LLVMGetTypeContext(LLVMTypeOf(self.raw)));
+        ffi!(LLVMSetAtomicSyncScopeID(self.raw, LLVMGetSyncScopeID(context, scope.as_ptr().cast(), scope.len())));
+    }
+
+    /// Makes an atomic access relaxed, and returns what it was.
+    pub fn relax(self) -> Ordering {
+        use LLVMAtomicOrdering::*;
+        let was = if self.is_compare_exchange() {
+            let was = ffi!([LLVMGetCmpXchgSuccessOrdering(self.raw), LLVMGetCmpXchgFailureOrdering(self.raw)]);
+            ffi!(LLVMSetCmpXchgSuccessOrdering(self.raw, LLVMAtomicOrderingMonotonic));
+            ffi!(LLVMSetCmpXchgFailureOrdering(self.raw, LLVMAtomicOrderingMonotonic));
+            was
+        } else {
+            let was = ffi!(LLVMGetOrdering(self.raw));
+            ffi!(LLVMSetOrdering(self.raw, LLVMAtomicOrderingMonotonic));
+            [was; 2]
+        };
+        let sequential = was.contains(&LLVMAtomicOrderingSequentiallyConsistent);
+        let both = sequential || was.contains(&LLVMAtomicOrderingAcquireRelease);
+        Ordering {
+            acquires: both || was.contains(&LLVMAtomicOrderingAcquire),
+            releases: both || was.contains(&LLVMAtomicOrderingRelease),
+            sequential,
+        }
+    }
+}

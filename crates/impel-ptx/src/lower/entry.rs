@@ -1,0 +1,56 @@
+//! Gives a kernel its PTX entry.
+
+use crate::{Result, llvm::Module, names, split::MARKER};
+
+/// The most that every driver lets a kernel's parameters take.
+const MAX_ARGUMENT_BYTES: u64 = 4096;
+
+/// What the marker says about a kernel.
+pub struct Entry {
+    pub id: u64,
+    pub name: String,
+    size: u64,
+    align: u64,
+    max_threads: u64,
+    min_blocks: u64,
+}
+
+impl Entry {
+    /// Reads and removes the marker, once its arguments have folded to constants. `symbol` is its caller.
+    pub fn take_marker(module: &Module, symbol: &str) -> Result<Self> {
+        let unreadable =
+            || format!("the marker of `{}` is not constant, which is a bug in impel", names::demangle(symbol));
+        let [marker] = module.calls_of(MARKER)[..] else { return Err(unreadable()) };
+        let number = |index| marker.operand(index).integer().ok_or_else(unreadable);
+        let type_name = marker.operand(5).constant_bytes().ok_or_else(unreadable)?;
+        let type_name = String::from_utf8_lossy(&type_name);
+        let (id, size) = (number(0)?, number(1)?);
+        if size > MAX_ARGUMENT_BYTES {
+            return Err(format!("a pipeline captures {size} bytes, but a GPU takes {MAX_ARGUMENT_BYTES}: {type_name}"));
+        }
+        let name = names::entry(&type_name, id);
+        let entry = Self { id, name, size, align: number(2)?, max_threads: number(3)?, min_blocks: number(4)? };
+        marker.function().set_name("impel.body");
+        marker.erase();
+        Ok(entry)
+    }
+
+    /// The entry as LLVM assembly, with the intrinsics that depend on the size of its blocks.
+    pub fn definition(&self) -> String {
+        let Self { name, size, align, max_threads, min_blocks, .. } = self;
+        // PTX has no empty parameter.
+        let (parameter, argument) = match size {
+            0 => (String::new(), format!("inttoptr (i64 {align} to ptr)")),
+            _ => (format!(r#"ptr byval([{size} x i8]) align {align} readonly "nvvm.grid_constant" %k"#), "%k".into()),
+        };
+        format!(
+            include_str!("../ir/entry.ll"),
+            name = name,
+            parameter = parameter,
+            argument = argument,
+            max_threads = max_threads,
+            threads_end = max_threads + 1,
+            min_blocks = min_blocks.max(&1),
+        )
+    }
+}

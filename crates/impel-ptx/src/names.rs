@@ -1,0 +1,63 @@
+//! Names that people read.
+
+use std::hash::{DefaultHasher, Hasher};
+
+/// How many type names go into an entry's name.
+const MAX_TYPES: usize = 6;
+
+pub fn hash(text: &str) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(text.as_bytes());
+    hasher.finish()
+}
+
+/// A symbol as a Rust path, without its hash.
+pub fn demangle(symbol: &str) -> String {
+    format!("{:#}", rustc_demangle::demangle(symbol))
+}
+
+/// Names an entry for a profiler's list: the kernel's main types, the function with its first closure, and its id.
+pub fn entry(type_name: &str, id: u64) -> String {
+    let is_in_path = |c: char| c.is_alphanumeric() || "_:{}#".contains(c);
+    let (mut words, mut owner) = (Vec::new(), None);
+    // What comes before a path's generic arguments, for `outer<T>::{{closure}}`.
+    let mut open = Vec::new();
+    let mut latest = "";
+    for piece in type_name.split_inclusive(|c| !is_in_path(c)) {
+        let path = piece.trim_end_matches(|c| !is_in_path(c));
+        if let Some(name) = path.rsplit("::").find(|name| !name.is_empty() && !name.starts_with('{')) {
+            latest = name;
+        }
+        let is_library = ["impel::", "impel_kernels::", "core::"].iter().any(|name| path.starts_with(name));
+        if path.ends_with('}') {
+            owner = owner.or((!is_library).then_some(latest));
+        } else if latest.starts_with(char::is_uppercase) && !words.contains(&latest) && words.len() < MAX_TYPES {
+            words.push(latest);
+        }
+        if piece.ends_with('<') {
+            open.push(latest);
+        } else if piece.ends_with('>') {
+            latest = open.pop().unwrap_or(latest);
+        }
+    }
+    if words.is_empty() {
+        words.push("Kernel");
+    }
+    words.extend(owner.into_iter().flat_map(|owner| ["in", owner]));
+    let name = words.join("_").replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    format!("{name}_{:08x}", id as u32)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::entry;
+
+    #[test]
+    fn an_entry_names_its_types_and_the_function_with_the_closure() {
+        let name = "impel_kernels::Pass<impel_kernels::Map<a::Slice<f32>, app::solve::{{closure}}>, a::Slice<u8>>";
+        assert_eq!(entry(name, 0x1_0000_00ff), "Pass_Map_Slice_in_solve_000000ff");
+        assert_eq!(entry("k::Each<app::run<u8>::{{closure}}::{{closure}}>", 1), "Each_in_run_00000001");
+        assert_eq!(entry("k::Fold<impel::sum::{{closure}}, app::größe::{{closure}}>", 1), "Fold_in_gr__e_00000001");
+        assert_eq!(entry("k::lower", 2), "Kernel_00000002");
+    }
+}

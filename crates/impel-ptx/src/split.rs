@@ -1,0 +1,74 @@
+//! Cuts a crate's bitcode into one module for each kernel, with only what that kernel reaches.
+
+use crate::{
+    Result,
+    llvm::{Context, Linkage, Module},
+    sites::Sites,
+};
+
+/// Every instance of `entry` calls this marker.
+pub const MARKER: &str = "__impel_kernel";
+
+/// One kernel, still as the host's unoptimised code. An edit elsewhere in the crate changes only `sites`.
+pub struct Kernel {
+    /// The name of its instance of `entry`.
+    pub symbol: String,
+    pub bitcode: Vec<u8>,
+    /// The source locations that the bitcode refers to by number.
+    pub sites: Vec<String>,
+}
+
+/// Hands each kernel of a crate to `found`.
+pub fn kernels(bitcode: &[u8], found: &mut dyn FnMut(Kernel)) -> Result<()> {
+    let context = Context::new();
+    let module = context.read_bitcode(bitcode)?;
+    let mut entries: Vec<_> = module.calls_of(MARKER).into_iter().map(|call| call.function().name()).collect();
+    entries.sort();
+    entries.dedup();
+    if entries.is_empty() {
+        return Ok(());
+    }
+    isolate(&module);
+    bisect(module, &entries, found)
+}
+
+/// Makes everything in a module private to it, and cuts off the host's state.
+pub fn isolate(module: &Module) {
+    module.clear_host_details();
+    for global in module.globals() {
+        if global.name().starts_with("llvm.") {
+            global.delete_global();
+        } else if !global.is_constant_global() || global.is_thread_local() {
+            // With its first value in sight, LLVM would take a variable that no kernel writes for a constant.
+            global.make_declaration();
+        } else if !global.is_declaration() {
+            global.set_linkage(Linkage::Internal);
+        }
+    }
+    for function in module.functions().into_iter().chain(module.aliases()) {
+        if !function.is_declaration() {
+            function.set_linkage(Linkage::Internal);
+        }
+    }
+}
+
+/// LLVM can only copy a whole module. Halving keeps the cost of the copies near linear in the number of kernels.
+fn bisect(module: Module, entries: &[String], found: &mut dyn FnMut(Kernel)) -> Result<()> {
+    let set_linkage = |linkage| {
+        entries.iter().filter_map(|name| module.function(name)).for_each(|entry| entry.set_linkage(linkage));
+    };
+    set_linkage(Linkage::External);
+    module.run("globaldce")?;
+    if let [symbol] = entries {
+        let mut sites = Sites::after(0);
+        sites.number_locations(&module);
+        // The names of constants count through the whole crate.
+        module.globals().into_iter().filter(|global| !global.is_declaration()).for_each(|global| global.set_name(""));
+        found(Kernel { symbol: symbol.clone(), bitcode: module.to_bitcode(), sites: sites.into_list() });
+        return Ok(());
+    }
+    set_linkage(Linkage::Internal);
+    let (left, right) = entries.split_at(entries.len() / 2);
+    bisect(module.clone(), left, found)?;
+    bisect(module, right, found)
+}

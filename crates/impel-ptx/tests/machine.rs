@@ -1,0 +1,197 @@
+//! What each method of `Machine` becomes in PTX.
+
+use impel_kernels::{
+    simt::{Kernel, Machine, Word, entry, kernel_id},
+    unroll,
+};
+use std::{
+    hint::black_box,
+    sync::atomic::{AtomicU32, Ordering},
+};
+
+struct Image {
+    id: u64,
+    name: &'static str,
+    ptx: &'static str,
+    can_fail: bool,
+    panic_sites: &'static [&'static str],
+}
+
+const IMAGES: &[Image] = impel_macros::images!();
+
+#[inline(never)]
+fn image<K: Kernel>(_: K) -> &'static Image {
+    black_box(entry::<K> as unsafe extern "C-unwind" fn(_));
+    IMAGES.iter().find(|image| image.id == kernel_id::<K>()).expect("every instance of `entry` has an image")
+}
+
+impl Image {
+    #[track_caller]
+    fn has(&self, text: &str, count: usize) -> &Self {
+        assert_eq!(self.ptx.matches(text).count(), count, "`{text}` in:\n{}", self.ptx);
+        self
+    }
+
+    /// Asserts that nothing is called, kept in local memory or reached through a generic address.
+    #[track_caller]
+    fn is_lean(&self) -> &Self {
+        for text in [".local", "call", ".func", "ld.b", "ld.u", "ld.v", "st.b", "st.u", "st.v", ".b8 constant"] {
+            self.has(text, 0);
+        }
+        self
+    }
+}
+
+/// The image of a kernel with this body. `$data` is device memory and `$n` is not known at build time.
+macro_rules! kernel {
+    (|$m:ident: $M:ident, $data:ident, $n:pat_param| $body:block) => {{
+        #[derive(Clone, Copy)]
+        struct Test(*mut u32, usize);
+        impl Kernel for Test {
+            const MAX_THREADS: u32 = 128;
+            const MIN_BLOCKS: u32 = 3;
+            unsafe fn run<$M: Machine>(&self, $m: $M) {
+                let ($data, $n) = ($M::global(self.0), self.1);
+                // SAFETY: these kernels are compiled and never run.
+                unsafe { $body }
+            }
+        }
+        image(Test(std::ptr::null_mut(), 0))
+    }};
+}
+
+/// Maps each thread's word, as a pipeline does.
+#[derive(Clone, Copy)]
+struct Map<F>(*mut u32, F);
+
+impl<F: Fn(u32) -> u32 + Copy> Kernel for Map<F> {
+    const MAX_THREADS: u32 = 256;
+    const MIN_BLOCKS: u32 = 1;
+    unsafe fn run<M: Machine>(&self, m: M) {
+        // SAFETY: this kernel is compiled and never run.
+        let word = unsafe { &mut *M::global(self.0).add(m.thread()) };
+        let result = m.guard(|| self.1(*word));
+        if m.any(result.is_err()) {
+            M::may_fail();
+            m.sleep(1);
+        }
+        *word = result.unwrap_or_else(|site| site.get());
+    }
+}
+
+fn map(f: impl Fn(u32) -> u32 + Copy) -> &'static Image {
+    image(Map(std::ptr::null_mut(), f))
+}
+
+#[test]
+fn the_entry_has_a_name_limits_and_one_parameter() {
+    let table = [1u32, 5, 9, 11, 3, 4, 0, 8];
+    let image = map(move |x| table[x as usize % 8]);
+    assert_eq!(image.name, format!("Map_in_the_entry_has_a_name_limits_and_one_parameter_{:08x}", image.id as u32));
+    image.has(&format!(".entry {}(", image.name), 1).has(".param .align 8 .b8", 1).has("param_0[40]", 1).is_lean();
+    image.has(".maxntid 256", 1).has(".minnctapersm 1", 1).has(".target sm_75", 1).has(".version 7.7", 1);
+}
+
+#[test]
+fn a_guard_that_cannot_panic_leaves_nothing() {
+    let image = map(|x| [3, 4, 5].iter().fold(x, |x, y| x.wrapping_mul(*y) / 7));
+    assert!(!image.can_fail && image.panic_sites.is_empty());
+    image.is_lean().has("vote", 0).has("bra", 0).has("trap", 0);
+}
+
+#[test]
+fn a_panic_returns_its_site() {
+    let line = line!() + 1;
+    let image = map(|x| if x == 77 { panic!("{x} is {:?}", Some(x)) } else { 0 });
+    assert!(image.can_fail);
+    let site = 1 + image.panic_sites.iter().position(|site| *site == format!("{}:{line}:38", file!())).unwrap();
+    image.is_lean().has("vote.sync.any", 1).has("trap", 0).has("st.global", 1);
+    assert!(image.ptx.contains(&format!(" {site},")) || image.ptx.contains(&format!(" {site};")), "{}", image.ptx);
+}
+
+#[test]
+fn guards_nest() {
+    let image = kernel!(|m: M, data, n| {
+        let outer = m.guard(|| m.guard(|| 100 / n).is_ok());
+        if outer.is_err() {
+            M::may_fail();
+        }
+        *data = u32::from(outer == Ok(true));
+    });
+    assert!(!image.can_fail);
+    image.is_lean().has("trap", 0).has("setp", 1);
+}
+
+#[test]
+fn a_panic_outside_a_guard_traps() {
+    kernel!(|_m: M, data, n| { *data = 100 / n as u32 }).has("trap;", 1);
+}
+
+#[test]
+fn unrolled_tiles_stay_in_registers_and_move_in_wide_accesses() {
+    let image = kernel!(|m: M, data, _| {
+        let mut tile = [[0f32; 4]; 40];
+        unroll!(M, i < 40, { M::load_wide(tile[i].as_mut_ptr().cast(), data.add((i * 128 + m.thread()) * 4).cast()) });
+        unroll!(M, i < 40, {
+            unroll!(M, j < i % 4, { tile[i][j] = tile[i][j] * tile[i][j + 1] + 1.0 });
+            M::check(data, 4, true);
+            M::store_wide(m.shared().add((i * 128 + m.thread()) * 16), tile[i].as_ptr().cast());
+        });
+        m.sync_block();
+    });
+    image.is_lean().has("ld.global.v4", 40).has("ld.global", 40).has("st.shared.v4", 40).has("bra", 0);
+    image.has("+2048]", 2).has("fma", 0).has("mul.rn.f32", 60).has("bar.sync", 1).has(".shared .align 128", 1);
+}
+
+#[test]
+fn a_loop_of_unknown_length_stays() {
+    let image = kernel!(|_m: M, data, n| { unroll!(M, i < n, { *M::global(data).add(i) = 7 }) });
+    assert!(image.is_lean().ptx.contains("bra"));
+}
+
+#[test]
+fn a_thread_number_has_a_range() {
+    kernel!(|m: M, data, _| {
+        assert!(m.thread() < 128 && m.threads() <= 128 && m.block() < 1 << 31 && m.blocks() > 0);
+        *data = 1;
+    })
+    .has("trap", 0);
+}
+
+#[test]
+fn only_shuffles_that_are_used_remain() {
+    let image = kernel!(|m: M, data, _| {
+        let word = Word::new(*data);
+        m.shuffle(word, 3);
+        *data = M::freeze(m.shuffle_down(m.shuffle_up(word, 1), 2)) ^ m.ballot(m.lane() == 3);
+        m.sync_warp();
+    });
+    image.is_lean().has("shfl.sync.idx", 0).has("shfl.sync.up", 1).has("shfl.sync.down", 1).has("ballot", 1);
+}
+
+#[test]
+fn state_between_blocks_is_relaxed() {
+    let image = kernel!(|m: M, data, _| {
+        M::prefetch(data);
+        M::post(data, M::peek(data.add(1)));
+        m.fence();
+        m.sleep(20);
+        M::post_pair(data.cast(), M::peek_pair(data.add(4).cast()));
+        M::post_pair_to_host(data.cast(), [1, 2]);
+    });
+    image.is_lean().has(".relaxed.gpu.global.u32", 2).has(".relaxed.gpu.global.v2.u64", 2).has(".relaxed.sys", 1);
+    image.has("fence.acq_rel.gpu", 1).has("prefetch.global.L2", 1).has("nanosleep", 1);
+}
+
+#[test]
+fn atomics_keep_their_space_and_their_ordering() {
+    let relaxed = kernel!(|m: M, data, _| {
+        let count = AtomicU32::from_ptr(m.shared().cast()).fetch_add(1, Ordering::Relaxed);
+        AtomicU32::from_ptr(data).fetch_max(count, Ordering::Relaxed);
+        AtomicU32::from_ptr(data.add(1)).store(count, Ordering::Relaxed);
+    });
+    relaxed.is_lean().has("shared.add", 1).has("global.max", 1).has("st.relaxed.gpu.global", 1).has("fence", 0);
+    let ordered = kernel!(|_m: M, data, _| { *data.add(1) = AtomicU32::from_ptr(data).swap(1, Ordering::SeqCst) });
+    ordered.has("fence.sc.gpu", 1).has("global.exch", 1).has(".sys", 0);
+    assert_eq!(ordered.ptx.matches("fence").count(), 2);
+}
