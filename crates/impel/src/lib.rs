@@ -12,6 +12,7 @@ pub mod __private {
     pub use crate::backend::driver::{Driver, Grid, Launch, Limits, Queued};
     #[cfg(feature = "cuda")]
     pub use {
+        crate::backend::cuda::Cuda,
         crate::backend::registry::{Image, Images},
         impel_macros::images,
         inventory,

@@ -1,0 +1,80 @@
+//! Keeps a CUDA context alive, and binds it to a thread for the length of a call.
+
+use super::api;
+use crate::Result;
+use cust::sys::{CUcontext, CUdevice};
+use std::{marker::PhantomData, ptr};
+
+/// A context that some [`Primary`], or the caller of `open_on_stream`, keeps alive for as long as this is used.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Context(CUcontext);
+
+// SAFETY: a context may be current on any number of threads at once.
+unsafe impl Send for Context {}
+// SAFETY: as above.
+unsafe impl Sync for Context {}
+
+impl Context {
+    /// # Safety
+    /// The context outlives every use of the result and of its copies.
+    pub unsafe fn from_raw(raw: CUcontext) -> Self {
+        Self(raw)
+    }
+
+    pub fn raw(self) -> CUcontext {
+        self.0
+    }
+
+    /// Makes it the thread's context until the result is dropped.
+    #[inline]
+    pub fn bind(self) -> Result<Bound> {
+        let mut current = ptr::null_mut();
+        // SAFETY: it writes one handle.
+        unsafe { api::current_context(&mut current) }?;
+        let pushed = current != self.0;
+        if pushed {
+            // SAFETY: the context is alive.
+            unsafe { api::push_context(self.0) }?;
+        }
+        Ok(Bound { pushed, stays_on_thread: PhantomData })
+    }
+}
+
+/// Gives the thread its earlier context back when dropped.
+#[must_use]
+pub struct Bound {
+    pushed: bool,
+    stays_on_thread: PhantomData<*const ()>,
+}
+
+impl Drop for Bound {
+    #[inline]
+    fn drop(&mut self) {
+        if self.pushed {
+            // SAFETY: it pops what `bind` pushed on this thread, and writes one handle.
+            _ = unsafe { api::pop_context(&mut ptr::null_mut()) };
+        }
+    }
+}
+
+/// A hold on a GPU's primary context, which the CUDA runtime, `cust` and `cudarc` use too.
+pub struct Primary {
+    pub context: Context,
+    device: CUdevice,
+}
+
+impl Primary {
+    pub fn retain(device: CUdevice) -> Result<Self> {
+        let mut context = ptr::null_mut();
+        // SAFETY: it writes one handle, and binds nothing.
+        unsafe { api::retain_primary(&mut context, device) }?;
+        Ok(Self { context: Context(context), device })
+    }
+}
+
+impl Drop for Primary {
+    fn drop(&mut self) {
+        // SAFETY: it balances `retain`.
+        _ = unsafe { api::release_primary(self.device) };
+    }
+}

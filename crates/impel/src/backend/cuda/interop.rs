@@ -1,0 +1,137 @@
+//! Shares a stream and memory with other CUDA code.
+
+use super::{Cuda, api, context::Context, gpu::Gpu, modules::Modules};
+use crate::{Error, Result};
+use cust::sys::{CUcontext, CUdeviceptr, CUmemorytype, CUpointer_attribute::*};
+use std::{
+    ffi::{c_int, c_uint, c_void},
+    ptr,
+};
+
+/// `CU_STREAM_PER_THREAD`, which names another stream on each thread.
+const PER_THREAD_STREAM: usize = 2;
+
+impl Cuda {
+    /// Queues work on a caller's `CUstream`, in that stream's context. Null is the default stream of the calling
+    /// thread's context.
+    ///
+    /// # Safety
+    /// The stream is valid, and it and its context outlive the result.
+    pub unsafe fn open_on_stream(stream: *mut c_void) -> Result<Self> {
+        if stream.addr() == PER_THREAD_STREAM {
+            let reason = "a device needs one stream for all threads, which the per-thread default stream is not";
+            return Err(Error::InvalidArgument { reason: reason.to_owned() });
+        }
+        let (stream, mut context) = (stream.cast(), ptr::null_mut());
+        // SAFETY: the caller's promise.
+        let context = unsafe {
+            api::stream_context(stream, &mut context)?;
+            Context::from_raw(context)
+        };
+        let _bound = context.bind()?;
+        Ok(Self { gpu: Gpu::current()?, stream, context, modules: Modules::of(context), primary: None })
+    }
+
+    /// The `CUstream` that all work is queued on.
+    pub fn raw_stream(&self) -> *mut c_void {
+        self.stream.cast()
+    }
+
+    /// The `CUcontext` of the stream and of the memory.
+    pub fn raw_context(&self) -> *mut c_void {
+        self.context.raw().cast()
+    }
+
+    /// The GPU's number among those that the driver finds.
+    pub fn ordinal(&self) -> usize {
+        self.gpu.ordinal
+    }
+
+    /// Checks that `bytes` bytes at `pointer` lie in one allocation of this GPU's memory. Any empty range does.
+    pub fn check_pointer(&self, pointer: *const u8, bytes: usize) -> Result<()> {
+        if bytes == 0 {
+            return Ok(());
+        }
+        let _bound = self.context.bind()?;
+        let address = api::address(pointer);
+        Allocation::at(address)?
+            .check(address, bytes, self.gpu.ordinal, self.context.raw())
+            .map_err(|fault| Error::InvalidArgument { reason: format!("the pointer {address:#x} {fault}") })
+    }
+}
+
+/// What the driver knows of an address. It leaves zeros for one that it does not know.
+#[derive(Clone, Copy)]
+struct Allocation {
+    memory_type: c_uint,
+    ordinal: c_int,
+    /// Null for memory from a pool, which belongs to the whole GPU.
+    context: CUcontext,
+    start: CUdeviceptr,
+    bytes: usize,
+}
+
+impl Allocation {
+    const UNKNOWN: Self = Self { memory_type: 0, ordinal: 0, context: ptr::null_mut(), start: 0, bytes: 0 };
+    const DEVICE_MEMORY: c_uint = CUmemorytype::CU_MEMORYTYPE_DEVICE as c_uint;
+
+    fn at(address: CUdeviceptr) -> Result<Self> {
+        let mut found = Self::UNKNOWN;
+        let fields: [(_, *mut c_void); 5] = [
+            (CU_POINTER_ATTRIBUTE_MEMORY_TYPE, (&raw mut found.memory_type).cast()),
+            (CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, (&raw mut found.ordinal).cast()),
+            (CU_POINTER_ATTRIBUTE_CONTEXT, (&raw mut found.context).cast()),
+            (CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, (&raw mut found.start).cast()),
+            (CU_POINTER_ATTRIBUTE_RANGE_SIZE, (&raw mut found.bytes).cast()),
+        ];
+        let (mut attributes, mut values) = (fields.map(|field| field.0), fields.map(|field| field.1));
+        // SAFETY: each field has the type of its attribute, and the address is only looked up.
+        unsafe {
+            api::pointer_attributes(fields.len() as c_uint, attributes.as_mut_ptr(), values.as_mut_ptr(), address)
+        }?;
+        Ok(found)
+    }
+
+    fn check(self, address: CUdeviceptr, bytes: usize, ordinal: usize, context: CUcontext) -> Result<(), String> {
+        let room = address.checked_sub(self.start).map_or(0, |offset| self.bytes.saturating_sub(offset as usize));
+        if self.memory_type != Self::DEVICE_MEMORY {
+            Err("is not GPU memory".to_owned())
+        } else if self.ordinal as usize != ordinal {
+            Err(format!("is memory of GPU {}, not of GPU {ordinal}", self.ordinal))
+        } else if !self.context.is_null() && self.context != context {
+            Err("is memory of another CUDA context".to_owned())
+        } else if bytes > room {
+            Err(format!("has {room} bytes to the end of its allocation, but {bytes} are needed"))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_range_must_lie_in_one_allocation_of_this_gpu() {
+        let [ours, theirs] = [8, 16].map(ptr::without_provenance_mut);
+        let good = Allocation { memory_type: 2, ordinal: 1, context: ours, start: 4096, bytes: 100 };
+        let fault = |allocation: Allocation, bytes| allocation.check(4100, bytes, 1, ours).err().unwrap_or_default();
+
+        assert_eq!(fault(good, 96), "");
+        assert_eq!(fault(Allocation { context: ptr::null_mut(), ..good }, 96), "");
+        assert_eq!(fault(good, 97), "has 96 bytes to the end of its allocation, but 97 are needed");
+        assert!(fault(good, usize::MAX).starts_with("has 96 bytes"));
+        assert_eq!(fault(Allocation::UNKNOWN, 1), "is not GPU memory");
+        assert_eq!(fault(Allocation { memory_type: 1, ..good }, 1), "is not GPU memory");
+        assert_eq!(fault(Allocation { ordinal: 0, ..good }, 1), "is memory of GPU 0, not of GPU 1");
+        assert_eq!(fault(Allocation { context: theirs, ..good }, 1), "is memory of another CUDA context");
+    }
+
+    #[test]
+    fn the_per_thread_stream_is_refused() {
+        // SAFETY: the handle is refused before it is used.
+        let outcome = unsafe { Cuda::open_on_stream(ptr::without_provenance_mut(PER_THREAD_STREAM)) };
+        assert!(matches!(outcome, Err(Error::InvalidArgument { .. })));
+    }
+}

@@ -1,0 +1,190 @@
+//! NVIDIA GPUs, through the CUDA driver. The only module that names `cust`.
+
+mod api;
+mod context;
+mod gpu;
+mod interop;
+mod modules;
+mod status;
+#[cfg(test)]
+mod tests;
+
+use super::{
+    driver::{Driver, Grid, Launch, Limits, Queued},
+    registry,
+};
+use crate::{Error, Result};
+use api::address;
+use context::{Context, Primary};
+use cust::sys::{CU_MEMHOSTALLOC_DEVICEMAP, CU_MEMHOSTALLOC_PORTABLE, CUstream, CUstream_flags};
+use gpu::Gpu;
+use modules::Modules;
+use std::{
+    ffi::c_uint,
+    ptr::{self, NonNull},
+    sync::Arc,
+};
+
+/// One stream on one GPU.
+pub struct Cuda {
+    gpu: Gpu,
+    stream: CUstream,
+    context: Context,
+    modules: Arc<Modules>,
+    /// Absent when the stream and its context are a caller's. It comes last, since `modules` needs the context to drop.
+    primary: Option<Primary>,
+}
+
+// SAFETY: the driver is thread-safe, and every method binds the context on the thread that calls it.
+unsafe impl Send for Cuda {}
+// SAFETY: as above.
+unsafe impl Sync for Cuda {}
+
+impl Cuda {
+    /// Makes a stream of its own in the primary context of the GPU with this number.
+    pub fn open(ordinal: usize) -> Result<Self> {
+        let gpu = Gpu::find(ordinal)?;
+        let primary = Primary::retain(gpu.handle)?;
+        let context = primary.context;
+        let _bound = context.bind()?;
+        let mut stream = ptr::null_mut();
+        // SAFETY: it writes one handle.
+        unsafe { api::create_stream(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as c_uint) }?;
+        Ok(Self { gpu, stream, context, modules: Modules::of(context), primary: Some(primary) })
+    }
+
+    /// Calls `f` with the stream while the context is bound.
+    #[inline]
+    fn bound<T>(&self, f: impl FnOnce(CUstream) -> Result<T>) -> Result<T> {
+        let _bound = self.context.bind()?;
+        f(self.stream)
+    }
+
+    /// Like `bound`, for a copy or a fill, which need not trouble the driver when it is empty.
+    fn transfer(&self, bytes: usize, f: impl FnOnce(CUstream) -> Result<()>) -> Result<()> {
+        if bytes == 0 { Ok(()) } else { self.bound(f) }
+    }
+
+    /// Releases something once the queued work is done. Only a dead context fails here, and it runs no more work.
+    fn release(&self, f: impl FnOnce() -> Result<()>) {
+        _ = self.synchronize();
+        _ = self.bound(|_| f());
+    }
+}
+
+impl Drop for Cuda {
+    fn drop(&mut self) {
+        // A caller's stream is waited for too, since its work may use modules that are about to be unloaded.
+        self.release(|| match self.primary {
+            // SAFETY: `open` made the stream, and this is its last use.
+            Some(_) => unsafe { api::destroy_stream(self.stream) },
+            None => Ok(()),
+        });
+    }
+}
+
+// SAFETY: all work goes to the one stream, which runs it in order. The driver aligns allocations to at least 256 bytes,
+// and under unified addressing, which every supported GPU has, mapped host memory has one address on both sides.
+unsafe impl Driver for Cuda {
+    fn name(&self) -> String {
+        self.gpu.name.clone()
+    }
+
+    fn limits(&self) -> Limits {
+        self.gpu.limits
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<NonNull<u8>> {
+        let mut memory = 0;
+        self.bound(|_| {
+            // SAFETY: it writes one address.
+            unsafe { api::allocate(&mut memory, bytes) }.map_err(|error| status::of_allocation(error, bytes))
+        })?;
+        NonNull::new(ptr::with_exposed_provenance_mut(memory as usize)).ok_or(Error::OutOfMemory { bytes })
+    }
+
+    unsafe fn free(&self, memory: NonNull<u8>, _bytes: usize) {
+        // SAFETY: the caller's promise, and the queued work is done.
+        self.release(|| unsafe { api::free(address(memory.as_ptr())) });
+    }
+
+    fn allocate_host(&self, bytes: usize) -> Result<NonNull<u8>> {
+        let (mut memory, flags) = (ptr::null_mut(), CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
+        self.bound(|_| {
+            // SAFETY: it writes one address.
+            unsafe { api::allocate_host(&mut memory, bytes, flags) }
+                .map_err(|error| status::of_allocation(error, bytes))
+        })?;
+        NonNull::new(memory.cast()).ok_or(Error::OutOfMemory { bytes })
+    }
+
+    unsafe fn free_host(&self, memory: NonNull<u8>, _bytes: usize) {
+        // SAFETY: the caller's promise, and the queued work is done.
+        self.release(|| unsafe { api::free_host(memory.as_ptr().cast()) });
+    }
+
+    unsafe fn upload(&self, to: *mut u8, from: *const u8, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise holds until the copy is done. The wait is needed for pinned memory, which the
+        // GPU reads directly, and the driver does not promise to have staged any other kind by the time it returns.
+        self.transfer(bytes, |stream| unsafe {
+            api::upload(address(to), from.cast(), bytes, stream)?;
+            api::synchronize(stream)
+        })
+    }
+
+    unsafe fn download(&self, to: *mut u8, from: *const u8, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise holds until the copy is done.
+        self.bound(|stream| unsafe {
+            if bytes > 0 {
+                api::download(to.cast(), address(from), bytes, stream)?;
+            }
+            api::synchronize(stream)
+        })
+    }
+
+    unsafe fn copy(&self, to: *mut u8, from: *const u8, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise, and `free` waits for the stream.
+        self.transfer(bytes, |stream| unsafe { api::copy(address(to), address(from), bytes, stream) })
+    }
+
+    unsafe fn zero(&self, to: *mut u8, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise, and `free` waits for the stream.
+        self.transfer(bytes, |stream| unsafe { api::fill(address(to), 0, bytes, stream) })
+    }
+
+    unsafe fn launch(&self, launch: &Launch) -> Result<Queued> {
+        let Grid { blocks, threads, shared_bytes } = launch.grid;
+        // The driver refuses the largest number, whereas a truncated one could pass.
+        let [blocks, threads, shared_bytes] =
+            [blocks, threads, shared_bytes].map(|n| n.try_into().unwrap_or(c_uint::MAX));
+        self.bound(|stream| {
+            let kernel = self.modules.kernel(launch)?;
+            let mut argument = launch.argument.cast_mut().cast();
+            let extra = ptr::null_mut();
+            // SAFETY: the caller's promise. The entry has one parameter, of the kernel's type, which the driver copies.
+            unsafe {
+                api::launch(kernel.function, blocks, 1, 1, threads, 1, 1, shared_bytes, stream, &mut argument, extra)
+            }
+            .map_err(|error| status::of_kernel(error, launch.type_name, ""))?;
+            Ok(Queued { can_fail: kernel.can_fail })
+        })
+    }
+
+    fn describe_panic(&self, id: u64, site: u32) -> String {
+        let location = registry::find(id).and_then(|image| image.panic_sites.get((site as usize).checked_sub(1)?));
+        location.map_or_else(|| format!("an unknown place (site {site})"), |&location| location.to_owned())
+    }
+
+    fn is_idle(&self) -> Result<bool> {
+        // SAFETY: the stream is alive.
+        match self.bound(|stream| unsafe { api::query_stream(stream) }) {
+            Err(Error::Driver { code: status::NOT_READY, .. }) => Ok(false),
+            outcome => outcome.map(|()| true),
+        }
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        // SAFETY: the stream is alive.
+        self.bound(|stream| unsafe { api::synchronize(stream) })
+    }
+}

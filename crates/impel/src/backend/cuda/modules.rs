@@ -1,0 +1,136 @@
+//! The kernels of one context. The driver compiles each from its PTX when it is first launched.
+
+use super::{api, context::Context, status};
+use crate::{
+    Error, Result,
+    backend::{driver::Launch, registry},
+};
+use cust::sys::{
+    CUfunction, CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, CUjit_option::*, CUmodule,
+};
+use std::{
+    collections::{HashMap, hash_map::Entry},
+    ffi::{CString, c_int},
+    ptr,
+    sync::{Arc, Mutex, PoisonError, RwLock, Weak},
+};
+
+/// The shared memory that a launch may have without asking for more.
+const DEFAULT_SHARED_BYTES: usize = 48 << 10;
+const LOG_BYTES: usize = 16 << 10;
+
+/// A kernel that is ready to launch, for as long as its [`Modules`] lives.
+#[derive(Clone, Copy)]
+pub struct Kernel {
+    pub function: CUfunction,
+    pub can_fail: bool,
+    shared_bytes: usize,
+    module: CUmodule,
+}
+
+// SAFETY: the driver's handles may be used from any thread.
+unsafe impl Send for Kernel {}
+// SAFETY: as above.
+unsafe impl Sync for Kernel {}
+
+pub struct Modules {
+    context: Context,
+    kernels: RwLock<HashMap<u64, Kernel>>,
+}
+
+impl Modules {
+    /// The modules that every device on this context shares. Each must drop them before it lets go of the context.
+    pub fn of(context: Context) -> Arc<Self> {
+        static ALL: Mutex<Vec<(Context, Weak<Modules>)>> = Mutex::new(Vec::new());
+        let mut all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
+        all.retain(|(_, modules)| modules.strong_count() > 0);
+        all.iter().filter(|(other, _)| *other == context).find_map(|(_, modules)| modules.upgrade()).unwrap_or_else(
+            || {
+                let modules = Arc::new(Self { context, kernels: RwLock::default() });
+                all.push((context, Arc::downgrade(&modules)));
+                modules
+            },
+        )
+    }
+
+    /// The kernel of a launch, with room for its shared memory. The context must be bound.
+    #[inline]
+    pub fn kernel(&self, launch: &Launch) -> Result<Kernel> {
+        let known = self.kernels.read().unwrap_or_else(PoisonError::into_inner).get(&launch.id).copied();
+        match known {
+            Some(kernel) if launch.grid.shared_bytes <= kernel.shared_bytes => Ok(kernel),
+            _ => self.prepare(launch, known),
+        }
+    }
+
+    #[cold]
+    fn prepare(&self, launch: &Launch, known: Option<Kernel>) -> Result<Kernel> {
+        // Compiling takes long, so it holds no lock. Two threads may then both do it.
+        let loaded = known.map_or_else(|| load(launch), Ok)?;
+        let mut kernels = self.kernels.write().unwrap_or_else(PoisonError::into_inner);
+        let kernel = match kernels.entry(launch.id) {
+            Entry::Vacant(entry) => entry.insert(loaded),
+            Entry::Occupied(entry) => entry.into_mut(),
+        };
+        if kernel.module != loaded.module {
+            // SAFETY: another thread's module came first, so nobody has seen this one.
+            unsafe { api::unload_module(loaded.module) }?;
+        }
+
+        // Under the lock the limit only rises, so it also suffices for launches that other threads are about to make.
+        let bytes = launch.grid.shared_bytes;
+        if bytes > kernel.shared_bytes {
+            let (attribute, value) = (CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes as c_int);
+            // SAFETY: the function's module is loaded.
+            unsafe { api::set_function_attribute(kernel.function, attribute, value) }
+                .map_err(|error| status::of_kernel(error, launch.type_name, ""))?;
+            kernel.shared_bytes = bytes;
+        }
+        Ok(*kernel)
+    }
+}
+
+impl Drop for Modules {
+    fn drop(&mut self) {
+        let Ok(_bound) = self.context.bind() else { return };
+        for kernel in self.kernels.get_mut().unwrap_or_else(PoisonError::into_inner).values() {
+            // SAFETY: each device waits for its stream before it drops its modules.
+            _ = unsafe { api::unload_module(kernel.module) };
+        }
+    }
+}
+
+fn load(launch: &Launch) -> Result<Kernel> {
+    let image =
+        registry::find(launch.id).ok_or_else(|| Error::MissingKernel { kernel: launch.type_name.to_owned() })?;
+    let [ptx, name] = [image.ptx, image.name].map(|text| CString::new(text).expect("PTX holds no NUL"));
+
+    let mut log = vec![0u8; LOG_BYTES];
+    let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+    // The driver takes a number in the place of a pointer.
+    let mut values = [log.as_mut_ptr().cast(), ptr::without_provenance_mut(LOG_BYTES)];
+    let (mut module, mut function) = (ptr::null_mut(), ptr::null_mut());
+    // SAFETY: both texts end in NUL, each option has its value, and the log has the size given. A module without the
+    // function is unloaded before anybody sees it.
+    let outcome = unsafe {
+        api::load_module(&mut module, ptx.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr()).and_then(
+            |()| api::function(&mut function, module, name.as_ptr()).inspect_err(|_| _ = api::unload_module(module)),
+        )
+    };
+    outcome.map_err(|error| status::of_kernel(error, launch.type_name, &api::text(&log)))?;
+    Ok(Kernel { function, can_fail: image.can_fail, shared_bytes: DEFAULT_SHARED_BYTES, module })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::driver::Grid;
+
+    #[test]
+    fn a_kernel_without_ptx_is_missing() {
+        extern "C-unwind" fn entry(_: *const u8) {}
+        let grid = Grid { blocks: 1, threads: 32, shared_bytes: 0 };
+        let launch = Launch { id: 0, type_name: "Fill", entry, argument: ptr::null(), grid };
+        assert_eq!(load(&launch).err(), Some(Error::MissingKernel { kernel: "Fill".to_owned() }));
+    }
+}
