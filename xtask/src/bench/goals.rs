@@ -1,0 +1,138 @@
+//! Judges results by benches/targets.csv and benches/limits.csv.
+
+use super::results::{self, Results};
+use anyhow::Result;
+use serde::Deserialize;
+
+/// impel must be `ratio` times as fast as `peer`.
+#[derive(Deserialize)]
+struct Target {
+    case: String,
+    peer: String,
+    ratio: f64,
+}
+
+/// A case may cost `most` times as much as the cheapest of `references`, which are other cases of impel's.
+#[derive(Deserialize)]
+struct Limit {
+    case: String,
+    references: String,
+    most: f64,
+    cost: Cost,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Cost {
+    TimePerByte,
+    Time,
+    /// Has no references: `most` is the time itself.
+    Milliseconds,
+}
+
+pub struct Goals {
+    targets: Vec<Target>,
+    limits: Vec<Limit>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Verdict {
+    /// `None` if what the case is compared with was not measured.
+    pub holds: Option<bool>,
+    pub text: String,
+}
+
+impl Goals {
+    /// They are built in, so that a bundle needs no other file.
+    pub fn of_project() -> Result<Self> {
+        Self::parse(include_str!("../../../benches/targets.csv"), include_str!("../../../benches/limits.csv"))
+    }
+
+    fn parse(targets: &str, limits: &str) -> Result<Self> {
+        Ok(Self { targets: results::parse(targets)?, limits: results::parse(limits)? })
+    }
+
+    pub fn judge(&self, results: &Results, case: &str) -> Vec<Verdict> {
+        let targets = self.targets.iter().filter(|target| target.case == case).map(|target| target.judge(results));
+        targets.chain(self.limits.iter().filter(|limit| limit.case == case).map(|limit| limit.judge(results))).collect()
+    }
+}
+
+impl Target {
+    fn judge(&self, results: &Results) -> Verdict {
+        let Self { case, peer, ratio: wanted } = self;
+        let Some((ours, theirs)) = results.row(case, "impel").zip(results.row(case, peer)) else {
+            return Verdict { holds: None, text: format!("needs {peer}") };
+        };
+        let ratio = theirs.median_us / ours.median_us;
+        Verdict { holds: Some(ratio >= *wanted), text: format!("{ratio:.3}x {peer}, wants {wanted:.2}") }
+    }
+}
+
+impl Limit {
+    fn judge(&self, results: &Results) -> Verdict {
+        let cost = |name: &str| {
+            let (case, row) = results.measured().find(|(case, _)| case.name == name)?;
+            Some(match self.cost {
+                Cost::TimePerByte => row.median_us / case.bytes as f64,
+                Cost::Time => row.median_us,
+                Cost::Milliseconds => row.median_us / 1000.0,
+            })
+        };
+        let references: Option<Vec<f64>> = self.references.split_whitespace().map(cost).collect();
+        let Some((own, references)) = cost(&self.case).zip(references) else {
+            return Verdict { holds: None, text: format!("needs {}", self.references) };
+        };
+        let ratio = own / references.into_iter().reduce(f64::min).unwrap_or(1.0);
+        let unit = match self.cost {
+            Cost::TimePerByte => "x the time per byte",
+            Cost::Time => "x the time",
+            Cost::Milliseconds => " ms",
+        };
+        Verdict { holds: Some(ratio <= self.most), text: format!("{ratio:.2}{unit}, limit {}", self.most) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn judge(targets: &str, limits: &str) -> Vec<(Option<bool>, String)> {
+        let rows = "case,impl,n,median_us,checksum\na,impel,1,100,0\na,cub,1,110,0\nb,impel,1,60,0\nc,impel,1,80,0";
+        let cases = "case,group,bytes,device\na,g,1000,d\nb,g,500,d\nc,g,1000,d";
+        let results =
+            Results { rows: results::parse(rows).unwrap(), cases: results::parse(cases).unwrap(), baseline: None };
+        let goals =
+            Goals::parse(&format!("case,peer,ratio\n{targets}"), &format!("case,references,most,cost\n{limits}"));
+        goals.unwrap().judge(&results, "a").into_iter().map(|verdict| (verdict.holds, verdict.text)).collect()
+    }
+
+    #[test]
+    fn a_target_compares_with_its_peer() {
+        let expected = [
+            (Some(true), "1.100x cub, wants 1.05".into()),
+            (Some(false), "1.100x cub, wants 1.15".into()),
+            (None, "needs hand".into()),
+        ];
+        assert_eq!(judge("a,cub,1.05\na,cub,1.15\na,hand,1\nb,cub,1", ""), expected);
+    }
+
+    #[test]
+    fn a_limit_compares_with_its_cheapest_reference() {
+        let expected = [
+            (Some(true), "0.83x the time per byte, limit 1.1".into()),
+            (Some(false), "1.25x the time per byte, limit 1.1".into()),
+            (Some(true), "1.67x the time, limit 2".into()),
+            (Some(true), "0.10 ms, limit 100".into()),
+            (None, "needs b z".into()),
+        ];
+        let limits = "a,b,1.1,time_per_byte\na,b c,1.1,time_per_byte\na,b,2,time\na,,100,milliseconds\na,b z,2,time";
+        assert_eq!(judge("", limits), expected);
+    }
+
+    #[test]
+    fn the_projects_goals_are_well_formed() {
+        let goals = Goals::of_project().unwrap();
+        assert!(goals.limits.iter().all(|limit| limit.references.is_empty() == (limit.cost == Cost::Milliseconds)));
+    }
+}

@@ -1,0 +1,117 @@
+//! The files that a run of the benchmarks leaves.
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, de::DeserializeOwned};
+use std::{fs, path::Path};
+
+/// A [`Row`] for each implementation of each case.
+pub const RESULTS: &str = "results.csv";
+/// Each [`Case`] that impel ran.
+pub const CASES: &str = "cases.csv";
+/// What the baseline said: first its GPU and its version of Thrust and CUB.
+pub const BASELINE: &str = "baseline.txt";
+
+/// The baseline's case that measures the speed of memory.
+pub const COPY: &str = "memcpy";
+const COPY_BYTES_PER_ITEM: f64 = 8.0;
+
+#[derive(Deserialize)]
+pub struct Row {
+    pub case: String,
+    #[serde(rename = "impl")]
+    pub implementation: String,
+    pub n: u64,
+    pub median_us: f64,
+    pub checksum: String,
+}
+
+#[derive(Deserialize)]
+pub struct Case {
+    #[serde(rename = "case")]
+    pub name: String,
+    pub group: String,
+    /// What any implementation must read and write, or 0 where memory is not the limit.
+    pub bytes: u64,
+    pub device: String,
+}
+
+pub struct Results {
+    pub rows: Vec<Row>,
+    pub cases: Vec<Case>,
+    pub baseline: Option<String>,
+}
+
+pub fn parse<T: DeserializeOwned>(text: &str) -> Result<Vec<T>> {
+    Ok(csv::Reader::from_reader(text.as_bytes()).deserialize().collect::<Result<_, _>>()?)
+}
+
+impl Row {
+    /// Whether two implementations did the same job. Float sums may differ in their last bits.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        let are_floats = self.checksum.contains('.') || other.checksum.contains('.');
+        let same = match (self.checksum.parse::<f64>(), other.checksum.parse::<f64>()) {
+            (Ok(a), Ok(b)) if are_floats => (a - b).abs() <= 1e-5 * a.abs().max(b.abs()),
+            _ => self.checksum == other.checksum,
+        };
+        same && self.n == other.n
+    }
+}
+
+impl Results {
+    pub fn read(folder: &Path) -> Result<Self> {
+        fn rows_of<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>> {
+            let read = || parse(&fs::read_to_string(path)?);
+            read().with_context(|| format!("cannot read {}", path.display()))
+        }
+        let baseline = fs::read_to_string(folder.join(BASELINE)).unwrap_or_default().lines().next().map(String::from);
+        let results = Self { rows: rows_of(&folder.join(RESULTS))?, cases: rows_of(&folder.join(CASES))?, baseline };
+        ensure!(!results.cases.is_empty(), "no case was measured");
+        Ok(results)
+    }
+
+    pub fn row(&self, case: &str, implementation: &str) -> Option<&Row> {
+        self.rows.iter().find(|row| row.case == case && row.implementation == implementation)
+    }
+
+    /// Each case with impel's row.
+    pub fn measured(&self) -> impl Iterator<Item = (&Case, &Row)> {
+        self.cases.iter().filter_map(|case| Some((case, self.row(&case.name, "impel")?)))
+    }
+
+    /// The other implementations of a case.
+    pub fn peers(&self, case: &Case) -> impl Iterator<Item = &Row> {
+        self.rows.iter().filter(|row| row.case == case.name && row.implementation != "impel")
+    }
+
+    /// The fastest peer among those whose name starts so.
+    pub fn fastest(&self, case: &Case, prefix: &str) -> Option<&Row> {
+        let peers = self.peers(case).filter(|peer| peer.implementation.starts_with(prefix));
+        peers.min_by(|a, b| a.median_us.total_cmp(&b.median_us))
+    }
+
+    /// The bytes that a plain copy reads and writes in a microsecond.
+    pub fn copy_speed(&self) -> Option<f64> {
+        self.row(COPY, "cuda").map(|copy| copy.n as f64 * COPY_BYTES_PER_ITEM / copy.median_us)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn integers_agree_exactly_and_floats_closely() {
+        let row = |n, checksum: &str| Row {
+            case: String::new(),
+            implementation: String::new(),
+            n,
+            median_us: 1.0,
+            checksum: checksum.into(),
+        };
+        assert!(row(1, "9314796424589273986").agrees_with(&row(1, "9314796424589273986")));
+        assert!(!row(1, "9314796424589273986").agrees_with(&row(1, "9314796424589273987")));
+        assert!(!row(1, "7").agrees_with(&row(2, "7")));
+        assert!(row(1, "134215400.000000").agrees_with(&row(1, "134215410.0")));
+        assert!(!row(1, "134215400.000000").agrees_with(&row(1, "134225400.0")));
+    }
+}

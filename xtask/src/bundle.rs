@@ -1,0 +1,121 @@
+//! `cargo xtask bundle`
+
+use crate::{
+    bench, install, questions,
+    workspace::{self, Workspace},
+};
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+use std::{env, fs, path::Path};
+use xshell::cmd;
+
+const FOLDER: &str = "bundle";
+const MOST_MIB: u64 = 60;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// What to pack [default: everything, unless --test or --example is given]
+    parts: Vec<Part>,
+    /// Pack this test program
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    test: Vec<String>,
+    /// Pack this example
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    example: Vec<String>,
+    /// Build the tests in release, as everything else is
+    #[arg(long)]
+    release: bool,
+    /// Add to the bundle instead of replacing it
+    #[arg(long)]
+    keep: bool,
+    /// The architecture to build the baseline for [default: this machine's GPU, or sm_90]
+    #[arg(long)]
+    arch: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Part {
+    /// The test programs in tests/
+    Tests,
+    /// The programs in examples/
+    Examples,
+    /// The benchmarks, with the baseline and what reports on them
+    Benches,
+    /// The Thrust and CUB benchmark alone
+    Baseline,
+    /// The README's program, with impel from a git URL and from its archives
+    Installs,
+}
+
+pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
+    let sh = &workspace.sh;
+    let everything = options.parts.is_empty() && options.test.is_empty() && options.example.is_empty();
+    let wants = |part| everything || options.parts.contains(&part);
+    if !options.keep {
+        workspace.empty_folder(FOLDER)?;
+    }
+    sh.create_dir(FOLDER)?;
+    sh.copy_file("xtask/run-bundle.sh", Path::new(FOLDER).join("run"))?;
+
+    if wants(Part::Tests) || !options.test.is_empty() {
+        let release = options.release.then_some("--release");
+        let cargo = cmd!(sh, "cargo test --no-run --package impel-tests {release...}");
+        let names = options.test.iter().map(String::as_str).chain(wants(Part::Tests).then_some("*"));
+        let programs = workspace::build(workspace.with_cuda(cargo.args(names.flat_map(|name| ["--test", name])))?)?;
+        for test in programs.iter().filter(|program| program.is_test) {
+            add(workspace, &test.path, "tests", &test.name)?;
+        }
+    }
+    if wants(Part::Examples) || !options.example.is_empty() {
+        let cargo = workspace.release_build("impel-examples").args(wants(Part::Examples).then_some("--bins"));
+        let cargo = cargo.args(options.example.iter().flat_map(|name| ["--bin", name]));
+        for example in workspace::build(workspace.with_cuda(cargo)?)? {
+            let folder = if questions::NAMES.contains(&example.name.as_str()) { "questions" } else { "examples" };
+            add(workspace, &example.path, folder, &example.name)?;
+        }
+    }
+    if wants(Part::Installs) {
+        for program in install::build(workspace, true)? {
+            add(workspace, &program.path, "examples", &program.name)?;
+        }
+    }
+    if wants(Part::Benches) {
+        let program = bench::build(workspace.with_cuda(workspace.release_build(bench::PACKAGE))?)?;
+        add(workspace, &program, "bench", bench::PACKAGE)?;
+        add(workspace, &env::current_exe()?, "bench", "xtask")?;
+    }
+    if wants(Part::Benches) || wants(Part::Baseline) {
+        let program = bench::baseline::build(workspace, &workspace.architecture(options.arch.as_deref()))?;
+        add(workspace, &program, "bench", "baseline")?;
+    }
+    fit(workspace)
+}
+
+fn add(workspace: &Workspace, program: &Path, folder: &str, name: &str) -> Result<()> {
+    let sh = &workspace.sh;
+    let copy = sh.create_dir(Path::new(FOLDER).join(folder))?.join(name);
+    sh.remove_path(copy.with_extension("gz"))?;
+    Ok(cmd!(sh, "strip {program} -o {copy}").quiet().run()?)
+}
+
+/// Compresses the programs if the bundle is too large to travel as it is.
+fn fit(workspace: &Workspace) -> Result<()> {
+    let sh = &workspace.sh;
+    let folders: &Vec<_> = &sh.read_dir(FOLDER)?.into_iter().filter(|entry| entry.is_dir()).collect();
+    let mebibytes = || -> Result<u64> {
+        let mut bytes = 0;
+        for folder in folders {
+            for program in sh.read_dir(folder)? {
+                bytes += fs::metadata(program)?.len();
+            }
+        }
+        Ok(bytes.div_ceil(1 << 20))
+    };
+    if mebibytes()? > MOST_MIB {
+        cmd!(sh, "gzip --recursive --quiet {folders...}").run()?;
+    }
+    let size = mebibytes()?;
+    ensure!(size <= MOST_MIB, "the bundle has {size} MiB, over {MOST_MIB} even when compressed: pack fewer parts");
+    println!("{FOLDER}/ has {size} MiB. Copy it to the GPU machine and run `bash {FOLDER}/run` there.");
+    Ok(())
+}

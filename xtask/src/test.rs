@@ -1,0 +1,123 @@
+//! `cargo xtask test`
+
+use crate::{api, cuda::INSTALL_TOOLKIT, install, ptx, table::Table, workspace::Workspace};
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+use std::{env, time::Instant};
+use xshell::cmd;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The stages to run [default: all]
+    stages: Vec<Stage>,
+    /// Rewrite the snapshot of the public API instead of checking it
+    #[arg(long)]
+    bless: bool,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Stage {
+    /// `cargo fmt`
+    Format,
+    /// Clippy, with default features
+    Clippy,
+    /// Clippy, with all features
+    ClippyCuda,
+    /// The tests of each crate, and the doctests
+    Crates,
+    /// Build the tests and examples with `cuda`, and put every kernel through `ptxas`
+    Ptxas,
+    /// The tests in tests/, on the CPU and the emulator
+    Cpu,
+    /// The tests in tests/ and examples/, and the doctests, on the GPU
+    Gpu,
+    /// The documentation builds with no CUDA and no warning
+    Docs,
+    /// The public API is that of its snapshot
+    Api,
+    /// The crates are fit to publish, and a new crate runs the README's program from git and from their archives
+    Install,
+    /// The same with `cuda`, on the GPU if there is one
+    InstallCuda,
+}
+
+/// The packages that hold kernels. Every stage selects both, so that all share one build of them.
+const WITH_KERNELS: [&str; 2] = ["--package=impel-tests", "--package=impel-examples"];
+
+pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
+    let in_ci = env::var_os("CI").is_some_and(|value| !value.is_empty());
+    ensure!(!in_ci || workspace.toolkit.is_some(), "CI must check the `cuda` feature: {INSTALL_TOOLKIT}");
+
+    let stages = if options.stages.is_empty() { Stage::value_variants() } else { &options.stages };
+    let mut summary = Table::new(&["stage", "result", "seconds"]);
+    let mut failures = 0;
+    for stage in stages {
+        let name = stage.to_possible_value().expect("no stage is hidden").get_name().to_owned();
+        let start = Instant::now();
+        let result = if let Some(lack) = stage.lacks(workspace) {
+            format!("skipped: no {lack}")
+        } else {
+            eprintln!("\n==== {name}");
+            match stage.run(workspace, options) {
+                Ok(()) => "passed".into(),
+                Err(error) => {
+                    eprintln!("error: {error:#}");
+                    failures += 1;
+                    "FAILED".into()
+                }
+            }
+        };
+        summary.push([name, result, start.elapsed().as_secs().to_string()]);
+    }
+    print!("\n{summary}");
+    ensure!(failures == 0, "{failures} of {} stages failed", stages.len());
+    Ok(())
+}
+
+impl Stage {
+    /// What this machine would need to run the stage.
+    fn lacks(self, workspace: &Workspace) -> Option<&'static str> {
+        match self {
+            Self::ClippyCuda | Self::Ptxas | Self::InstallCuda if workspace.toolkit.is_none() => Some("CUDA toolkit"),
+            Self::Gpu if workspace.gpu().is_none() => Some("GPU"),
+            _ => None,
+        }
+    }
+
+    fn run(self, workspace: &Workspace, options: &Options) -> Result<()> {
+        let sh = &workspace.sh;
+        let clippy = || cmd!(sh, "cargo clippy --workspace --all-targets");
+        let deny_warnings = ["--", "--deny", "warnings"];
+        let test = || cmd!(sh, "cargo test --no-fail-fast {WITH_KERNELS...}");
+        match self {
+            Self::Format => cmd!(sh, "cargo fmt --all --check").run()?,
+            Self::Clippy => clippy().args(deny_warnings).run()?,
+            Self::ClippyCuda => workspace.linking_cuda(clippy().arg("--all-features").args(deny_warnings))?.run()?,
+            Self::Crates => {
+                cmd!(sh, "cargo test --no-fail-fast --workspace --exclude=impel-tests --exclude=impel-examples")
+                    .run()?
+            }
+            Self::Ptxas => {
+                cmd!(sh, "cargo clean --quiet {WITH_KERNELS...}").run()?;
+                let build = workspace.with_cuda(test().arg("--no-run"))?;
+                let kernels = ptx::dump(workspace, build, &workspace.target("ptx-test"))?;
+                // The oldest architecture accepts the least, and optimising would take most of the time.
+                ptx::assemble(workspace.require_toolkit()?, &kernels, &["--gpu-name", "sm_75", "--opt-level", "0"])?;
+                eprintln!("ptxas accepts all {} kernels", kernels.len());
+            }
+            // The programs built with `cuda` hold the other back ends too, which saves building them again.
+            Self::Cpu if workspace.toolkit.is_some() => workspace.without_gpu(workspace.with_cuda(test())?)?.run()?,
+            Self::Cpu => test().run()?,
+            Self::Gpu => {
+                let _device = (sh.push_env("IMPEL_DEVICE", "gpu"), sh.push_env("IMPEL_TEST_ON", "gpu"));
+                workspace.with_cuda(test())?.run()?;
+                workspace.with_cuda(cmd!(sh, "cargo test --no-fail-fast --package=impel"))?.run()?;
+            }
+            Self::Docs => api::document(workspace)?,
+            Self::Api => api::check(workspace, options.bless)?,
+            Self::Install => install::check(workspace, false)?,
+            Self::InstallCuda => install::check(workspace, true)?,
+        }
+        Ok(())
+    }
+}
