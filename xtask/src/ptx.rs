@@ -9,6 +9,9 @@ use std::{
 };
 use xshell::{Cmd, cmd};
 
+/// Names the folder to which a build writes its kernels.
+pub const DUMP_VARIABLE: &str = "IMPEL_DUMP_PTX";
+
 #[derive(clap::Args)]
 pub struct Options {
     /// The package whose kernels to list
@@ -43,7 +46,7 @@ pub fn run(workspace: &Workspace, Options { package, bin, arch }: &Options) -> R
 
 /// Runs a build, and returns a file in `folder` for each kernel. Crates that were up to date contribute none.
 pub fn dump(workspace: &Workspace, cargo: Cmd, folder: &Path) -> Result<Vec<PathBuf>> {
-    cargo.env("IMPEL_DUMP_PTX", workspace.empty_folder(folder)?).run()?;
+    cargo.env(DUMP_VARIABLE, workspace.empty_folder(folder)?).run()?;
     let kernels = workspace.sh.read_dir(folder)?;
     ensure!(!kernels.is_empty(), "the build wrote no kernel to {}", folder.display());
     Ok(kernels)

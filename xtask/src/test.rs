@@ -88,7 +88,9 @@ impl Stage {
         let sh = &workspace.sh;
         let clippy = || cmd!(sh, "cargo clippy --workspace --all-targets");
         let deny_warnings = ["--", "--deny", "warnings"];
-        let test = || cmd!(sh, "cargo test --no-fail-fast {WITH_KERNELS...}");
+        let dumped = workspace.target("ptx-test");
+        // Set for every stage, since a change in the variable rebuilds the kernels.
+        let test = || cmd!(sh, "cargo test --no-fail-fast {WITH_KERNELS...}").env(ptx::DUMP_VARIABLE, &dumped);
         match self {
             Self::Format => cmd!(sh, "cargo fmt --all --check").run()?,
             Self::Clippy => clippy().args(deny_warnings).run()?,
@@ -100,7 +102,7 @@ impl Stage {
             Self::Ptxas => {
                 cmd!(sh, "cargo clean --quiet {WITH_KERNELS...}").run()?;
                 let build = workspace.with_cuda(test().arg("--no-run"))?;
-                let kernels = ptx::dump(workspace, build, &workspace.target("ptx-test"))?;
+                let kernels = ptx::dump(workspace, build, &dumped)?;
                 // The oldest architecture accepts the least, and optimising would take most of the time.
                 ptx::assemble(workspace.require_toolkit()?, &kernels, &["--gpu-name", "sm_75", "--opt-level", "0"])?;
                 eprintln!("ptxas accepts all {} kernels", kernels.len());
