@@ -1,5 +1,7 @@
 //! Every number that was found by measuring.
 
+use crate::run::MAX_WIDTH;
+
 /// What a device has room for.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -22,4 +24,178 @@ pub enum Architecture {
     Sm(u32),
     /// The emulator, whose tiles are tiny so that small tests have many.
     Emulator,
+}
+
+/// All that the table knows of a pass: sizes and kinds of work, never which closures it runs.
+#[derive(Clone, Copy, Debug)]
+pub struct Profile {
+    /// The bytes that are loaded ahead for each item.
+    pub loaded: usize,
+    /// The size of the widest item that is loaded or stored in runs.
+    pub widest: usize,
+    /// The size of the largest item that registers hold.
+    pub largest: usize,
+    /// The shared memory that each item of a span takes until the look-back is done.
+    pub held: usize,
+    /// The shared memory that each item of a batch takes.
+    pub batched: usize,
+    /// Whether tiles are joined by a look-back.
+    pub looks_back: bool,
+    /// Whether each round is reduced across the warp.
+    pub folds: bool,
+    /// Whether each round is packed across the warp.
+    pub packs: bool,
+    /// Whether each warp starts with a search for its span.
+    pub searches: bool,
+    /// Whether neighbouring items must go to neighbouring lanes.
+    pub striped: bool,
+}
+
+impl Profile {
+    /// Adds nothing.
+    pub const NONE: Self = Self {
+        loaded: 0,
+        widest: 0,
+        largest: 0,
+        held: 0,
+        batched: 0,
+        looks_back: false,
+        folds: false,
+        packs: false,
+        searches: false,
+        striped: false,
+    };
+
+    /// A buffer that is accessed in runs.
+    pub const fn column<T>() -> Self {
+        Self { widest: size_of::<T>(), largest: size_of::<T>(), ..Self::NONE }
+    }
+
+    /// Both in one pass.
+    pub const fn and(self, other: Self) -> Self {
+        Self {
+            loaded: self.loaded + other.loaded,
+            widest: max(self.widest, other.widest),
+            largest: max(self.largest, other.largest),
+            held: self.held + other.held,
+            batched: self.batched + other.batched,
+            looks_back: self.looks_back | other.looks_back,
+            folds: self.folds | other.folds,
+            packs: self.packs | other.packs,
+            searches: self.searches | other.searches,
+            striped: self.striped | other.striped,
+        }
+    }
+}
+
+const fn max(a: usize, b: usize) -> usize {
+    if a > b { a } else { b }
+}
+
+const fn min(a: usize, b: usize) -> usize {
+    if a < b { a } else { b }
+}
+
+/// The largest power of two in `1..=most` that is at most `budget / cost`.
+const fn afford(budget: usize, cost: usize, most: usize) -> usize {
+    1 << max(1, min(budget / max(cost, 1), most)).ilog2()
+}
+
+/// The most warps in a block of a pass.
+pub const MAX_WARPS: usize = 8;
+/// How many groups of tiles one poll looks at.
+pub const GROUP_WINDOW: usize = 16;
+/// The nanoseconds between two polls.
+pub const POLL_PAUSE: u32 = 100;
+
+/// The items in a lane's run.
+pub const fn width(pass: &Profile, lanes: usize) -> usize {
+    let fits_registers = afford(if lanes == 1 { 4096 } else { 128 }, pass.largest, MAX_WIDTH);
+    if lanes == 1 {
+        return fits_registers;
+    }
+    // Work across the warp costs the same for any width, so it takes runs as long as still load at full speed.
+    let shuffles = pass.folds || pass.packs;
+    let width = match pass.widest {
+        _ if pass.striped => 1,
+        0 if pass.looks_back => 8,
+        0 => 1,
+        size if size.is_power_of_two() => afford(if shuffles { 32 } else { 16 }, size, MAX_WIDTH),
+        size => afford(48, size, MAX_WIDTH),
+    };
+    min(width, fits_registers)
+}
+
+/// The rounds that a warp loads at once.
+pub const fn rounds(pass: &Profile, lanes: usize) -> usize {
+    if lanes == 1 || pass.loaded == 0 {
+        return 1;
+    }
+    let width = width(pass, lanes);
+    // Shared memory limits the warps of a pass that holds items, so each of them keeps more loads in flight.
+    let bytes = if pass.held > 0 { 128 } else if pass.looks_back { 64 } else { 32 };
+    let fits_shared = afford(256, width * (pass.held + pass.batched), 8);
+    afford(bytes, width * pass.loaded, min(fits_shared, 64 / width))
+}
+
+/// The blocks that must fit on a multiprocessor.
+pub const fn min_blocks(pass: &Profile) -> u32 {
+    if pass.largest > 32 { 1 } else { 3 }
+}
+
+/// The shape of a launch.
+#[derive(Clone, Copy, Debug)]
+pub struct Tile {
+    /// The warps in a block.
+    pub warps: usize,
+    /// The units of work in a warp's span: a whole number of rounds.
+    pub span: usize,
+    /// How long a tile sleeps before it first looks back, in nanoseconds.
+    pub pause: u32,
+}
+
+impl Limits {
+    /// The threads in a warp.
+    pub fn lanes(&self) -> usize {
+        if self.architecture == Architecture::Cpu { 1 } else { 32 }
+    }
+
+    /// The most tiles in one launch. A pass with more takes several, which bounds its look-back state.
+    pub fn max_tiles(&self, pass: &Profile) -> usize {
+        match self.architecture {
+            Architecture::Emulator => 96,
+            _ if pass.looks_back => 1 << 18,
+            _ => 1 << 30,
+        }
+    }
+
+    /// The shape for a pass over `work` units. It depends on nothing else, so neither do a float result's bits.
+    pub fn tile(&self, pass: &Profile, work: usize) -> Tile {
+        let round = self.lanes() * width(pass, self.lanes());
+        let batch = round * rounds(pass, self.lanes());
+        let whole_batches = |units: usize| (units / batch).max(1) * batch;
+        match self.architecture {
+            Architecture::Cpu => {
+                // What a tile holds stays in the core's own cache.
+                let most = (128 << 10) / pass.held.max(2);
+                Tile { warps: 1, span: whole_batches((work / 64).max(64).min(most)), pause: 0 }
+            }
+            // Tests of all sizes take both the whole-batch path and the other.
+            Architecture::Emulator => Tile { warps: 2, span: round + batch * (work % 2), pause: 0 },
+            Architecture::Sm(_) => {
+                let block_bytes = (self.processor_shared_bytes / 3 - (4 << 10)).min(64 << 10);
+                let warps = afford(block_bytes, batch * (pass.held + pass.batched), MAX_WARPS);
+                let (most, pause) = match (pass.held, pass.looks_back, pass.searches) {
+                    (0, false, false) => (batch, 0),
+                    (0, false, true) => (1024, 0),
+                    (0, true, _) => ((32 << 10) / pass.loaded.max(4), 0),
+                    (held, ..) => (block_bytes / warps / held, 1000),
+                };
+                // A small input is spread over the whole GPU, and its few tiles have nobody to make way for.
+                let spread = work / (4 * self.processors * warps);
+                let span = if work <= 8 * warps * round { round } else { whole_batches(most.min(spread)) };
+                Tile { warps, span, pause: if spread < 2 * most { 0 } else { pause } }
+            }
+        }
+    }
 }

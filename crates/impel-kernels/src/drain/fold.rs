@@ -1,0 +1,69 @@
+//! Reduces the items, in order.
+
+use crate::{
+    func::Operator,
+    lookback::{Carry, Relay},
+    pass::{Consumer, Context, Drain, Layout},
+    run::{Run, Shape, Single},
+    simt::Machine,
+    tuning::Profile,
+    unroll, warp,
+};
+
+/// Reports the total through its relay. If the operator `COMMUTES`, lanes keep their own totals until the end.
+#[derive(Clone, Copy)]
+#[allow(missing_docs)]
+pub struct Fold<T, Op, const COMMUTES: bool> {
+    pub op: Op,
+    pub relay: Relay<T>,
+}
+
+impl<T: Copy, Op: Operator<T>, const COMMUTES: bool> Consumer<T> for Fold<T, Op, COMMUTES> {
+    const PROFILE: Profile = Profile { looks_back: true, folds: true, ..Profile::NONE };
+
+    fn reserve(&mut self, layout: &mut Layout) {
+        self.relay.reserve(layout);
+    }
+
+    #[inline(always)]
+    unsafe fn open(&self) -> impl Drain<T> {
+        Folding { fold: self, total: None }
+    }
+}
+
+struct Folding<'a, T, Op, const COMMUTES: bool> {
+    fold: &'a Fold<T, Op, COMMUTES>,
+    total: Option<T>,
+}
+
+impl<T: Copy, Op: Operator<T>, const COMMUTES: bool> Drain<T> for Folding<'_, T, Op, COMMUTES> {
+    #[inline(always)]
+    fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, run: Run<T, S>) {
+        let op = &self.fold.op;
+        if !COMMUTES && !run.full && !cx.m.any(!run.is_empty::<M>()) {
+            return;
+        }
+        let mut value = None;
+        unroll!(M, k < S::WIDTH, { value = cx.join(op, value, run.get(k)) });
+        if !COMMUTES {
+            value = warp::reduce(cx, op, value, run.full);
+        }
+        if COMMUTES || cx.m.lane() == 0 {
+            self.total = cx.join(op, self.total, value);
+        }
+    }
+
+    #[inline(always)]
+    fn prepend<M: Machine>(&mut self, cx: &Context<M>, run: Run<T, Single>) {
+        self.total = cx.join(&self.fold.op, run.get(0), self.total);
+    }
+
+    #[inline(always)]
+    fn close<M: Machine>(self, cx: &Context<M>) {
+        let Fold { op, relay } = self.fold;
+        let total = if COMMUTES { warp::reduce(cx, op, self.total, false) } else { self.total };
+        relay.post(cx, Carry::open(total));
+        cx.m.sync_block();
+        relay.resolve(cx, op, false);
+    }
+}

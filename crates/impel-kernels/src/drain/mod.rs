@@ -1,0 +1,11 @@
+//! The ways in which a pass can end.
+
+mod fold;
+mod pack;
+mod split;
+mod write;
+
+pub use fold::Fold;
+pub use pack::Pack;
+pub use split::{Partition, Retain};
+pub use write::Write;

@@ -1,0 +1,132 @@
+//! How a thread survives a failure and tells the host about it.
+
+use crate::{
+    func::Operator,
+    simt::{Machine, PanicSite},
+};
+use core::{
+    cell::Cell,
+    sync::atomic::{AtomicU32, Ordering::Relaxed},
+};
+
+/// What went wrong in a kernel.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub enum Fault {
+    /// User code panicked.
+    Panic(PanicSite),
+    /// An index lies outside a buffer of `len` items.
+    Index { index: i128, len: usize },
+    /// The offset at `position` does not fit its neighbours, or the `len` items.
+    Offset { position: usize, offset: i128, len: usize },
+}
+
+/// Where the first fault of a call goes.
+#[derive(Clone, Copy)]
+pub struct Status {
+    /// Device memory that holds the number of the last call that failed.
+    pub claim: *mut u32,
+    /// Host memory, which the host reads once the kernel has finished.
+    pub report: *mut Option<Fault>,
+    /// The number of this call, which no earlier one had.
+    pub call: u32,
+}
+
+/// A thread that runs user code.
+pub struct Thread<M> {
+    /// The thread itself.
+    pub m: M,
+    status: Status,
+    // A panic waits in a register until the thread ends, which keeps stores out of the hot loops.
+    panic: Cell<u32>,
+    failed: Cell<bool>,
+}
+
+impl<M: Machine> Thread<M> {
+    /// # Safety
+    /// `status` is valid for the launch.
+    #[inline(always)]
+    pub unsafe fn new(m: M, status: Status) -> Self {
+        // A panic is slow and noisy on a CPU, so its tiles give up once another has failed.
+        // SAFETY: the caller's promise.
+        let failed = M::LANES == 1 && unsafe { M::peek(status.claim) } == status.call;
+        Self { m, status, panic: Cell::new(0), failed: Cell::new(failed) }
+    }
+
+    /// Whether this thread has met a fault.
+    #[inline(always)]
+    pub fn failed(&self) -> bool {
+        self.failed.get()
+    }
+
+    /// Runs user code. `None` means that it panicked.
+    #[inline(always)]
+    pub fn call<R>(&self, f: impl FnOnce() -> R) -> Option<R> {
+        match self.m.guard(f) {
+            Ok(result) => Some(result),
+            Err(site) => {
+                if self.panic.get() == 0 {
+                    self.panic.set(site.get());
+                }
+                self.failed.set(true);
+                None
+            }
+        }
+    }
+
+    /// Runs code that may panic or find a fault. `None` means that it did.
+    #[inline(always)]
+    pub fn attempt<R>(&self, f: impl FnOnce() -> Result<R, Fault>) -> Option<R> {
+        match self.call(f)? {
+            Ok(result) => Some(result),
+            Err(fault) => {
+                // An earlier panic may be the cause, so it has the first claim.
+                if self.panic.get() == 0 {
+                    self.report(fault);
+                }
+                self.failed.set(true);
+                None
+            }
+        }
+    }
+
+    /// Applies an operator. After a panic the left operand stands in, so that nothing ever sees an invalid value.
+    #[inline(always)]
+    pub fn apply<T: Copy>(&self, op: &impl Operator<T>, left: T, right: T) -> T {
+        self.call(
+            #[inline(always)]
+            || op.call::<M>((left, right)),
+        )
+        .unwrap_or(left)
+    }
+
+    /// Applies an operator to those operands that exist.
+    #[inline(always)]
+    pub fn join<T: Copy>(&self, op: &impl Operator<T>, left: Option<T>, right: Option<T>) -> Option<T> {
+        match (left, right) {
+            (Some(left), Some(right)) => Some(self.apply(op, left, right)),
+            (left, None) => left,
+            (None, right) => right,
+        }
+    }
+
+    /// Reports the first panic, if there was one. Every kernel ends with this.
+    #[inline(always)]
+    pub fn finish(&self) {
+        if let Some(site) = PanicSite::new(self.panic.get()) {
+            self.report(Fault::Panic(site));
+        }
+    }
+
+    #[inline(always)]
+    fn report(&self, fault: Fault) {
+        M::may_fail();
+        let Status { claim, report, call } = self.status;
+        // SAFETY: both are valid by the promise of `new`, and only one thread of a call wins the claim.
+        unsafe {
+            if AtomicU32::from_ptr(M::global(claim)).swap(call, Relaxed) != call {
+                M::global(report).write(Some(fault));
+            }
+        }
+    }
+}

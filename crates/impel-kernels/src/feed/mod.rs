@@ -1,0 +1,38 @@
+//! The ways in which a pass gets its items, and the stages that they go through.
+//!
+//! A stage is a feed that wraps another: it puts a drain of its own in front of the one that it is given. Segments
+//! travel as `(starts a segment, item)` pairs.
+
+mod expand;
+mod linear;
+mod offsets;
+mod reduce_offsets;
+mod reduce_runs;
+mod regroup;
+mod runs;
+mod scan;
+mod step;
+
+pub use expand::{Expand, Row};
+pub use linear::Linear;
+pub use offsets::{Chunks, Marked, Offsets, Stored};
+pub use reduce_offsets::ReduceOffsets;
+pub use reduce_runs::ReduceRuns;
+pub use regroup::Regroup;
+pub use runs::Runs;
+pub use scan::Scan;
+
+/// Implements `work` and `bound` for a stage that makes no more items than `self.input`.
+macro_rules! same_extent {
+    () => {
+        #[inline(always)]
+        fn work(&self) -> usize {
+            self.input.work()
+        }
+
+        fn bound(&self) -> usize {
+            self.input.bound()
+        }
+    };
+}
+use same_extent;

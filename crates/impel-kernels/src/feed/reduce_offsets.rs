@@ -1,0 +1,217 @@
+//! Reduces segments whose ends are known by position, empty ones too.
+//!
+//! A warp scans each batch into shared memory. Then each lane takes one segment that ended in it, and picks up the
+//! running value at its last item.
+
+use super::{
+    linear::Batch,
+    offsets::{Marks, Offsets},
+    reduce_runs::{Late, close_segments},
+};
+use crate::{
+    func::Operator,
+    lookback::{Carry, Relay},
+    memory::{self, Region, Wide},
+    pass::{Context, Drain, Feed, Layout},
+    run::{Run, Shape},
+    simt::Machine,
+    source::Source,
+    tuning::Profile,
+    warp,
+};
+use core::ops::Range;
+
+/// The total of each segment.
+#[derive(Clone, Copy)]
+pub struct ReduceOffsets<I, T, O, Op> {
+    source: I,
+    offsets: O,
+    empty: Option<T>,
+    op: Op,
+    relay: Relay<T>,
+    marks: Marks,
+    scanned: Region<T>,
+}
+
+impl<I, T: Copy, O, Op> ReduceOffsets<I, T, O, Op> {
+    /// The offsets end at the source's length, and that plus the segments fits in a `usize`. `empty` is the total of an
+    /// empty segment, and is `None` only if there is none.
+    pub fn new(source: I, offsets: O, empty: Option<T>, op: Op) -> Self {
+        Self { source, offsets, empty, op, relay: Relay::silent(), marks: Marks::UNPLACED, scanned: Region::UNPLACED }
+    }
+}
+
+impl<I: Source<Item = T>, T: Copy, O: Offsets, Op: Operator<T>> Feed for ReduceOffsets<I, T, O, Op> {
+    type Item = T;
+    const EXACT: bool = true;
+    const PROFILE: Profile = Profile { looks_back: true, folds: true, searches: true, batched: size_of::<T>() + 1, ..I::PROFILE };
+
+    #[inline(always)]
+    fn work(&self) -> usize {
+        self.source.len() + self.offsets.segments()
+    }
+
+    fn bound(&self) -> usize {
+        self.offsets.segments()
+    }
+
+    fn reserve(&mut self, layout: &mut Layout) {
+        self.relay.reserve(layout);
+        self.marks.reserve(layout);
+        self.scanned = Region::place(&mut layout.shared_bytes, layout.warps, layout.batch);
+    }
+
+    #[inline(always)]
+    unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, mut drain: impl Drain<T>) {
+        // SAFETY: the work is as `share` asks, so its ranges are in range and this warp's alone.
+        unsafe {
+            let (segments, items) = self.offsets.share(cx, self.source.len());
+            let began_before = self.offsets.start::<M>(segments.start) < items.start;
+            let mut span = Span { segments: segments.clone(), first_item: items.start, running: None, late: None };
+            if const { M::LANES == 1 } {
+                self.segment_by_segment(cx, &mut span, items, &mut drain);
+            } else {
+                self.batch_by_batch::<M, S>(cx, &mut span, items, &mut drain);
+            }
+            let ends_any = !segments.is_empty();
+            let running = Carry { value: span.running, closed: ends_any || !began_before };
+            let late = (ends_any && began_before).then_some(Late { index: segments.start, part: span.late });
+            close_segments(cx, &self.op, &self.relay, running, late, drain);
+        }
+    }
+}
+
+/// How far a warp has come.
+struct Span<T> {
+    /// The segments that end in the span and are not yet handed on.
+    segments: Range<usize>,
+    first_item: usize,
+    /// The total so far of the segment after those handed on.
+    running: Option<T>,
+    /// In lane 0, the span's part of a segment that was begun before it.
+    late: Option<T>,
+}
+
+impl<I: Source<Item = T>, T: Copy, O: Offsets, Op: Operator<T>> ReduceOffsets<I, T, O, Op> {
+    /// # Safety
+    /// The span and `items` come from `share`.
+    #[inline(always)]
+    unsafe fn batch_by_batch<M: Machine, S: Shape>(
+        &self,
+        cx: &Context<M>,
+        span: &mut Span<T>,
+        items: Range<usize>,
+        drain: &mut impl Drain<T>,
+    ) {
+        let m = cx.m;
+        // The segment that the span leaves open starts in it too.
+        let limit = self.offsets.segments().min(span.segments.end + 1);
+        self.marks.clear::<M, S>(m);
+        m.sync_warp();
+        let mut batch = Batch::next::<M, S>(items.start, items.end);
+        loop {
+            // SAFETY: the caller's promise. The segments before the batch are handed on, so those after the next one
+            // start in it or later. Each run of the batch has its own aligned room.
+            unsafe {
+                let next = span.segments.start + 1;
+                batch.read::<M, S, I>(
+                    cx,
+                    &self.source,
+                    || _ = self.marks.set(m, &self.offsets, batch, next, limit),
+                    #[inline(always)]
+                    |run| {
+                        let (run, mut scanned) = (self.marks.take(m, batch, run), Run::<T, S>::empty(0));
+                        warp::scan_round(cx, &self.op, &run, true, &mut span.running, |k, _, _, after| {
+                            scanned.set(k, Some(after));
+                        });
+                        let to = self.scanned.mine(m).add(run.index - batch.start);
+                        Wide::<M, T, S>::store_run(to, scanned.slots(), Wide::<M, T, S>::APPLIES);
+                    },
+                );
+                if cx.stopped() {
+                    return;
+                }
+                m.sync_warp();
+                self.hand_on(cx, span, batch, drain);
+            }
+            if batch.end == items.end {
+                return;
+            }
+            batch = Batch::next::<M, S>(batch.end, items.end);
+        }
+    }
+
+    /// Gives the drain each segment that ends in the batch.
+    ///
+    /// # Safety
+    /// The batch is scanned, and the segments that end before it are handed on.
+    #[inline(always)]
+    unsafe fn hand_on<M: Machine>(&self, cx: &Context<M>, span: &mut Span<T>, batch: Batch, drain: &mut impl Drain<T>) {
+        let m = cx.m;
+        loop {
+            let segment = span.segments.start + m.lane();
+            let (mut ends, mut ends_batch, mut total) = (false, false, None);
+            if segment < span.segments.end {
+                // SAFETY: it is a segment. If it has items in the span and ends in the batch, the last is scanned.
+                unsafe {
+                    let (start, end) = (self.offsets.start::<M>(segment), self.offsets.start::<M>(segment + 1));
+                    (ends, ends_batch) = (end <= batch.end, end == batch.end);
+                    if ends && start.max(span.first_item) < end {
+                        total = Some(memory::read::<M, T>(self.scanned.mine(m).add(end - 1 - batch.start)));
+                    }
+                    if ends && start < span.first_item {
+                        span.late = total.take();
+                    } else if ends && start == end {
+                        total = self.empty;
+                    }
+                }
+            }
+            let ended = m.ballot(ends).count_ones() as usize;
+            if ended == 0 {
+                return;
+            }
+            if m.any(ends_batch) {
+                span.running = None;
+            }
+            span.segments.start += ended;
+            drain.accept(cx, Run::single(segment, total));
+            if ended < M::LANES {
+                return;
+            }
+        }
+    }
+
+    /// A lone lane has no use for the scan: it folds each segment as a plain loop would.
+    ///
+    /// # Safety
+    /// The span and `items` come from `share`.
+    #[inline(always)]
+    unsafe fn segment_by_segment<M: Machine>(
+        &self,
+        cx: &Context<M>,
+        span: &mut Span<T>,
+        items: Range<usize>,
+        drain: &mut impl Drain<T>,
+    ) {
+        let fold = |start: usize, end: usize| {
+            if start >= end || cx.failed() {
+                return None;
+            }
+            // SAFETY: the items lie in the span, and each is in one segment.
+            let read = |index| unsafe { self.source.read::<M>(index) };
+            cx.attempt(|| (start + 1..end).try_fold(read(start)?, |total, i| Ok(self.op.call::<M>((total, read(i)?)))))
+        };
+        // SAFETY: these are segments, or their number.
+        let start_of = |segment| unsafe { self.offsets.start::<M>(segment) };
+        for segment in span.segments.clone() {
+            let (start, end) = (start_of(segment), start_of(segment + 1));
+            let total = fold(start.max(items.start), end);
+            if start < items.start {
+                span.late = total;
+            } else if !cx.failed() {
+                drain.accept(cx, Run::single(segment, total.or(self.empty)));
+            }
+        }
+        span.running = fold(start_of(span.segments.end).max(items.start), items.end);
+    }
+}

@@ -1,0 +1,93 @@
+//! Passes each item of a feed through a step.
+
+use crate::{
+    pass::{Context, Drain, Feed, Layout},
+    run::{Run, Shape, Single},
+    simt::Machine,
+    step::{self, Step, Stepped},
+    tuning::Profile,
+    unroll,
+};
+
+impl<I: Feed, St: Step<I::Item>> Feed for Stepped<I, St> {
+    type Item = St::Out;
+    const EXACT: bool = I::EXACT && St::KEEPS_ALL;
+    const PROFILE: Profile = I::PROFILE.and(step::profile::<I::Item, St>());
+
+    super::same_extent!();
+
+    fn reserve(&mut self, layout: &mut Layout) {
+        self.input.reserve(layout);
+    }
+
+    #[inline(always)]
+    unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, drain: impl Drain<St::Out>) {
+        // SAFETY: the caller's promise.
+        unsafe { self.input.run::<M, S>(cx, Stepping { step: &self.step, drain }) }
+    }
+}
+
+struct Stepping<'a, St, D> {
+    step: &'a St,
+    drain: D,
+}
+
+/// Fills `out` with the run after the step. Returns false if a lane of the warp has failed.
+#[inline(always)]
+fn apply<M: Machine, S: Shape, In, St: Step<In>>(
+    cx: &Context<M>,
+    step: &St,
+    mut run: Run<In, S>,
+    out: &mut Run<St::Out, S>,
+) -> bool {
+    out.full = run.full && St::KEEPS_ALL;
+    let done = cx.attempt(
+        #[inline(always)]
+        || {
+            unroll!(M, k < S::WIDTH, {
+                if let Some(item) = run.take(k) {
+                    // SAFETY: the promise of `Feed::run`.
+                    out.set(k, unsafe { step.apply::<M>(run.index + k, item) }?);
+                }
+            });
+            Ok(())
+        },
+    );
+    // The second test adds nothing at run time, but shows the compiler which slots are filled.
+    !cx.stopped() && done.is_some()
+}
+
+impl<In, St: Step<In>, D: Drain<St::Out>> Drain<In> for Stepping<'_, St, D> {
+    const COUNTS_EARLY: bool = St::KEEPS_ALL && D::COUNTS_EARLY;
+
+    #[inline(always)]
+    fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, run: Run<In, S>) {
+        let mut out = Run::empty(run.index);
+        if apply(cx, self.step, run, &mut out) {
+            self.drain.accept(cx, out);
+        }
+    }
+
+    #[inline(always)]
+    fn prepend<M: Machine>(&mut self, cx: &Context<M>, run: Run<In, Single>) {
+        let mut out = Run::empty(run.index);
+        if apply(cx, self.step, run, &mut out) {
+            self.drain.prepend(cx, out);
+        }
+    }
+
+    #[inline(always)]
+    fn count_early<M: Machine>(&mut self, cx: &Context<M>, late: bool) {
+        self.drain.count_early(cx, late);
+    }
+
+    #[inline(always)]
+    fn resolve_early<M: Machine>(&mut self, cx: &Context<M>) {
+        self.drain.resolve_early(cx);
+    }
+
+    #[inline(always)]
+    fn close<M: Machine>(self, cx: &Context<M>) {
+        self.drain.close(cx);
+    }
+}

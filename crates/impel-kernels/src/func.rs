@@ -1,0 +1,113 @@
+//! User closures, with or without the context that `.with` gives them.
+
+use crate::simt::Machine;
+
+/// Something that a kernel can call with a tuple of arguments.
+pub trait Func<Args>: Copy {
+    /// What it returns.
+    type Output;
+    /// Calls it. The caller provides the guard.
+    fn call<M: Machine>(&self, args: Args) -> Self::Output;
+}
+
+/// Joins two neighbouring values. It is associative unless the user broke that promise.
+pub trait Operator<T>: Func<(T, T), Output = T> {}
+impl<T, F: Func<(T, T), Output = T>> Operator<T> for F {}
+
+/// Buffers that a closure sees as slices.
+pub trait View: Copy {
+    /// The slices.
+    type Slices;
+    /// Makes them.
+    fn slices<M: Machine>(&self) -> Self::Slices;
+}
+
+/// A closure that takes a context as its last argument.
+#[derive(Clone, Copy)]
+pub struct InContext<F, V> {
+    /// The closure.
+    pub f: F,
+    /// Its context.
+    pub view: V,
+}
+
+macro_rules! funcs {
+    ($(($($arg:ident: $type:ident),*))*) => {$(
+        impl<F: Fn($($type),*) -> R + Copy, R, $($type),*> Func<($($type,)*)> for F {
+            type Output = R;
+            #[inline(always)]
+            fn call<M: Machine>(&self, ($($arg,)*): ($($type,)*)) -> R {
+                self($($arg),*)
+            }
+        }
+        impl<F: Fn($($type,)* V::Slices) -> R + Copy, V: View, R, $($type),*> Func<($($type,)*)> for InContext<F, V> {
+            type Output = R;
+            #[inline(always)]
+            fn call<M: Machine>(&self, ($($arg,)*): ($($type,)*)) -> R {
+                (self.f)($($arg,)* self.view.slices::<M>())
+            }
+        }
+    )*};
+}
+funcs!((a: A) (a: A, b: B));
+
+/// Joins the values of two `(key, value)` items and keeps the first key.
+#[derive(Clone, Copy)]
+pub struct OnValues<Op>(pub Op);
+
+impl<K, V, Op: Operator<V>> Func<((K, V), (K, V))> for OnValues<Op> {
+    type Output = (K, V);
+    #[inline(always)]
+    fn call<M: Machine>(&self, (left, right): ((K, V), (K, V))) -> (K, V) {
+        (left.0, self.0.call::<M>((left.1, right.1)))
+    }
+}
+
+/// Device memory seen as a `&'a [T]`.
+pub struct SliceView<'a, T> {
+    start: *const T,
+    len: usize,
+    borrow: core::marker::PhantomData<&'a [T]>,
+}
+
+impl<T> SliceView<'_, T> {
+    /// # Safety
+    /// Whenever a kernel makes the slice, `start` is `len` items of its device that may be shared.
+    pub unsafe fn new(start: *const T, len: usize) -> Self {
+        Self { start, len, borrow: core::marker::PhantomData }
+    }
+}
+
+impl<T> Clone for SliceView<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+impl<T> Copy for SliceView<'_, T> {}
+
+// SAFETY: it stands for a `&[T]`.
+unsafe impl<T: Sync> Send for SliceView<'_, T> {}
+// SAFETY: it stands for a `&[T]`.
+unsafe impl<T: Sync> Sync for SliceView<'_, T> {}
+
+impl<'a, T> View for SliceView<'a, T> {
+    type Slices = &'a [T];
+    #[inline(always)]
+    fn slices<M: Machine>(&self) -> &'a [T] {
+        // SAFETY: the promise of `new`.
+        unsafe { core::slice::from_raw_parts(M::global(self.start.cast_mut()), self.len) }
+    }
+}
+
+macro_rules! tuple_view {
+    ($(($type:ident $i:tt))*) => {
+        impl<$($type: View),*> View for ($($type,)*) {
+            type Slices = ($($type::Slices,)*);
+            #[inline(always)]
+            fn slices<M: Machine>(&self) -> Self::Slices {
+                ($(self.$i.slices::<M>(),)*)
+            }
+        }
+    };
+}
+crate::for_each_tuple!(tuple_view);

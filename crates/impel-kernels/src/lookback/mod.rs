@@ -1,0 +1,119 @@
+//! Tells each warp what all earlier warps of the pass have summed up.
+//!
+//! A [`Relay`] joins the warps of a tile in shared memory, and its `Chain` joins the tiles in device memory.
+
+mod chain;
+pub mod slot;
+
+use crate::{
+    func::Operator,
+    memory::{self, Region},
+    pass::{Context, Layout},
+    simt::Machine,
+    warp,
+};
+use chain::Chain;
+
+/// The summary of some neighbouring items.
+#[derive(Clone, Copy)]
+pub struct Carry<T> {
+    /// The running value after them, if there are any.
+    pub value: Option<T>,
+    /// Whether nothing before them matters: a segment starts among them, or they reach back to the start.
+    pub closed: bool,
+}
+
+impl<T: Copy> Carry<T> {
+    /// A summary that earlier items add to.
+    #[inline(always)]
+    pub fn open(value: Option<T>) -> Self {
+        Self { value, closed: false }
+    }
+
+    #[inline(always)]
+    fn then<M: Machine>(self, cx: &Context<M>, op: &impl Operator<T>, next: Self) -> Self {
+        if next.closed { next } else { Self { value: cx.join(op, self.value, next.value), closed: self.closed } }
+    }
+}
+
+/// One look-back of a pass. Each warp [`post`](Self::post)s, the block meets, [`resolve`](Self::resolve)s, meets
+/// again, and each warp may then [`take`](Self::take) its prefix.
+#[derive(Clone, Copy)]
+pub struct Relay<T> {
+    warps: Region<Carry<T>>,
+    chain: Chain<T>,
+    /// Two relays that resolve between the same barriers use different warps, so that their waits overlap.
+    resolver: u32,
+}
+
+impl<T: Copy> Relay<T> {
+    /// A relay that posts the pass's total to a slot in host memory, unless that is null.
+    pub fn reporting_to(report: *mut u64) -> Self {
+        Self { warps: Region::UNPLACED, chain: Chain::new(report), resolver: 0 }
+    }
+
+    /// A relay that reports nothing.
+    pub fn silent() -> Self {
+        Self::reporting_to(core::ptr::null_mut())
+    }
+
+    /// Takes its share of the launch's memory. It must not be used before.
+    pub fn reserve(&mut self, layout: &mut Layout) {
+        self.warps = Region::place(&mut layout.shared_bytes, layout.warps, 1);
+        self.chain.reserve(layout);
+        self.resolver = (layout.relays % layout.warps) as u32;
+        layout.relays += 1;
+    }
+
+    /// The total of the launches before this one, or `None` if the last of them did not run.
+    #[inline(always)]
+    pub fn seed<M: Machine>(&self, cx: &Context<M>) -> Option<Carry<T>> {
+        self.chain.seed(cx)
+    }
+
+    /// Shares lane 0's summary of this warp's span.
+    #[inline(always)]
+    pub fn post<M: Machine>(&self, cx: &Context<M>, summary: Carry<T>) {
+        if cx.m.lane() == 0 {
+            // SAFETY: the slot is this warp's.
+            unsafe { memory::write::<M, _>(self.warps.mine(cx.m), summary) }
+        }
+    }
+
+    /// Looks back, in one warp. Without `wants_prefix` only the pass's total is made, so few tiles wait.
+    #[inline(always)]
+    pub fn resolve<M: Machine>(&self, cx: &Context<M>, op: &impl Operator<T>, wants_prefix: bool) {
+        let m = cx.m;
+        if m.warp() != self.resolver as usize {
+            return;
+        }
+        let (slot, has_slot) = (self.warps.of_warp(m, m.lane()), m.lane() < m.warps());
+        // SAFETY: every warp posted before the barrier.
+        let summary = if has_slot { unsafe { memory::read::<M, _>(slot) } } else { Carry::open(None) };
+        let (heads, mut total) = (m.ballot(summary.closed), None);
+        let in_tile = warp::scan(cx, op, summary.value, false, heads, &mut total);
+        let prefix = self.chain.exchange(cx, op, Carry { value: total, closed: heads != 0 }, wants_prefix);
+        if wants_prefix && has_slot {
+            let in_tile = Carry { value: in_tile, closed: warp::below(m, heads) != 0 };
+            // SAFETY: the slot's warp waits at the barrier.
+            unsafe { memory::write::<M, _>(slot, Carry::open(prefix).then(cx, op, in_tile)) }
+        }
+    }
+
+    /// The running value before this warp's span.
+    #[inline(always)]
+    pub fn take<M: Machine>(&self, cx: &Context<M>) -> Option<T> {
+        // SAFETY: `resolve` wrote the slot before the barrier.
+        unsafe { memory::read::<M, _>(self.warps.mine(cx.m)) }.value
+    }
+
+    /// Does it all: gives lane 0's summary of this warp's span, and returns the running value before the span.
+    #[inline(always)]
+    pub fn exchange<M: Machine>(&self, cx: &Context<M>, op: &impl Operator<T>, summary: Carry<T>) -> Option<T> {
+        self.post(cx, summary);
+        cx.m.sync_block();
+        self.resolve(cx, op, true);
+        cx.m.sync_block();
+        self.take(cx)
+    }
+}

@@ -1,0 +1,198 @@
+//! The one kernel behind every pipeline: a [`Feed`] pushes items into a [`Drain`].
+//!
+//! The work is cut into equal spans, one for each warp; the spans of a block are a tile. A warp walks its span on its
+//! own, round by round. Only then do the warps meet, to learn through the look-back what came before them.
+
+use crate::{
+    fault::{Status, Thread},
+    run::{Run, Shape, Single},
+    simt::{Kernel, Machine},
+    tuning::{self, Profile},
+};
+use core::{marker::PhantomData, ops::Deref};
+
+/// The part of a pipeline that makes items.
+pub trait Feed: Copy {
+    /// What it makes.
+    type Item;
+    /// Whether it makes exactly [`bound`](Self::bound) items, and tells each its position.
+    const EXACT: bool;
+    /// What it adds to a pass.
+    const PROFILE: Profile;
+
+    /// The units of work that are shared among warps. A span of `n` units makes at most `n + SPILL` items.
+    fn work(&self) -> usize;
+    /// The most items that it can make.
+    fn bound(&self) -> usize;
+    /// Takes its share of the launch's memory.
+    fn reserve(&mut self, layout: &mut Layout);
+
+    /// Pushes the items of this warp's span into `drain`, and closes it.
+    ///
+    /// # Safety
+    /// Every thread of the launch calls it, after `reserve`. The memory that the feed was built on is still there.
+    unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, drain: impl Drain<Self::Item>);
+}
+
+/// How many items a span can make beyond its units of work: segments that end there but were begun before.
+pub const SPILL: usize = 4;
+
+/// Takes one warp's items. All lanes call each method together.
+pub trait Drain<T>: Sized {
+    /// Whether it counts each item that it is given, and so can look back before a late item is known.
+    const COUNTS_EARLY: bool = false;
+
+    /// Takes the next round.
+    fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, run: Run<T, S>);
+
+    /// Takes lane 0's item, if it has one, which goes before all that came so far. Fewer than [`SPILL`] come this way.
+    fn prepend<M: Machine>(&mut self, cx: &Context<M>, run: Run<T, Single>);
+
+    /// Shares its count with the block, including one more item if `late`. A barrier follows.
+    #[inline(always)]
+    fn count_early<M: Machine>(&mut self, _cx: &Context<M>, _late: bool) {}
+
+    /// Looks back after `count_early`. A barrier follows.
+    #[inline(always)]
+    fn resolve_early<M: Machine>(&mut self, _cx: &Context<M>) {}
+
+    /// Finishes. Every warp of the block calls it, so it may hold barriers.
+    fn close<M: Machine>(self, cx: &Context<M>);
+}
+
+/// The part of a pipeline that ends it: the recipe for each warp's [`Drain`].
+pub trait Consumer<T>: Copy {
+    /// What it adds to a pass.
+    const PROFILE: Profile;
+    /// Whether it overwrites the pass's input out of place. Then tiles are fenced, and a panic stops nothing, so that no
+    /// item is lost.
+    const IN_PLACE: bool = false;
+
+    /// Takes its share of the launch's memory.
+    fn reserve(&mut self, _layout: &mut Layout) {}
+
+    /// Whether this launch may run. All threads give the same answer.
+    #[inline(always)]
+    fn admits<M: Machine>(&self, _cx: &Context<M>) -> bool {
+        true
+    }
+
+    /// Makes this warp's drain.
+    ///
+    /// # Safety
+    /// Every thread of the launch calls it, after `reserve`. The memory that it was built on is still there.
+    unsafe fn open(&self) -> impl Drain<T>;
+}
+
+/// Shares out the memory of a launch.
+#[derive(Debug)]
+pub struct Layout {
+    /// The warps in a block.
+    pub warps: usize,
+    /// The units of work in a span.
+    pub span: usize,
+    /// The most tiles in a launch.
+    pub tiles: usize,
+    /// The items that a warp loads at once.
+    pub batch: usize,
+    /// The items in a lane's run.
+    pub width: usize,
+    /// The shared memory given out so far.
+    pub shared_bytes: usize,
+    /// The look-back state given out so far.
+    pub state_bytes: usize,
+    /// The look-backs given out so far.
+    pub relays: usize,
+}
+
+/// What the threads of a launch share.
+#[derive(Clone, Copy)]
+pub struct Header {
+    /// The first unit of work.
+    pub first: usize,
+    /// The units of work in a span.
+    pub span: usize,
+    /// Look-back state: device memory in which no word has this launch's epoch yet.
+    pub states: *mut u64,
+    /// Marks what this launch posts.
+    pub epoch: u32,
+    /// Whether it continues the launch whose epoch is one less.
+    pub continues: bool,
+    /// How long a tile sleeps before it first looks back, in nanoseconds.
+    pub pause: u32,
+    /// Where a fault goes.
+    pub status: Status,
+}
+
+/// A thread of a pass.
+pub struct Context<M> {
+    thread: Thread<M>,
+    /// What the launch shares.
+    pub header: Header,
+    /// Where this warp's span starts.
+    pub start: usize,
+    /// Where it ends. The spans past the work are empty.
+    pub end: usize,
+    /// Whether the span holds the last unit of work.
+    pub is_last: bool,
+    /// See [`Consumer::IN_PLACE`].
+    pub in_place: bool,
+}
+
+impl<M> Deref for Context<M> {
+    type Target = Thread<M>;
+    #[inline(always)]
+    fn deref(&self) -> &Thread<M> {
+        &self.thread
+    }
+}
+
+impl<M: Machine> Context<M> {
+    /// Whether the warp must skip the rest of its span because a lane has failed. It still closes its drain.
+    #[inline(always)]
+    pub fn stopped(&self) -> bool {
+        !self.in_place && self.m.any(self.failed())
+    }
+}
+
+/// The kernel.
+#[derive(Clone, Copy)]
+#[allow(missing_docs)]
+pub struct Pass<F, C> {
+    pub feed: F,
+    pub consumer: C,
+    pub header: Header,
+}
+
+impl<F: Feed, C: Consumer<F::Item>> Pass<F, C> {
+    /// What the tuning table knows of this pass.
+    pub const PROFILE: Profile = F::PROFILE.and(C::PROFILE);
+}
+
+struct ShapeOf<M, F, C>(PhantomData<(M, F, C)>);
+
+impl<M: Machine, F: Feed, C: Consumer<F::Item>> Shape for ShapeOf<M, F, C> {
+    const WIDTH: usize = tuning::width(&Pass::<F, C>::PROFILE, M::LANES);
+    const ROUNDS: usize = tuning::rounds(&Pass::<F, C>::PROFILE, M::LANES);
+}
+
+impl<F: Feed, C: Consumer<F::Item>> Kernel for Pass<F, C> {
+    const MAX_THREADS: u32 = tuning::MAX_WARPS as u32 * 32;
+    const MIN_BLOCKS: u32 = tuning::min_blocks(&Self::PROFILE);
+
+    #[inline(always)]
+    unsafe fn run<M: Machine>(&self, m: M) {
+        let (header, work) = (self.header, self.feed.work());
+        let start = header.first + ((m.block() * m.warps() + m.warp()) * header.span).min(work - header.first);
+        let end = start + header.span.min(work - start);
+        // SAFETY: the host keeps the status and the pipeline's memory for the launch, and has called `reserve`.
+        unsafe {
+            let thread = Thread::new(m, header.status);
+            let cx = Context { thread, header, start, end, is_last: start < end && end == work, in_place: C::IN_PLACE };
+            if self.consumer.admits(&cx) {
+                self.feed.run::<M, ShapeOf<M, F, C>>(&cx, self.consumer.open());
+                cx.finish();
+            }
+        }
+    }
+}

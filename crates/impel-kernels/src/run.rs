@@ -1,0 +1,120 @@
+//! The neighbouring items that one lane holds in registers.
+
+use crate::{simt::Machine, unroll};
+use core::{marker::PhantomData, mem::MaybeUninit};
+
+/// The most items in a run.
+pub const MAX_WIDTH: usize = 16;
+
+/// How a warp walks its items: in rounds that give each lane `WIDTH` neighbours, with `ROUNDS` rounds loaded at once.
+pub trait Shape {
+    /// A power of two, at most [`MAX_WIDTH`].
+    const WIDTH: usize;
+    /// 0 where nothing is loaded ahead.
+    const ROUNDS: usize;
+}
+
+/// One item for each lane, and nothing loaded ahead.
+pub struct Single;
+
+impl Shape for Single {
+    const WIDTH: usize = 1;
+    const ROUNDS: usize = 0;
+}
+
+/// Room for a run, aligned for wide copies. The slots past a shape's width are never touched, so they cost nothing.
+#[repr(C, align(16))]
+struct Slots<T>([MaybeUninit<T>; MAX_WIDTH]);
+
+/// Up to `S::WIDTH` neighbouring items. A slot is empty where a filter dropped its item or the input ended.
+pub struct Run<T, S> {
+    slots: Slots<T>,
+    present: [bool; MAX_WIDTH],
+    /// Whether no slot is empty, in any lane of the warp. A constant after inlining, so it picks code and costs none.
+    pub full: bool,
+    /// The position of slot 0, in a stream whose length is exact.
+    pub index: usize,
+    shape: PhantomData<S>,
+}
+
+impl<T, S: Shape> Run<T, S> {
+    /// A run with no items yet.
+    #[inline(always)]
+    pub fn empty(index: usize) -> Self {
+        let slots = Slots([const { MaybeUninit::uninit() }; MAX_WIDTH]);
+        Self { slots, present: [false; MAX_WIDTH], full: false, index, shape: PhantomData }
+    }
+
+    /// Fills slot `k`, or empties it.
+    #[inline(always)]
+    pub fn set(&mut self, k: usize, item: Option<T>) {
+        self.present[k] = item.is_some();
+        if let Some(item) = item {
+            self.slots.0[k].write(item);
+        }
+    }
+
+    /// Whether slot `k` holds an item.
+    #[inline(always)]
+    pub fn has(&self, k: usize) -> bool {
+        self.present[k]
+    }
+
+    /// Moves the item out of slot `k`.
+    #[inline(always)]
+    pub fn take(&mut self, k: usize) -> Option<T> {
+        // SAFETY: a present slot is initialised, and is marked empty as its item leaves.
+        if core::mem::replace(&mut self.present[k], false) { Some(unsafe { self.slots.0[k].assume_init_read() }) } else { None }
+    }
+
+    /// Copies the item in slot `k`.
+    #[inline(always)]
+    pub fn get(&self, k: usize) -> Option<T>
+    where
+        T: Copy,
+    {
+        // SAFETY: a present slot is initialised.
+        if self.present[k] { Some(unsafe { self.slots.0[k].assume_init() }) } else { None }
+    }
+
+    /// How many slots hold an item.
+    #[inline(always)]
+    pub fn count<M: Machine>(&self) -> u32 {
+        let mut count = 0;
+        unroll!(M, k < S::WIDTH, { count += u32::from(self.present[k]) });
+        count
+    }
+
+    /// Whether no slot holds an item.
+    #[inline(always)]
+    pub fn is_empty<M: Machine>(&self) -> bool {
+        let mut any = false;
+        unroll!(M, k < S::WIDTH, { any |= self.present[k] });
+        !any
+    }
+
+    /// The slots, for a wide copy.
+    #[inline(always)]
+    pub fn slots(&mut self) -> *mut T {
+        self.slots.0.as_mut_ptr().cast()
+    }
+
+    /// Declares whether slot `k` holds an item.
+    ///
+    /// # Safety
+    /// If `present`, the slot was initialised through [`slots`](Self::slots).
+    #[inline(always)]
+    pub unsafe fn assume(&mut self, k: usize, present: bool) {
+        self.present[k] = present;
+    }
+}
+
+impl<T> Run<T, Single> {
+    /// A run of this lane's item, if it has one.
+    #[inline(always)]
+    pub fn single(index: usize, item: Option<T>) -> Self {
+        let mut run = Self::empty(index);
+        run.set(0, item);
+        run
+    }
+}

@@ -1,0 +1,126 @@
+//! Sources that read device memory.
+
+use super::{Source, Uninit};
+use crate::{
+    fault::Fault,
+    memory::{self, Wide},
+    run::Shape,
+    simt::Machine,
+    tuning::Profile,
+    unroll,
+};
+use core::{marker::PhantomData, mem::MaybeUninit};
+
+/// Room for what one lane loads ahead from one slice. What a shape leaves unused costs nothing.
+#[repr(C, align(16))]
+pub struct Registers<T>([T; 0], MaybeUninit<[u8; 256]>);
+
+impl<T> Uninit for Registers<T> {
+    #[inline(always)]
+    fn uninit() -> Self {
+        Self([], MaybeUninit::uninit())
+    }
+}
+
+/// The items of a buffer, by value. It is also the sink that writes them.
+#[derive(Clone, Copy)]
+pub struct Slice<T> {
+    /// The first item.
+    pub start: *mut T,
+    /// How many there are.
+    pub len: usize,
+}
+
+impl<T> Slice<T> {
+    /// The address of an item.
+    ///
+    /// # Safety
+    /// `index` is at most the length.
+    #[inline(always)]
+    pub unsafe fn at<M: Machine>(&self, index: usize) -> *mut T {
+        // SAFETY: the caller's promise.
+        unsafe { M::global(self.start).add(index) }
+    }
+
+    const fn stages<M: Machine, S: Shape>() -> bool {
+        let bytes = S::ROUNDS * S::WIDTH * size_of::<T>();
+        M::LANES > 1 && bytes > 0 && bytes <= size_of::<Registers<T>>()
+    }
+}
+
+impl<T: Copy> Source for Slice<T> {
+    type Item = T;
+    type Staged = Registers<T>;
+    const PROFILE: Profile = Profile { loaded: size_of::<T>(), ..Profile::column::<T>() };
+
+    #[inline(always)]
+    fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline(always)]
+    unsafe fn stage<M: Machine, S: Shape>(&self, staged: &mut Registers<T>, first: usize, stride: isize) {
+        if const { Self::stages::<M, S>() } {
+            // SAFETY: the runs are in range, and `stages` says that the registers hold them. The stride is a whole
+            // number of runs, so all are aligned like the first.
+            unsafe {
+                let (to, from) = ((&raw mut *staged).cast::<T>(), self.at::<M>(first));
+                // One branch round all the loads, so that none waits for another.
+                if Wide::<M, T, S>::fits(from) {
+                    unroll!(M, round < S::ROUNDS, {
+                        Wide::<M, T, S>::load_run(to.add(round * S::WIDTH), from.offset(round as isize * stride), true);
+                    });
+                } else {
+                    unroll!(M, round < S::ROUNDS, {
+                        Wide::<M, T, S>::load_run(to.add(round * S::WIDTH), from.offset(round as isize * stride), false);
+                    });
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn get<M: Machine, S: Shape>(&self, staged: &Registers<T>, slot: usize, index: usize) -> Result<T, Fault> {
+        // SAFETY: `stage` filled the slot, or the index is in range.
+        unsafe {
+            Ok(if const { Self::stages::<M, S>() } {
+                (&raw const *staged).cast::<T>().add(slot).read()
+            } else {
+                memory::read::<M, T>(self.at::<M>(index))
+            })
+        }
+    }
+}
+
+/// The items of a buffer, by `&mut`.
+#[derive(Clone, Copy)]
+pub struct SliceMut<'a, T>(pub Slice<T>, pub PhantomData<&'a ()>);
+
+impl<'a, T: Copy + 'a> Source for SliceMut<'a, T> {
+    type Item = &'a mut T;
+    type Staged = ();
+    // A closure makes its own accesses, which coalesce only if neighbouring lanes have neighbouring items.
+    const PROFILE: Profile = Profile { striped: true, ..Slice::<T>::PROFILE };
+
+    #[inline(always)]
+    fn len(&self) -> usize {
+        self.0.len
+    }
+
+    #[inline(always)]
+    unsafe fn stage<M: Machine, S: Shape>(&self, _: &mut (), first: usize, stride: isize) {
+        // No load can pass the closure's store before it, so only the cache can fetch ahead.
+        // SAFETY: the runs are in range.
+        unroll!(M, round < S::ROUNDS, { M::prefetch(unsafe { self.0.at::<M>(first).offset(round as isize * stride) }) });
+    }
+
+    #[inline(always)]
+    unsafe fn get<M: Machine, S: Shape>(&self, _: &(), _: usize, index: usize) -> Result<&'a mut T, Fault> {
+        // SAFETY: the index is in range, and no other call has it.
+        unsafe {
+            let item = self.0.at::<M>(index);
+            M::check(item, 1, true);
+            Ok(&mut *item)
+        }
+    }
+}

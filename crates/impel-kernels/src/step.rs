@@ -1,0 +1,162 @@
+//! What happens to each item on its own.
+
+use crate::{fault::Fault, func::Func, index::Integer, simt::Machine, source::Source, tuning::Profile};
+use core::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Relaxed};
+
+/// Turns an item into at most one item.
+pub trait Step<In>: Copy {
+    /// What it makes.
+    type Out;
+    /// Whether the result is never `None`.
+    const KEEPS_ALL: bool = true;
+
+    /// Runs under a guard. `index` is the item's position, where the stream's length is exact.
+    ///
+    /// # Safety
+    /// The memory that the step was built on is still there.
+    unsafe fn apply<M: Machine>(&self, index: usize, item: In) -> Result<Option<Self::Out>, Fault>;
+}
+
+/// A source or a feed whose items pass through a step.
+#[derive(Clone, Copy)]
+pub struct Stepped<I, S> {
+    /// Where the items come from.
+    pub input: I,
+    /// What happens to them.
+    pub step: S,
+}
+
+/// What a step adds to a pass.
+pub const fn profile<In, S: Step<In>>() -> Profile {
+    Profile { largest: size_of::<S::Out>(), ..Profile::NONE }
+}
+
+/// Applies a function.
+#[derive(Clone, Copy)]
+pub struct Map<F>(pub F);
+
+impl<In, F: Func<(In,)>> Step<In> for Map<F> {
+    type Out = F::Output;
+    #[inline(always)]
+    unsafe fn apply<M: Machine>(&self, _: usize, item: In) -> Result<Option<F::Output>, Fault> {
+        Ok(Some(self.0.call::<M>((item,))))
+    }
+}
+
+/// Applies a function to the second member of a pair.
+#[derive(Clone, Copy)]
+pub struct MapSecond<F>(pub F);
+
+impl<A, B, F: Func<(B,)>> Step<(A, B)> for MapSecond<F> {
+    type Out = (A, F::Output);
+    #[inline(always)]
+    unsafe fn apply<M: Machine>(&self, _: usize, item: (A, B)) -> Result<Option<Self::Out>, Fault> {
+        Ok(Some((item.0, self.0.call::<M>((item.1,)))))
+    }
+}
+
+/// Keeps the items that pass a test.
+#[derive(Clone, Copy)]
+pub struct Filter<F>(pub F);
+
+impl<In, F: for<'a> Func<(&'a In,), Output = bool>> Step<In> for Filter<F> {
+    type Out = In;
+    const KEEPS_ALL: bool = false;
+    #[inline(always)]
+    unsafe fn apply<M: Machine>(&self, _: usize, item: In) -> Result<Option<In>, Fault> {
+        Ok(if self.0.call::<M>((&item,)) { Some(item) } else { None })
+    }
+}
+
+/// Keeps what a function returns in `Some`.
+#[derive(Clone, Copy)]
+pub struct FilterMap<F>(pub F);
+
+impl<In, Out, F: Func<(In,), Output = Option<Out>>> Step<In> for FilterMap<F> {
+    type Out = Out;
+    const KEEPS_ALL: bool = false;
+    #[inline(always)]
+    unsafe fn apply<M: Machine>(&self, _: usize, item: In) -> Result<Option<Out>, Fault> {
+        Ok(self.0.call::<M>((item,)))
+    }
+}
+
+/// Ends the pass with the fault that a function finds, if it finds one.
+#[derive(Clone, Copy)]
+pub struct Check<F>(pub F);
+
+impl<In, F: Func<(In,), Output = Result<(), Fault>>> Step<In> for Check<F> {
+    type Out = ();
+    #[inline(always)]
+    unsafe fn apply<M: Machine>(&self, _: usize, item: In) -> Result<Option<()>, Fault> {
+        self.0.call::<M>((item,)).map(Some)
+    }
+}
+
+/// Pairs each item with its position.
+#[derive(Clone, Copy)]
+pub struct Enumerate;
+
+impl<In> Step<In> for Enumerate {
+    type Out = (usize, In);
+    #[inline(always)]
+    unsafe fn apply<M: Machine>(&self, index: usize, item: In) -> Result<Option<(usize, In)>, Fault> {
+        Ok(Some((index, item)))
+    }
+}
+
+/// Looks each index up in a source that may be read any number of times.
+#[derive(Clone, Copy)]
+pub struct Gather<S>(pub S);
+
+impl<I: Integer, S: Source> Step<I> for Gather<S> {
+    type Out = S::Item;
+    #[inline(always)]
+    unsafe fn apply<M: Machine>(&self, _: usize, index: I) -> Result<Option<S::Item>, Fault> {
+        // SAFETY: the position is in range.
+        unsafe { self.0.read::<M>(index.position(self.0.len())?) }.map(Some)
+    }
+}
+
+/// Stores each `(index, value)`. The values have no padding and are valid for any bits.
+#[derive(Clone, Copy)]
+pub struct Scatter<T> {
+    /// The target, which nothing else uses during the pass.
+    pub start: *mut T,
+    /// Its length.
+    pub len: usize,
+}
+
+impl<I: Integer, T: Copy> Step<(I, T)> for Scatter<T> {
+    type Out = ();
+    #[inline(always)]
+    unsafe fn apply<M: Machine>(&self, _: usize, (index, value): (I, T)) -> Result<Option<()>, Fault> {
+        let position = index.position(self.len)?;
+        // SAFETY: the position is in range. Threads that meet there only store atomic words of one size.
+        unsafe { store_words::<M, T>(M::global(self.start).add(position), value) };
+        Ok(Some(()))
+    }
+}
+
+/// # Safety
+/// `to` is valid and only written this way during the pass, and `T` has no padding.
+#[inline(always)]
+unsafe fn store_words<M: Machine, T>(to: *mut T, value: T) {
+    macro_rules! store {
+        ($atomic:ty, $word:ty) => {
+            crate::unroll!(M, i < size_of::<T>() / size_of::<$word>(), {
+                // SAFETY: the caller's promise, and a word is no wider than the alignment of `T`.
+                unsafe {
+                    let word = (&raw const value).cast::<$word>().add(i).read();
+                    <$atomic>::from_ptr(to.cast::<$word>().add(i)).store(word, Relaxed);
+                }
+            })
+        };
+    }
+    match align_of::<T>() {
+        1 => store!(AtomicU8, u8),
+        2 => store!(AtomicU16, u16),
+        4 => store!(AtomicU32, u32),
+        _ => store!(AtomicU64, u64),
+    }
+}

@@ -1,0 +1,197 @@
+//! What the lanes of a warp do together. Operators meet only neighbouring real values, in order.
+
+use crate::{
+    fault::Thread,
+    func::Operator,
+    run::{Run, Shape},
+    simt::{Machine, Word},
+    unroll,
+};
+use core::{mem::MaybeUninit, ops::Range};
+
+/// Which lane a value comes from. Where there is no such lane, a lane keeps its own value.
+#[derive(Clone, Copy)]
+pub enum From {
+    /// The lane with this number.
+    Lane(u32),
+    /// The lane this far below.
+    Below(u32),
+    /// The lane this far above.
+    Above(u32),
+}
+
+#[inline(always)]
+fn shuffle_words<M: Machine, T: Copy>(m: M, value: MaybeUninit<T>, from: From) -> MaybeUninit<T> {
+    #[repr(C, align(4))]
+    struct Words<T>(MaybeUninit<T>);
+    if M::LANES == 1 {
+        return value;
+    }
+    let mut words = MaybeUninit::new(Words(value));
+    unroll!(M, i < size_of::<Words<T>>() / 4, {
+        // SAFETY: `Words` is a whole number of aligned words, and a `Word` may hold anything.
+        let word = unsafe { &mut *words.as_mut_ptr().cast::<Word>().add(i) };
+        *word = match from {
+            From::Lane(lane) => m.shuffle(*word, lane),
+            From::Below(distance) => m.shuffle_up(*word, distance),
+            From::Above(distance) => m.shuffle_down(*word, distance),
+        };
+    });
+    // SAFETY: a `Words` may hold anything.
+    unsafe { words.assume_init() }.0
+}
+
+/// The value of another lane.
+#[inline(always)]
+pub fn shuffle<M: Machine, T: Copy>(m: M, value: T, from: From) -> T {
+    // SAFETY: every word comes from the same lane's valid value.
+    unsafe { shuffle_words(m, MaybeUninit::new(value), from).assume_init() }
+}
+
+/// The value of another lane, if it has one. `full` says that every lane has, which saves a shuffle.
+#[inline(always)]
+pub fn shuffle_some<M: Machine, T: Copy>(m: M, value: Option<T>, full: bool, from: From) -> Option<T> {
+    let present = full || shuffle(m, u32::from(value.is_some()), from) != 0;
+    let value = match value {
+        Some(value) => MaybeUninit::new(value),
+        None => MaybeUninit::uninit(),
+    };
+    let value = shuffle_words(m, value, from);
+    // SAFETY: the lane that the words come from had a value.
+    if present { Some(unsafe { value.assume_init() }) } else { None }
+}
+
+/// The votes of the lanes below this one.
+#[inline(always)]
+pub fn below(m: impl Machine, votes: u32) -> u32 {
+    votes & !(u32::MAX << m.lane())
+}
+
+/// Joins the values of all lanes. Only lane 0 gets the result.
+#[inline(always)]
+pub fn reduce<M: Machine, T: Copy>(t: &Thread<M>, op: &impl Operator<T>, mut value: Option<T>, full: bool) -> Option<T> {
+    unroll!(M, step < M::LANES.ilog2() as usize, {
+        let right = shuffle_some(t.m, value, full, From::Above(1 << step));
+        if t.m.lane().is_multiple_of(2 << step) {
+            value = t.join(op, value, right);
+        }
+    });
+    value
+}
+
+/// The least value of any lane.
+#[inline(always)]
+pub fn min<M: Machine>(m: M, mut value: u32) -> u32 {
+    unroll!(M, step < M::LANES.ilog2() as usize, {
+        value = value.min(shuffle(m, value, From::Lane(m.lane() as u32 ^ (1 << step))));
+    });
+    value
+}
+
+/// The sum of the lanes below this one, and the sum of all.
+#[inline(always)]
+pub fn offsets<M: Machine>(m: M, count: u32) -> (u32, u32) {
+    let mut sum = count;
+    unroll!(M, step < M::LANES.ilog2() as usize, {
+        let left = shuffle(m, sum, From::Below(1 << step));
+        if m.lane() >= 1 << step {
+            sum += left;
+        }
+    });
+    (sum - count, shuffle(m, sum, From::Lane(M::LANES as u32 - 1)))
+}
+
+/// The running value that reaches this lane from `carry` through the lanes below. It starts afresh at each lane with a
+/// bit in `heads`. Leaves the value after the last lane in `carry`.
+#[inline(always)]
+pub fn scan<M: Machine, T: Copy>(
+    t: &Thread<M>,
+    op: &impl Operator<T>,
+    mut value: Option<T>,
+    full: bool,
+    heads: u32,
+    carry: &mut Option<T>,
+) -> Option<T> {
+    let lane = t.m.lane() as u32;
+    let heads_so_far = heads << (31 - lane);
+    let reach = if heads_so_far == 0 { lane } else { heads_so_far.leading_zeros() };
+    unroll!(M, step < M::LANES.ilog2() as usize, {
+        let left = shuffle_some(t.m, value, full, From::Below(1 << step));
+        if reach >= 1 << step {
+            value = t.join(op, left, value);
+        }
+    });
+    if heads_so_far == 0 {
+        value = t.join(op, *carry, value);
+    }
+    let before = shuffle_some(t.m, value, full, From::Below(1));
+    let before = if lane == 0 { *carry } else { before };
+    *carry = shuffle_some(t.m, value, full, From::Lane(M::LANES as u32 - 1));
+    before
+}
+
+/// Scans a round of `(starts a segment, value)` items on from `carry`, and leaves the running value there.
+///
+/// Calls `visit(k, starts, before, after)` for each item of this lane, with the running values on both sides of it.
+/// Returns the lanes in which a segment starts.
+#[inline(always)]
+pub fn scan_round<M: Machine, T: Copy, S: Shape>(
+    t: &Thread<M>,
+    op: &impl Operator<T>,
+    run: &Run<(bool, T), S>,
+    segmented: bool,
+    carry: &mut Option<T>,
+    mut visit: impl FnMut(usize, bool, Option<T>, T),
+) -> u32 {
+    let mut starts_here = false;
+    unroll!(M, k < S::WIDTH, { starts_here |= matches!(run.get(k), Some((true, _))) });
+    let heads = if segmented { t.m.ballot(starts_here) } else { 0 };
+    let mut running = if M::LANES == 1 {
+        *carry
+    } else {
+        let mut total = None;
+        unroll!(M, k < S::WIDTH, {
+            if let Some((starts, value)) = run.get(k) {
+                total = Some(extend(t, op, total, starts, value));
+            }
+        });
+        scan(t, op, total, run.full, heads, carry)
+    };
+    unroll!(M, k < S::WIDTH, {
+        if let Some((starts, value)) = run.get(k) {
+            let after = extend(t, op, running, starts, value);
+            visit(k, starts, running, after);
+            running = Some(after);
+        }
+    });
+    if M::LANES == 1 {
+        *carry = running;
+    }
+    heads
+}
+
+#[inline(always)]
+fn extend<M: Machine, T: Copy>(t: &Thread<M>, op: &impl Operator<T>, running: Option<T>, starts: bool, value: T) -> T {
+    match running {
+        Some(running) if !starts => t.apply(op, running, value),
+        _ => value,
+    }
+}
+
+/// The first number in `range` for which `is_before` is false, or the range's end. Each lane probes once in a step.
+///
+/// The result lies in the range or at its end whatever `is_before` says.
+#[inline(always)]
+pub fn partition_point<M: Machine>(m: M, range: Range<usize>, is_before: impl Fn(usize) -> bool) -> usize {
+    let (mut low, mut high) = (range.start, range.end);
+    while low < high {
+        let gap = (high - low) / M::LANES.max(2) + 1;
+        let probe = low + (m.lane() + 1) * gap - 1;
+        let passed = m.ballot(probe < high && is_before(probe)).trailing_ones() as usize;
+        low += passed * gap;
+        if passed < M::LANES {
+            high = high.min(low + gap - 1);
+        }
+    }
+    low
+}
