@@ -1,6 +1,6 @@
 //! Puts what `impel-ptx` builds into the calling crate.
 
-use impel_ptx::Image;
+use impel_ptx::{Errors, Image};
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -13,7 +13,10 @@ pub fn images() -> TokenStream {
             });
             quote!(&[#(#images),*])
         }
-        Err(message) => quote!(::core::compile_error!(#message)),
+        Err(Errors(messages)) => {
+            let messages = messages.iter();
+            quote!(&[#(::core::compile_error!(#messages)),*])
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Keeps each kernel's PTX from one build to the next, with the bitcode that it came from.
 
-use crate::{Image, Result, failed, names, split::Kernel};
+use crate::{Image, Result, failed, lower::Compiled, names, split::Kernel};
 use borsh::{BorshDeserialize, BorshSerialize};
 use std::{
     collections::HashSet,
@@ -28,15 +28,17 @@ impl Cache {
     }
 
     /// Compares the bitcode itself: cargo builds macros without optimisation, so a hash would take longer.
-    pub fn get_or_compile(&self, kernel: &Kernel, compile: impl FnOnce() -> Result<Image>) -> Result<Image> {
+    pub fn get_or_compile(&self, kernel: &Kernel, compile: impl FnOnce() -> Result<Compiled>) -> Result<Image> {
         let path = self.path(&kernel.symbol);
         let mut record = [self.version.as_bytes(), &kernel.sites.len().to_le_bytes(), &kernel.bitcode].concat();
         let stored = fs::read(&path).unwrap_or_default();
         if let Some(image) = stored.strip_prefix(record.as_slice()).and_then(|rest| borsh::from_slice(rest).ok()) {
             return Ok(image);
         }
-        let image = compile()?;
-        image.serialize(&mut record).and_then(|()| fs::write(&path, record)).map_err(failed("write", &path))?;
+        let Compiled { image, uses_dependency } = compile()?;
+        if !uses_dependency {
+            image.serialize(&mut record).and_then(|()| fs::write(&path, record)).map_err(failed("write", &path))?;
+        }
         Ok(image)
     }
 

@@ -1,9 +1,14 @@
 //! Compiles a crate's kernels to PTX while rustc compiles the crate. Nothing here is public API: use the `impel` crate.
 //!
 //! `rustc` gets the crate's unoptimised bitcode. A `worker` process then `split`s it into one module for each kernel,
-//! and `lower`s those that are not in the `cache`.
+//! and `lower`s those that are not in the `cache`. `check` refuses what a GPU cannot do.
+
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+compile_error!("impel's `cuda` feature builds only on x86-64 Linux");
 
 mod cache;
+mod check;
+mod libraries;
 mod llvm;
 mod lower;
 mod names;
@@ -15,6 +20,7 @@ mod worker;
 pub use worker::serve;
 
 use std::{
+    collections::{BTreeSet, HashMap},
     env, fs,
     path::Path,
     sync::atomic::{AtomicBool, Ordering},
@@ -37,10 +43,19 @@ pub struct Image {
     pub panic_sites: Vec<String>,
 }
 
+/// The text of each build error. Kernels that share a faulty closure share one.
+pub struct Errors(pub BTreeSet<String>);
+
+impl From<String> for Errors {
+    fn from(message: String) -> Self {
+        Self([message].into())
+    }
+}
+
 /// Compiles the kernels of the crate that this process is compiling. Only a procedural macro may call it.
 ///
 /// There are none if the process makes no machine code, or if an earlier call has returned them.
-pub fn build() -> Result<Vec<Image>> {
+pub fn build() -> Result<Vec<Image>, Errors> {
     // The doctests of a crate are merged into one program, with a `kernels!()` from each.
     static BUILT: AtomicBool = AtomicBool::new(false);
     let Some(invocation) = rustc::Invocation::current()? else { return Ok(Vec::new()) };
@@ -50,12 +65,25 @@ pub fn build() -> Result<Vec<Image>> {
     let folder = invocation.folder();
     fs::create_dir_all(&folder).map_err(failed("create", &folder))?;
     let scratch = tempfile::tempdir_in(&folder).map_err(failed("create a folder in", &folder))?;
-    let job = worker::Job { folder: scratch.path().into(), cache: folder.join("kernels") };
-    if !invocation.emit_bitcode(&job.bitcode())? {
+    let mut job = worker::Job {
+        folder: scratch.path().into(),
+        cache: folder.join("kernels"),
+        dependencies: invocation.dependencies(),
+        explain: Vec::new(),
+    };
+    if !invocation.emit_bitcode(&job.bitcode(), false)? {
         // The crate has errors of its own, which this process is about to report.
         return Ok(Vec::new());
     }
-    let images = job.run()?;
+    let (images, failures) = job.run()?;
+    if !failures.is_empty() {
+        // Debug information would slow every build and defeat the cache, so only a failure pays for it.
+        job.explain = failures.iter().map(|(symbol, _)| symbol.clone()).collect();
+        invocation.emit_bitcode(&job.bitcode(), true)?;
+        let mut explained: HashMap<_, _> = job.run()?.1.into_iter().collect();
+        let messages = failures.into_iter().map(|(symbol, message)| explained.remove(&symbol).unwrap_or(message));
+        return Err(Errors(messages.collect()));
+    }
     if let Some(folder) = env::var_os("IMPEL_DUMP_PTX").filter(|folder| !folder.is_empty()) {
         dump(&images, folder.as_ref())?;
     }

@@ -16,33 +16,42 @@ pub fn demangle(symbol: &str) -> String {
     format!("{:#}", rustc_demangle::demangle(symbol))
 }
 
-/// Names an entry for a profiler's list: the kernel's main types, the function with its first closure, and its id.
-pub fn entry(type_name: &str, id: u64) -> String {
+/// The paths in a type name, in order. That of a closure loses its function's generic arguments.
+fn paths(type_name: &str) -> Vec<String> {
     let is_in_path = |c: char| c.is_alphanumeric() || "_:{}#".contains(c);
-    let (mut words, mut owner) = (Vec::new(), None);
-    // What comes before a path's generic arguments, for `outer<T>::{{closure}}`.
-    let mut open = Vec::new();
-    let mut latest = "";
+    let (mut paths, mut open, mut closed) = (Vec::<String>::new(), Vec::new(), String::new());
     for piece in type_name.split_inclusive(|c| !is_in_path(c)) {
         let path = piece.trim_end_matches(|c| !is_in_path(c));
-        if let Some(name) = path.rsplit("::").find(|name| !name.is_empty() && !name.starts_with('{')) {
-            latest = name;
-        }
-        let is_library = ["impel::", "impel_kernels::", "core::"].iter().any(|name| path.starts_with(name));
-        if path.ends_with('}') {
-            owner = owner.or((!is_library).then_some(latest));
-        } else if latest.starts_with(char::is_uppercase) && !words.contains(&latest) && words.len() < MAX_TYPES {
-            words.push(latest);
-        }
+        let path = if path.starts_with("::") { format!("{closed}{path}") } else { path.to_owned() };
         if piece.ends_with('<') {
-            open.push(latest);
+            open.push(path.clone());
         } else if piece.ends_with('>') {
-            latest = open.pop().unwrap_or(latest);
+            closed = open.pop().unwrap_or_default();
+        }
+        paths.push(path);
+    }
+    paths
+}
+
+/// The path of the first closure in a kernel's type that its user wrote.
+pub fn first_closure(type_name: &str) -> Option<String> {
+    let is_library = |path: &str| ["impel::", "impel_kernels::", "core::"].iter().any(|name| path.starts_with(name));
+    paths(type_name).into_iter().find(|path| path.ends_with('}') && !is_library(path))
+}
+
+/// Names an entry for a profiler's list: the kernel's main types, the function with its first closure, and its id.
+pub fn entry(type_name: &str, id: u64) -> String {
+    let (paths, closure) = (paths(type_name), first_closure(type_name));
+    let mut words = Vec::new();
+    for name in paths.iter().filter_map(|path| path.rsplit("::").next()) {
+        if name.starts_with(char::is_uppercase) && !words.contains(&name) && words.len() < MAX_TYPES {
+            words.push(name);
         }
     }
     if words.is_empty() {
         words.push("Kernel");
     }
+    let owner = closure.as_ref().and_then(|path| path.rsplit("::").find(|name| !name.starts_with('{')));
     words.extend(owner.into_iter().flat_map(|owner| ["in", owner]));
     let name = words.join("_").replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     format!("{name}_{:08x}", id as u32)

@@ -13,7 +13,20 @@ use std::{
 const CHILD: &str = "IMPEL_CHILD_RUSTC";
 
 /// The options of rustc that take a value and that the second pass must see or drop.
-const OPTIONS: &[&str] = &["--codegen", "--crate-name", "--emit", "--error-format", "--json", "--out-dir", "--color"];
+const OPTIONS: &[&str] = &[
+    "-C",
+    "-L",
+    "-o",
+    "--cap-lints",
+    "--codegen",
+    "--color",
+    "--crate-name",
+    "--emit",
+    "--error-format",
+    "--extern",
+    "--json",
+    "--out-dir",
+];
 
 /// The codegen options that the second pass replaces, or that would put host-only code into kernels.
 const DROPPED: &[&str] = &[
@@ -43,6 +56,9 @@ pub struct Invocation {
     extra_filename: String,
     out_dir: PathBuf,
     emit: Vec<String>,
+    dependency_folders: Vec<String>,
+    /// Whether cargo has started this crate before its dependencies have their code.
+    is_pipelined: bool,
     optimised: bool,
     debug_assertions: Option<bool>,
     overflow_checks: Option<bool>,
@@ -54,6 +70,12 @@ pub fn command() -> Result<Command> {
     // The job server's descriptors are not inherited.
     command.env(CHILD, "1").env_remove("CARGO_MAKEFLAGS").env_remove("MAKEFLAGS").env_remove("MFLAGS");
     Ok(command)
+}
+
+/// The folder of the standard library.
+pub fn library_folder() -> Option<PathBuf> {
+    let output = command().ok()?.arg("--print=target-libdir").output().ok()?;
+    Some(String::from_utf8(output.stdout).ok()?.trim_end().into())
 }
 
 impl Invocation {
@@ -82,13 +104,13 @@ impl Invocation {
         let mut arguments = arguments.into_iter();
         while let Some(argument) = arguments.next() {
             let (option, attached) = match argument.split_once('=') {
-                _ if argument.starts_with("-C") || argument.starts_with("-o") => {
+                _ if ["-C", "-L", "-o"].iter().any(|short| argument.starts_with(short)) => {
                     (&argument[..2], Some(&argument[2..]).filter(|value| !value.is_empty()))
                 }
                 Some((option, value)) => (option, Some(value)),
                 None => (argument.as_str(), None),
             };
-            if OPTIONS.contains(&option) || ["-C", "-o", "--cap-lints"].contains(&option) {
+            if OPTIONS.contains(&option) {
                 let value = attached.map(String::from).or_else(|| arguments.next()).unwrap_or_default();
                 invocation.take_option(option, value);
             } else if option == "-O" {
@@ -109,6 +131,14 @@ impl Invocation {
             "--crate-name" => {
                 self.kept.push(format!("--crate-name={value}"));
                 self.crate_name = value;
+            }
+            "-L" => {
+                self.kept.push(format!("-L{value}"));
+                self.dependency_folders.extend(value.strip_prefix("dependency=").map(String::from));
+            }
+            "--extern" => {
+                self.kept.push(format!("--extern={value}"));
+                self.is_pipelined |= value.ends_with(".rmeta");
             }
             _ => {}
         }
@@ -139,6 +169,11 @@ impl Invocation {
         self.out_dir.join(format!("{}{}.impel", self.crate_name, self.extra_filename))
     }
 
+    /// The folders that hold the finished libraries of other crates.
+    pub fn dependencies(&self) -> Vec<String> {
+        if self.is_pipelined { Vec::new() } else { self.dependency_folders.clone() }
+    }
+
     /// What makes the second pass mean the same as the first, whatever the profile.
     ///
     /// It always claims to optimise, or rustc would leave generic code to other crates and omit what it knows about
@@ -156,7 +191,7 @@ impl Invocation {
     }
 
     /// Writes the crate's bitcode to `path`. Returns false if the crate's source has errors.
-    pub fn emit_bitcode(&self, path: &Path) -> Result<bool> {
+    pub fn emit_bitcode(&self, path: &Path, debug_information: bool) -> Result<bool> {
         if self.kept.iter().any(|argument| argument == "-") {
             return Err(
                 "impel cannot compile kernels from standard input, which is how rustdoc passes a doctest that \
@@ -168,6 +203,7 @@ impl Invocation {
         let mut rustc = command()?;
         rustc.args(&self.kept).args(self.profile());
         rustc.args(["-Cno-prepopulate-passes", "-Ccodegen-units=1", "--cap-lints=allow", "--error-format=short"]);
+        rustc.args(debug_information.then_some("-Cdebuginfo=limited"));
         rustc.arg("--emit=llvm-bc").arg("-o").arg(path);
         let output = rustc.output().map_err(|error| format!("impel cannot run rustc: {error}"))?;
         let errors = String::from_utf8_lossy(&output.stderr);

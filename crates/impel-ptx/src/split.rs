@@ -18,22 +18,28 @@ pub struct Kernel {
     pub sites: Vec<String>,
 }
 
-/// Hands each kernel of a crate to `found`.
-pub fn kernels(bitcode: &[u8], found: &mut dyn FnMut(Kernel)) -> Result<()> {
+/// Hands each kernel of a crate whose symbol is `wanted` to `found`.
+pub fn kernels(bitcode: &[u8], wanted: impl Fn(&str) -> bool, found: &mut dyn FnMut(Kernel)) -> Result<()> {
     let context = Context::new();
     let module = context.read_bitcode(bitcode)?;
     let mut entries: Vec<_> = module.calls_of(MARKER).into_iter().map(|call| call.function().name()).collect();
+    entries.retain(|symbol| wanted(symbol));
     entries.sort();
     entries.dedup();
     if entries.is_empty() {
         return Ok(());
     }
-    isolate(&module);
+    cut_off_host(&module);
+    for value in [module.functions(), module.globals(), module.aliases()].concat() {
+        if !value.is_declaration() {
+            value.set_linkage(Linkage::Internal);
+        }
+    }
     bisect(module, &entries, found)
 }
 
-/// Makes everything in a module private to it, and cuts off the host's state.
-pub fn isolate(module: &Module) {
+/// Removes the host's state from a module, and whatever keeps unused code alive.
+pub fn cut_off_host(module: &Module) {
     module.clear_host_details();
     for global in module.globals() {
         if global.name().starts_with("llvm.") {
@@ -41,13 +47,6 @@ pub fn isolate(module: &Module) {
         } else if !global.is_constant_global() || global.is_thread_local() {
             // With its first value in sight, LLVM would take a variable that no kernel writes for a constant.
             global.make_declaration();
-        } else if !global.is_declaration() {
-            global.set_linkage(Linkage::Internal);
-        }
-    }
-    for function in module.functions().into_iter().chain(module.aliases()) {
-        if !function.is_declaration() {
-            function.set_linkage(Linkage::Internal);
         }
     }
 }

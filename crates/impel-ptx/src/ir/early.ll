@@ -14,12 +14,15 @@ declare <4 x i32> @impel.load_wide(ptr nocapture) nounwind willreturn nosync nof
 declare void @impel.store_wide(ptr nocapture, <4 x i32>) nounwind willreturn nosync nofree memory(argmem: write)
 declare void @impel.may_fail() nounwind willreturn nosync nofree memory(inaccessiblemem: write)
 
+; "impel" tells this assembly from a user's.
 ; An exchange between lanes, which is dropped when nothing uses its result.
-attributes #0 = { convergent nounwind willreturn memory(none) }
+attributes #0 = { "impel" convergent nounwind willreturn memory(none) }
 ; A barrier.
-attributes #1 = { convergent nounwind }
+attributes #1 = { "impel" convergent nounwind }
 ; A hint.
-attributes #2 = { nounwind willreturn memory(inaccessiblemem: readwrite) }
+attributes #2 = { "impel" nounwind willreturn memory(inaccessiblemem: readwrite) }
+; An access or a fence.
+attributes #3 = { "impel" nounwind }
 
 define i32 @__impel_thread() {
   %thread = call i32 @impel.thread()
@@ -56,7 +59,7 @@ define void @__impel_sync_warp(ptr %site) convergent {
 }
 
 define void @__impel_fence(ptr %site) {
-  call void asm sideeffect "fence.acq_rel.gpu;", "~{memory}"() nounwind
+  call void asm sideeffect "fence.acq_rel.gpu;", "~{memory}"() #3
   ret void
 }
 
@@ -133,31 +136,58 @@ define void @__impel_store_wide(ptr %to, ptr %from) {
 
 define i32 @__impel_peek(ptr %from) {
   %global = addrspacecast ptr %from to ptr addrspace(1)
-  %value = call i32 asm sideeffect "ld.relaxed.gpu.global.u32 $0, [$1];", "=r,l,~{memory}"(ptr addrspace(1) %global) nounwind
+  %value = call i32 asm sideeffect "ld.relaxed.gpu.global.u32 $0, [$1];", "=r,l,~{memory}"(ptr addrspace(1) %global) #3
   ret i32 %value
 }
 
 define void @__impel_post(ptr %to, i32 %value) {
   %global = addrspacecast ptr %to to ptr addrspace(1)
-  call void asm sideeffect "st.relaxed.gpu.global.u32 [$0], $1;", "l,r,~{memory}"(ptr addrspace(1) %global, i32 %value) nounwind
+  call void asm sideeffect "st.relaxed.gpu.global.u32 [$0], $1;", "l,r,~{memory}"(ptr addrspace(1) %global, i32 %value) #3
   ret void
 }
 
 define void @__impel_peek_pair(ptr %from, ptr %values) {
   %global = addrspacecast ptr %from to ptr addrspace(1)
-  %pair = call { i64, i64 } asm sideeffect "ld.relaxed.gpu.global.v2.u64 {$0, $1}, [$2];", "=l,=l,l,~{memory}"(ptr addrspace(1) %global) nounwind
+  %pair = call { i64, i64 } asm sideeffect "ld.relaxed.gpu.global.v2.u64 {$0, $1}, [$2];", "=l,=l,l,~{memory}"(ptr addrspace(1) %global) #3
   store { i64, i64 } %pair, ptr %values, align 8
   ret void
 }
 
 define void @__impel_post_pair(ptr %to, i64 %first, i64 %second) {
   %global = addrspacecast ptr %to to ptr addrspace(1)
-  call void asm sideeffect "st.relaxed.gpu.global.v2.u64 [$0], {$1, $2};", "l,l,l,~{memory}"(ptr addrspace(1) %global, i64 %first, i64 %second) nounwind
+  call void asm sideeffect "st.relaxed.gpu.global.v2.u64 [$0], {$1, $2};", "l,l,l,~{memory}"(ptr addrspace(1) %global, i64 %first, i64 %second) #3
   ret void
 }
 
 define void @__impel_post_pair_to_host(ptr %to, i64 %first, i64 %second) {
   %global = addrspacecast ptr %to to ptr addrspace(1)
-  call void asm sideeffect "st.relaxed.sys.global.v2.u64 [$0], {$1, $2};", "l,l,l,~{memory}"(ptr addrspace(1) %global, i64 %first, i64 %second) nounwind
+  call void asm sideeffect "st.relaxed.sys.global.v2.u64 [$0], {$1, $2};", "l,l,l,~{memory}"(ptr addrspace(1) %global, i64 %first, i64 %second) #3
   ret void
+}
+
+; Slices and arrays are compared with these two functions of C.
+define i32 @memcmp(ptr %left, ptr %right, i64 %length) {
+start:
+  br label %test
+test:
+  %index = phi i64 [ 0, %start ], [ %next, %compare ]
+  %done = icmp eq i64 %index, %length
+  br i1 %done, label %end, label %compare
+compare:
+  %left_at = getelementptr inbounds i8, ptr %left, i64 %index
+  %right_at = getelementptr inbounds i8, ptr %right, i64 %index
+  %left_byte = load i8, ptr %left_at
+  %right_byte = load i8, ptr %right_at
+  %order = call i32 @llvm.ucmp.i32.i8(i8 %left_byte, i8 %right_byte)
+  %next = add nuw i64 %index, 1
+  %same = icmp eq i8 %left_byte, %right_byte
+  br i1 %same, label %test, label %end
+end:
+  %result = phi i32 [ 0, %test ], [ %order, %compare ]
+  ret i32 %result
+}
+
+define i32 @bcmp(ptr %left, ptr %right, i64 %length) {
+  %order = call i32 @memcmp(ptr %left, ptr %right, i64 %length)
+  ret i32 %order
 }

@@ -12,12 +12,16 @@ macro_rules! ffi {
 }
 
 mod build;
+mod debug;
 mod module;
+mod symbol;
 mod value;
 
 pub use build::Builder;
+pub use debug::Frame;
 pub use module::{Context, Module, initialise};
-pub use value::{Linkage, Value};
+pub use symbol::Linkage;
+pub use value::{Number, Value};
 
 use std::ffi::{CStr, CString, c_char};
 

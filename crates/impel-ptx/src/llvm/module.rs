@@ -1,13 +1,13 @@
 //! Contexts and modules: reading, linking, optimising and emitting.
 
-use super::{Value, c_string, copy_bytes, take_message};
+use super::{Linkage, Value, c_string, copy_bytes, take_message};
 use crate::Result;
 use llvm_sys::{
     LLVMDiagnosticSeverity,
-    bit_reader::LLVMParseBitcodeInContext2,
+    bit_reader::{LLVMGetBitcodeModuleInContext2, LLVMParseBitcodeInContext2},
     bit_writer::LLVMWriteBitcodeToMemoryBuffer,
     core::*,
-    debuginfo::{LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode},
+    debuginfo::{LLVMMetadataReplaceAllUsesWith, LLVMStripModuleDebugInfo, LLVMTemporaryMDNode},
     error::{LLVMDisposeErrorMessage, LLVMGetErrorMessage},
     ir_reader::LLVMParseIRInContext,
     linker::LLVMLinkModules2,
@@ -153,11 +153,11 @@ impl<'c> Module<'c> {
         Value::new(ffi!(LLVMGetNamedFunction(self.raw, c_string(name).as_ptr())))
     }
 
-    /// The function with this name. If it is new, it returns nothing and takes values like `arguments`.
-    pub fn declare(&self, name: &str, arguments: &[Value]) -> Value<'_> {
+    /// The function with this name. If it is new, it takes values like `arguments` and returns one like `result`.
+    pub fn declare(&self, name: &str, result: Option<Value>, arguments: &[Value]) -> Value<'_> {
         self.function(name).unwrap_or_else(|| {
             let mut types: Vec<_> = arguments.iter().map(|argument| ffi!(LLVMTypeOf(argument.raw))).collect();
-            let result = ffi!(LLVMVoidTypeInContext(self.context.raw));
+            let result = ffi!(result.map_or(LLVMVoidTypeInContext(self.context.raw), |value| LLVMTypeOf(value.raw)));
             let signature = ffi!(LLVMFunctionType(result, types.as_mut_ptr(), types.len() as u32, 0));
             Value::known(ffi!(LLVMAddFunction(self.raw, c_string(name).as_ptr(), signature)))
         })
@@ -202,6 +202,26 @@ impl<'c> Module<'c> {
         // The linker has freed it.
         std::mem::forget(other);
         self.context.check(status, "link")
+    }
+
+    /// Links those definitions of a library that this module needs. `prepare` sees it before any function is read.
+    pub fn link_needed(&self, bitcode: &[u8], prepare: impl FnOnce(&Module)) -> Result<()> {
+        let mut raw = null_mut();
+        let status = ffi!(LLVMGetBitcodeModuleInContext2(self.context.raw, buffer(bitcode), &mut raw));
+        self.context.check(status, "read a library")?;
+        let library = self.context.retarget(raw);
+        prepare(&library);
+        for value in [library.functions(), library.globals(), library.aliases()].concat() {
+            // A private name could stand for something else here.
+            if !value.is_declaration() && !value.is_private() {
+                value.set_linkage(Linkage::OnDemand);
+            }
+        }
+        self.link(library)
+    }
+
+    pub fn strip_debug_information(&self) {
+        ffi!(LLVMStripModuleDebugInfo(self.raw));
     }
 
     /// Links LLVM assembly.

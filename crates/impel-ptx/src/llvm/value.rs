@@ -1,11 +1,8 @@
-//! Functions, globals, instructions and constants.
+//! Instructions and constants.
 
-use super::copy_bytes;
-use llvm_sys::{
-    LLVMAttributeFunctionIndex, LLVMDLLStorageClass, LLVMLinkage, LLVMTypeKind, LLVMVisibility, comdat::LLVMSetComdat,
-    core::*, prelude::*,
-};
-use std::{marker::PhantomData, ptr::null_mut};
+use super::{copy_bytes, symbol::attribute_kind};
+use llvm_sys::{LLVMAttributeFunctionIndex, LLVMOpcode, LLVMTypeKind, core::*, prelude::*};
+use std::marker::PhantomData;
 
 /// Any value of a module.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -14,15 +11,13 @@ pub struct Value<'m> {
     module: PhantomData<&'m ()>,
 }
 
-/// Who can see a function or a global.
-#[derive(Clone, Copy)]
-pub enum Linkage {
-    /// Dropped when unused.
-    Internal,
-    /// Kept.
-    External,
-    /// Dropped when unused. LLVM neither inlines it nor draws conclusions from its body.
-    Opaque,
+/// The type of a number, or of each number in a vector.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Number {
+    F32,
+    F64,
+    I128,
+    Other,
 }
 
 macro_rules! kinds {
@@ -53,14 +48,22 @@ impl<'m> Value<'m> {
     }
 
     kinds! {
+        is_assembly: LLVMIsAInlineAsm,
         is_call: LLVMIsACallInst,
+        is_cast: LLVMIsACastInst,
         is_compare_exchange: LLVMIsAAtomicCmpXchgInst,
         is_constant_expression: LLVMIsAConstantExpr,
         is_constant_struct: LLVMIsAConstantStruct,
         is_fence: LLVMIsAFenceInst,
+        is_freeze: LLVMIsAFreezeInst,
         is_function: LLVMIsAFunction,
         is_global: LLVMIsAGlobalVariable,
+        is_instruction: LLVMIsAInstruction,
         is_invoke: LLVMIsAInvokeInst,
+        is_load: LLVMIsALoadInst,
+        is_local: LLVMIsAAllocaInst,
+        is_offset: LLVMIsAGetElementPtrInst,
+        is_parameter: LLVMIsAArgument,
         is_phi: LLVMIsAPHINode,
         is_select: LLVMIsASelectInst,
         is_store: LLVMIsAStoreInst,
@@ -95,6 +98,26 @@ impl<'m> Value<'m> {
         let kind = ffi!(LLVMTypeOf(self.raw));
         (ffi!(LLVMGetTypeKind(kind)) == LLVMTypeKind::LLVMPointerTypeKind)
             .then(|| ffi!(LLVMGetPointerAddressSpace(kind)))
+    }
+
+    pub fn is_vector(self) -> bool {
+        ffi!(LLVMGetTypeKind(LLVMTypeOf(self.raw))) == LLVMTypeKind::LLVMVectorTypeKind
+    }
+
+    pub fn number(self) -> Number {
+        let whole = ffi!(LLVMTypeOf(self.raw));
+        let scalar = if self.is_vector() { ffi!(LLVMGetElementType(whole)) } else { whole };
+        match ffi!(LLVMGetTypeKind(scalar)) {
+            LLVMTypeKind::LLVMFloatTypeKind => Number::F32,
+            LLVMTypeKind::LLVMDoubleTypeKind => Number::F64,
+            LLVMTypeKind::LLVMIntegerTypeKind if ffi!(LLVMGetIntTypeWidth(scalar)) == 128 => Number::I128,
+            _ => Number::Other,
+        }
+    }
+
+    /// What is left of a constant without its casts and offsets.
+    pub fn constant_base(self) -> Self {
+        if self.is_constant_expression() { self.operand(0).constant_base() } else { self }
     }
 
     /// The number, if this is a constant integer of at most 64 bits.
@@ -138,100 +161,6 @@ impl Value<'_> {
     }
 }
 
-/// What functions and globals can do.
-impl Value<'_> {
-    pub fn is_declaration(self) -> bool {
-        ffi!(LLVMIsDeclaration(self.raw)) != 0
-    }
-
-    pub fn set_linkage(self, linkage: Linkage) {
-        ffi!(LLVMSetVisibility(self.raw, LLVMVisibility::LLVMDefaultVisibility));
-        ffi!(LLVMSetDLLStorageClass(self.raw, LLVMDLLStorageClass::LLVMDefaultStorageClass));
-        if self.is_function() || self.is_global() {
-            ffi!(LLVMSetComdat(self.raw, null_mut()));
-            ffi!(LLVMSetSection(self.raw, c"".as_ptr()));
-        }
-        let linkage = match linkage {
-            Linkage::Internal => LLVMLinkage::LLVMInternalLinkage,
-            Linkage::External => LLVMLinkage::LLVMExternalLinkage,
-            Linkage::Opaque => LLVMLinkage::LLVMLinkOnceAnyLinkage,
-        };
-        ffi!(LLVMSetLinkage(self.raw, linkage));
-    }
-}
-
-/// What globals can do.
-impl Value<'_> {
-    pub fn is_constant_global(self) -> bool {
-        ffi!(LLVMIsGlobalConstant(self.raw)) != 0
-    }
-
-    pub fn is_thread_local(self) -> bool {
-        ffi!(LLVMIsThreadLocal(self.raw)) != 0
-    }
-
-    pub fn make_declaration(self) {
-        ffi!(LLVMSetInitializer(self.raw, null_mut()));
-        self.set_linkage(Linkage::External);
-    }
-
-    /// Removes a global that nothing uses.
-    pub fn delete_global(self) {
-        ffi!(LLVMDeleteGlobal(self.raw));
-    }
-}
-
-fn attribute_kind(name: &str) -> u32 {
-    ffi!(LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()))
-}
-
-/// What functions can do.
-impl Value<'_> {
-    pub fn block_count(self) -> u32 {
-        ffi!(LLVMCountBasicBlocks(self.raw))
-    }
-
-    pub fn instructions(self) -> Vec<Self> {
-        let (mut instructions, mut block) = (Vec::new(), ffi!(LLVMGetFirstBasicBlock(self.raw)));
-        while !block.is_null() {
-            instructions.append(&mut Self::list(ffi!(LLVMGetFirstInstruction(block)), LLVMGetNextInstruction));
-            block = ffi!(LLVMGetNextBasicBlock(block));
-        }
-        instructions
-    }
-
-    /// The instructions that call this function.
-    pub fn calls(self) -> Vec<Self> {
-        let mut calls = self.users();
-        calls.retain(|user| (user.is_call() || user.is_invoke()) && user.callee() == self);
-        calls.dedup();
-        calls
-    }
-
-    pub fn has_attribute(self, name: &str) -> bool {
-        !ffi!(LLVMGetEnumAttributeAtIndex(self.raw, LLVMAttributeFunctionIndex, attribute_kind(name))).is_null()
-    }
-
-    pub fn add_attribute(self, name: &str) {
-        let context = ffi!(LLVMGetTypeContext(LLVMTypeOf(self.raw)));
-        let attribute = ffi!(LLVMCreateEnumAttribute(context, attribute_kind(name), 0));
-        ffi!(LLVMAddAttributeAtIndex(self.raw, LLVMAttributeFunctionIndex, attribute));
-    }
-
-    /// Removes an attribute, whether it is one of LLVM's own or a string.
-    pub fn remove_attribute(self, name: &str) {
-        let index = LLVMAttributeFunctionIndex;
-        match attribute_kind(name) {
-            0 => ffi!(LLVMRemoveStringAttributeAtIndex(self.raw, index, name.as_ptr().cast(), name.len() as u32)),
-            kind => ffi!(LLVMRemoveEnumAttributeAtIndex(self.raw, index, kind)),
-        }
-    }
-
-    pub fn remove_personality(self) {
-        ffi!(LLVMSetPersonalityFn(self.raw, null_mut()));
-    }
-}
-
 /// What instructions can do.
 impl Value<'_> {
     /// The function that holds this instruction.
@@ -246,6 +175,21 @@ impl Value<'_> {
 
     pub fn next(self) -> Option<Self> {
         Self::new(ffi!(LLVMGetNextInstruction(self.raw)))
+    }
+
+    /// The name of this instruction, if it is a float remainder or converts between a float and an integer.
+    pub fn float_operation(self) -> Option<&'static str> {
+        // An opcode is read only where every version of LLVM has the same ones: any other would not fit the enum.
+        if !ffi!(LLVMIsABinaryOperator(self.raw)).is_null() {
+            return (ffi!(LLVMGetInstructionOpcode(self.raw)) == LLVMOpcode::LLVMFRem).then_some("frem");
+        }
+        let casts = ffi!([
+            ("uitofp", LLVMIsAUIToFPInst(self.raw)),
+            ("sitofp", LLVMIsASIToFPInst(self.raw)),
+            ("fptoui", LLVMIsAFPToUIInst(self.raw)),
+            ("fptosi", LLVMIsAFPToSIInst(self.raw)),
+        ]);
+        casts.into_iter().find(|(_, cast)| !cast.is_null()).map(|(name, _)| name)
     }
 
     /// Removes an instruction. Any user gets poison.
@@ -265,6 +209,21 @@ impl Value<'_> {
 
     pub fn arguments(self) -> Vec<Self> {
         (0..ffi!(LLVMGetNumArgOperands(self.raw))).map(|index| self.operand(index)).collect()
+    }
+
+    /// Whether the call has this string among its attributes.
+    pub fn has_call_attribute(self, key: &str) -> bool {
+        let index = LLVMAttributeFunctionIndex;
+        !ffi!(LLVMGetCallSiteStringAttribute(self.raw, index, key.as_ptr().cast(), key.len() as u32)).is_null()
+    }
+
+    /// Whether this calls inline assembly without an instruction in it.
+    pub fn calls_empty_assembly(self) -> bool {
+        let mut length = 0;
+        self.callee().is_assembly() && {
+            ffi!(LLVMGetInlineAsmAsmString(self.callee().raw, &mut length));
+            length == 0
+        }
     }
 
     pub fn remove_call_attribute(self, name: &str) {

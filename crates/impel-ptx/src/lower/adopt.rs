@@ -34,3 +34,12 @@ pub fn strip_host(module: &Module) -> Result<()> {
     module.functions().into_iter().for_each(|function| function.remove_personality());
     Ok(())
 }
+
+/// `black_box` is empty assembly that takes an address. It promises nothing, and would force its value into memory.
+pub fn remove_black_boxes(module: &Module) {
+    for instruction in module.functions().into_iter().flat_map(|function| function.instructions()) {
+        if instruction.is_call() && instruction.calls_empty_assembly() && instruction.users().is_empty() {
+            instruction.erase();
+        }
+    }
+}

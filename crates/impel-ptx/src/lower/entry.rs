@@ -26,7 +26,11 @@ impl Entry {
         let type_name = String::from_utf8_lossy(&type_name);
         let (id, size) = (number(0)?, number(1)?);
         if size > MAX_ARGUMENT_BYTES {
-            return Err(format!("a pipeline captures {size} bytes, but a GPU takes {MAX_ARGUMENT_BYTES}: {type_name}"));
+            let owner = names::first_closure(&type_name).map(|name| format!("\n  in `{name}`")).unwrap_or_default();
+            return Err(format!(
+                "a pipeline that runs on the GPU cannot capture {size} bytes, when the limit is {MAX_ARGUMENT_BYTES}\
+                 {owner}\n  help: upload large arrays and pass them to `.with`, or make them `const`"
+            ));
         }
         let name = names::entry(&type_name, id);
         let entry = Self { id, name, size, align: number(2)?, max_threads: number(3)?, min_blocks: number(4)? };

@@ -3,15 +3,16 @@
 mod adopt;
 mod atomics;
 mod entry;
+pub mod maths;
 mod panics;
 mod unroll;
 
 use crate::{
-    Image, Result,
-    llvm::{Context, Linkage, Module},
-    names,
+    Image, Result, check,
+    libraries::{Libraries, Member},
+    llvm::{Context, Linkage, Module, Value},
     sites::Sites,
-    split::Kernel,
+    split::{self, Kernel},
 };
 
 /// Inlines from the leaves up, and tidies each function before its callers copy it.
@@ -19,49 +20,115 @@ const INLINE: &str = "cgscc(devirt<4>(inline<only-mandatory>,\
                       function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,simplifycfg))),globaldce";
 const OPTIMISE: &str = "default<O3>";
 
-/// The image's sites are only those that follow the kernel's own.
-pub fn compile(kernel: &Kernel) -> Result<Image> {
+/// How often a library's code may lead to more library code. Recursion between libraries would never end.
+const MAX_LINKS: usize = 32;
+
+/// A kernel's PTX.
+pub struct Compiled {
+    /// Its sites are only those that follow the kernel's own.
+    pub image: Image,
+    /// Whether it holds code of another crate that may change while the kernel's bitcode does not.
+    pub uses_dependency: bool,
+}
+
+/// If the kernel has `debug_information`, it is only checked, and its PTX is left empty.
+pub fn compile(kernel: &Kernel, libraries: &Libraries, debug_information: bool) -> Result<Compiled> {
     let context = Context::new();
     let module = context.read_bitcode(&kernel.bitcode)?;
     let mut sites = Sites::after(kernel.sites.len());
 
-    adopt::strip_host(&module)?;
-    unroll::mark_loops(&module);
-    panics::unify(&module, &mut sites)?;
-    link_inlined(&module, include_str!("../ir/early.ll"), &kernel.symbol)?;
-    panics::wrap_guards(&module)?;
-    module.run(INLINE)?;
+    let mut uses_dependency = false;
+    flatten(&module, &kernel.symbol, &mut sites)?;
+    for _ in 0..MAX_LINKS {
+        let members = needed_members(&module, libraries);
+        if members.is_empty() {
+            break;
+        }
+        for member in members {
+            module.link_needed(&member.bitcode, split::cut_off_host)?;
+            uses_dependency |= !member.is_core;
+        }
+        if !debug_information {
+            module.strip_debug_information();
+        }
+        sites.number_locations(&module);
+        flatten(&module, &kernel.symbol, &mut sites)?;
+    }
+    adopt::remove_black_boxes(&module);
+    settle_calls(&module, &kernel.symbol)?;
     panics::return_from_guards(&module, &mut sites);
 
     let entry = entry::Entry::take_marker(&module, &kernel.symbol)?;
-    link_inlined(&module, &entry.definition(), &entry.name)?;
-    module.run(INLINE)?;
-    module.run("function(sccp,simplifycfg)")?;
-    fold_votes(&module);
-    module.run(OPTIMISE)?;
-    while fold_votes(&module) {
-        module.run(OPTIMISE)?;
-    }
+    module.link_text(&entry.definition())?;
+    optimise(&module, &entry.name)?;
+    check::kernel(&module, module.function(&entry.name).expect("the entry is external"))?;
 
     let can_fail = !module.calls_of("impel.may_fail").is_empty();
-    link_inlined(&module, include_str!("../ir/late.ll"), &entry.name)?;
-    module.run("always-inline,globaldce,function(infer-address-spaces,simplifycfg,dce)")?;
-    check(&module)?;
-    atomics::lower(&module);
-    for (index, constant) in module.globals().into_iter().filter(|global| !global.is_declaration()).enumerate() {
-        constant.set_name(&format!("constant_{index}"));
-    }
-    Ok(Image { id: entry.id, name: entry.name, ptx: module.to_ptx()?, can_fail, panic_sites: sites.into_list() })
+    maths::lower(&module, &entry.name)?;
+    let ptx = if debug_information { String::new() } else { emit(&module, &entry.name)? };
+    let image = Image { id: entry.id, name: entry.name, ptx, can_fail, panic_sites: sites.into_list() };
+    Ok(Compiled { image, uses_dependency })
 }
 
-/// Links LLVM assembly, and has everything inlined into `root`.
-fn link_inlined(module: &Module, text: &str, root: &str) -> Result<()> {
-    module.link_text(text)?;
-    for function in module.functions().into_iter().filter(|function| !function.is_declaration()) {
-        if function.name() != root {
-            function.set_linkage(Linkage::Internal);
-            function.add_attribute("alwaysinline");
-        }
+/// The functions with bodies, other than `root`.
+fn helpers<'m>(module: &'m Module, root: &str) -> impl Iterator<Item = Value<'m>> {
+    module.functions().into_iter().filter(move |function| !function.is_declaration() && function.name() != root)
+}
+
+fn mark_inlined(function: Value) {
+    function.set_linkage(Linkage::Internal);
+    if !function.has_attribute("noinline") {
+        function.add_attribute("alwaysinline");
+    }
+}
+
+/// Inlines host code into `root` and into the wrappers of its guards.
+fn flatten(module: &Module, root: &str, sites: &mut Sites) -> Result<()> {
+    adopt::strip_host(module)?;
+    maths::declare_pure(module);
+    unroll::mark_loops(module);
+    panics::unify(module, sites)?;
+    module.link_text(include_str!("../ir/early.ll"))?;
+    helpers(module, root).filter(|&function| !panics::is_wrapper(function)).for_each(mark_inlined);
+    panics::wrap_guards(module)?;
+    module.run(INLINE)
+}
+
+/// The parts of other crates that define what the module still lacks.
+fn needed_members(module: &Module, libraries: &Libraries) -> Vec<Member> {
+    let missing = module.functions().into_iter().chain(module.globals()).filter(|value| value.is_declaration());
+    let mut symbols: Vec<_> = missing.map(|value| value.name()).collect();
+    symbols.retain(|symbol| !check::is_provided(symbol) && check::forbidden(symbol).is_none());
+    libraries.members(&symbols)
+}
+
+/// Gives recursion and calls through pointers their last chance to be inlined: afterwards their panics would trap.
+fn settle_calls(module: &Module, root: &str) -> Result<()> {
+    let remaining = || helpers(module, root).filter(|&function| !panics::is_wrapper(function));
+    if remaining().next().is_some() {
+        module.run(OPTIMISE)?;
+        module.run(INLINE)?;
+    }
+    for function in remaining() {
+        function.remove_attribute("alwaysinline");
+        function.add_attribute("noinline");
+    }
+    Ok(())
+}
+
+fn optimise(module: &Module, entry: &str) -> Result<()> {
+    helpers(module, entry).for_each(mark_inlined);
+    module
+        .globals()
+        .into_iter()
+        .filter(|global| !global.is_declaration())
+        .for_each(|global| global.set_linkage(Linkage::Internal));
+    module.run(INLINE)?;
+    module.run("function(sccp,simplifycfg)")?;
+    fold_votes(module);
+    module.run(OPTIMISE)?;
+    while fold_votes(module) {
+        module.run(OPTIMISE)?;
     }
     Ok(())
 }
@@ -81,11 +148,17 @@ fn fold_votes(module: &Module) -> bool {
     folded
 }
 
-fn check(module: &Module) -> Result<()> {
-    let missing = module.functions().into_iter().chain(module.globals()).filter(|value| value.is_declaration());
-    let mut names = missing.map(|value| value.name());
-    match names.find(|name| !name.starts_with("llvm.") && name != "impel_shared") {
-        Some(name) => Err(format!("GPU code uses `{}`, whose definition is not available", names::demangle(&name))),
-        None => Ok(()),
+fn emit(module: &Module, entry: &str) -> Result<String> {
+    module.link_text(include_str!("../ir/late.ll"))?;
+    helpers(module, entry).for_each(mark_inlined);
+    module.run("always-inline,globaldce,function(infer-address-spaces,simplifycfg,dce)")?;
+    atomics::lower(module);
+    for (index, constant) in module.globals().into_iter().filter(|global| !global.is_declaration()).enumerate() {
+        constant.set_name(&format!("constant_{index}"));
+    }
+    let ptx = module.to_ptx()?;
+    match ptx.split_once(".extern .func").and_then(|(_, rest)| rest.split_once('\n')) {
+        Some((function, _)) => Err(format!("LLVM compiled `{entry}` to a call that no GPU can make:{function}")),
+        None => Ok(ptx),
     }
 }

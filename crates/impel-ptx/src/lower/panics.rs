@@ -27,7 +27,7 @@ const UNDEFINED_BEHAVIOUR: &[&str] = &[
 /// Replaces each call of a routine that never returns. The code that formats its message is then dead.
 pub fn unify(module: &Module, sites: &mut Sites) -> Result<()> {
     // It is not `nounwind`, so that LLVM keeps the stores that come before it.
-    let panic = module.declare(PANIC, &[module.address(0)]);
+    let panic = module.declare(PANIC, None, &[module.address(0)]);
     panic.add_attribute("noreturn");
     panic.add_attribute("cold");
     for routine in module.functions().into_iter().filter(|&f| f != panic && f.has_attribute("noreturn")) {
@@ -73,9 +73,13 @@ pub fn wrap_guards(module: &Module) -> Result<()> {
     Ok(())
 }
 
+pub fn is_wrapper(function: Value) -> bool {
+    function.name().starts_with(GUARD)
+}
+
 /// Makes each panic in a wrapper return its site. Call it once all else has been inlined into the wrappers.
 pub fn return_from_guards(module: &Module, sites: &mut Sites) {
-    for call in module.calls_of(PANIC).into_iter().filter(|call| call.function().name().starts_with(GUARD)) {
+    for call in module.calls_of(PANIC).into_iter().filter(|call| is_wrapper(call.function())) {
         let mut location = call.operand(0);
         if !is_site(location, &mut HashSet::new()) {
             location = sites.add(module, "a function that never returns was called".into());

@@ -1,0 +1,113 @@
+//! Finds what is left in an optimised kernel that cannot run on a GPU.
+
+mod pointers;
+mod report;
+
+pub use report::Fault;
+
+use crate::{
+    Result,
+    llvm::{Module, Value},
+    lower::maths,
+    names::demangle,
+};
+use std::collections::{HashSet, VecDeque};
+
+/// The functions through which a global allocator may reach C.
+const ALLOCATORS: &[&str] = &["malloc", "calloc", "realloc", "free", "posix_memalign"];
+
+/// Fails with the most telling fault of the kernel that starts at `entry`.
+pub fn kernel(module: &Module, entry: Value) -> Result<()> {
+    let instructions = entry.instructions();
+    let mut faults = Vec::new();
+    for &call in instructions.iter().filter(|instruction| instruction.is_call()) {
+        faults.extend(call_fault(call).map(|fault| (fault, Some(call))));
+    }
+    for global in module.globals().into_iter().filter(|global| global.is_declaration()) {
+        faults.extend(global_fault(global).map(|fault| (fault, instruction_using(global))));
+    }
+    for function in module.functions().into_iter().filter(|&function| function != entry) {
+        if function.calls().is_empty() && !function.users().is_empty() {
+            faults.push((Fault::FunctionPointer, instruction_using(function)));
+        }
+    }
+    faults.extend(pointers::first_fault(&instructions).map(|(fault, access)| (fault, Some(access))));
+    match faults.into_iter().min_by_key(|(fault, _)| fault.rank()) {
+        Some((fault, instruction)) => Err(fault.report(&instruction.map(Value::frames).unwrap_or_default())),
+        None => Ok(()),
+    }
+}
+
+/// Why code that needs this symbol cannot run, whether or not a library defines it.
+pub fn forbidden(symbol: &str) -> Option<Fault> {
+    let name = demangle(symbol);
+    let path = name.trim_start_matches(['<', '&']);
+    let is_allocator = ALLOCATORS.contains(&path) || (path.contains("__rust_") && path.contains("alloc"));
+    if path.starts_with("std::io::stdio::") {
+        Some(Fault::Printing)
+    } else if path.starts_with("alloc::") || is_allocator {
+        Some(Fault::Allocation)
+    } else if path.contains("core::fmt::") {
+        Some(Fault::Formatting)
+    } else if path.contains("std_detect::") || path.starts_with("llvm.x86.") {
+        Some(Fault::Processor)
+    } else if path.starts_with("std::") {
+        Some(Fault::System(name))
+    } else {
+        None
+    }
+}
+
+/// Whether LLVM or impel gives this declaration its meaning.
+pub fn is_provided(symbol: &str) -> bool {
+    ["llvm.", "impel.", "__impel_"].iter().any(|prefix| symbol.starts_with(prefix))
+        || symbol == "impel_shared"
+        || maths::libdevice_name(symbol).is_some()
+}
+
+fn call_fault(call: Value) -> Option<Fault> {
+    let callee = call.callee();
+    if callee.is_assembly() {
+        return (!call.has_call_attribute("impel")).then_some(Fault::Assembly);
+    }
+    if !callee.is_function() {
+        return Some(Fault::FunctionPointer);
+    }
+    let symbol = callee.name();
+    if !callee.is_declaration() {
+        let recurses = reaches(callee, callee, &mut HashSet::new());
+        return Some(if recurses { Fault::Recursion(demangle(&symbol)) } else { Fault::FunctionPointer });
+    }
+    if symbol.starts_with("llvm.") || symbol.starts_with("impel.") {
+        return symbol.starts_with("llvm.x86.").then_some(Fault::Processor);
+    }
+    forbidden(&symbol).or_else(|| (!is_provided(&symbol)).then(|| Fault::NoBody(demangle(&symbol))))
+}
+
+fn reaches<'m>(from: Value<'m>, to: Value<'m>, seen: &mut HashSet<Value<'m>>) -> bool {
+    let mut callers = to.calls().into_iter().map(Value::function);
+    callers.any(|caller| caller == from || (seen.insert(caller) && reaches(from, caller, seen)))
+}
+
+fn global_fault(global: Value) -> Option<Fault> {
+    let symbol = global.name();
+    if is_provided(&symbol) {
+        None
+    } else if global.is_thread_local() {
+        Some(Fault::ThreadLocal)
+    } else {
+        forbidden(&symbol).or_else(|| Some(Fault::Static(demangle(&symbol))))
+    }
+}
+
+/// The nearest instruction with a place in the source that uses a constant, perhaps through other values.
+fn instruction_using(constant: Value) -> Option<Value> {
+    let (mut pending, mut seen) = (VecDeque::from([constant]), HashSet::new());
+    while let Some(value) = pending.pop_front() {
+        if value.is_instruction() && value.frames().last().is_some_and(|frame| frame.place.is_some()) {
+            return Some(value);
+        }
+        pending.extend(value.users().into_iter().filter(|&user| seen.insert(user)));
+    }
+    None
+}
