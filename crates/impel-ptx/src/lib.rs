@@ -4,7 +4,7 @@
 //! and `lower`s those that are not in the `cache`. `check` refuses what a GPU cannot do.
 
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-compile_error!("impel's `cuda` feature builds only on x86-64 Linux");
+compile_error!("impel's `cuda` feature supports only x86-64 Linux");
 
 mod cache;
 mod check;

@@ -13,8 +13,8 @@ pub mod __private {
     #[cfg(feature = "cuda")]
     pub use {
         crate::backend::cuda::Cuda,
-        crate::backend::registry::{Image, Images},
+        crate::backend::registry::{IMPEL_IMAGES, Image},
         impel_macros::images,
-        inventory,
+        linkme,
     };
 }

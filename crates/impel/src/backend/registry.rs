@@ -14,12 +14,11 @@ pub struct Image {
     pub panic_sites: &'static [&'static str],
 }
 
-/// The kernels of one crate.
-pub struct Images(pub &'static [Image]);
-
-inventory::collect!(Images);
+/// The kernels of each crate. The name is shared by the whole program.
+#[linkme::distributed_slice]
+pub static IMPEL_IMAGES: [&'static [Image]];
 
 /// Finds a kernel among those of every crate.
 pub fn find(id: u64) -> Option<&'static Image> {
-    inventory::iter::<Images>.into_iter().flat_map(|images| images.0).find(|image| image.id == id)
+    IMPEL_IMAGES.iter().copied().flatten().find(|image| image.id == id)
 }

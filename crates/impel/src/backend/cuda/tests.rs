@@ -1,7 +1,7 @@
 //! Runs every driver call on a real GPU, with hand-written PTX so that the PTX build plays no part.
 
 use super::*;
-use registry::{Image, Images};
+use registry::{IMPEL_IMAGES, Image};
 
 /// Passes the argument's second half through the shared memory at that offset, and stores it at the first half.
 const STORE: &str = "
@@ -24,16 +24,17 @@ const STORE: &str = "
 const GOOD: u64 = 1;
 const BROKEN: u64 = 2;
 
-inventory::submit!(Images(&[
+#[linkme::distributed_slice(IMPEL_IMAGES)]
+static IMAGES: &[Image] = &[
     Image { id: GOOD, name: "store", ptx: STORE, can_fail: true, panic_sites: &["a.rs:1:2"] },
     Image {
         id: BROKEN,
         name: "store",
         ptx: ".version 7.0\n.target sm_75\nnonsense;",
         can_fail: false,
-        panic_sites: &[]
+        panic_sites: &[],
     },
-]));
+];
 
 /// Queues a kernel that stores `value`, a multiple of 8, at `to`.
 fn store(cuda: &Cuda, id: u64, to: NonNull<u8>, value: usize) -> Result<Queued> {
