@@ -1,5 +1,8 @@
 //! `kernels!()` and the derives. Use them through `impel`.
 
+#[cfg(all(feature = "kernels", not(all(target_os = "linux", target_arch = "x86_64"))))]
+compile_error!("impel's `cuda` feature supports only x86-64 Linux");
+
 #[cfg(feature = "kernels")]
 mod kernels;
 

@@ -2,9 +2,7 @@
 //!
 //! `rustc` gets the crate's unoptimised bitcode. A `worker` process then `split`s it into one module for each kernel,
 //! and `lower`s those that are not in the `cache`. `check` refuses what a GPU cannot do.
-
-#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-compile_error!("impel's `cuda` feature supports only x86-64 Linux");
+#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
 mod cache;
 mod check;

@@ -1,4 +1,5 @@
 //! What each method of `Machine` becomes in PTX.
+#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
 use impel_kernels::{
     simt::{Kernel, Machine, Word, entry, kernel_id},
@@ -194,4 +195,58 @@ fn atomics_keep_their_space_and_their_ordering() {
     let ordered = kernel!(|_m: M, data, _| { *data.add(1) = AtomicU32::from_ptr(data).swap(1, Ordering::SeqCst) });
     ordered.has("fence.sc.gpu", 1).has("global.exch", 1).has(".sys", 0);
     assert_eq!(ordered.ptx.matches("fence").count(), 2);
+}
+
+#[test]
+fn a_choice_between_captures_copies_neither() {
+    let (first, second) = ([1u32; 64], [2u32; 64]);
+    map(move |x| if x % 3 == 0 { &first } else { &second }[x as usize % 64]).has(".local", 0).has("call", 0);
+}
+
+#[test]
+fn a_kernel_without_bytes_has_no_parameter() {
+    #[derive(Clone, Copy)]
+    struct Empty;
+    impl Kernel for Empty {
+        const MAX_THREADS: u32 = 32;
+        const MIN_BLOCKS: u32 = 1;
+        unsafe fn run<M: Machine>(&self, m: M) {
+            m.sync_block();
+        }
+    }
+    image(Empty).has(".param", 0).has("bar.sync", 1);
+}
+
+#[test]
+fn the_profile_is_the_hosts() {
+    let overflows = std::panic::catch_unwind(|| black_box(255u8) + 1).is_err();
+    assert_eq!(map(|x| x + 1).can_fail, overflows);
+    let asserts = map(|x| {
+        debug_assert!(x != 5);
+        x
+    });
+    assert_eq!(asserts.can_fail, cfg!(debug_assertions));
+}
+
+#[test]
+fn a_closure_for_debugging_does_not_renumber_the_others() {
+    #[cfg(debug_assertions)]
+    map(|x| x ^ 11111).has("11111", 1);
+    map(|x| x ^ 22222).has("22222", 1);
+    map(|x| x ^ 33333).has("33333", 1);
+}
+
+std::arch::global_asm!("# assembly for the host");
+
+#[test]
+fn the_hosts_assembly_stays_out() {
+    map(black_box).is_lean().has("assembly for the host", 0);
+}
+
+#[test]
+fn comparisons_and_code_from_core_are_inlined() {
+    static WORDS: [&str; 3] = ["one", "two", "three"];
+    map(|x| u32::from(WORDS[x as usize % 3] < "six")).has("call", 0);
+    map(|x| u32::from(str::from_utf8(&x.to_le_bytes()).is_ok())).has("call", 0);
+    map(|x| (f64::from(x).powi(x as i32) as i128 / i128::from(x | 1)) as f32 as u32).has("call", 0);
 }

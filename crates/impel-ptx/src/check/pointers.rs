@@ -147,24 +147,18 @@ impl<'m> Search<'_, 'm> {
     }
 }
 
+/// One sound origin is enough. Beside it, a plain number is an empty slice, or another variant of an enum.
 fn fault<'m>(address: Value<'m>, accesses: &[Access<'m>]) -> Option<Fault> {
-    let objects = objects(address);
-    let mut numbers = 0;
-    for &object in &objects {
-        let Object::Unknown(root) = object else { continue };
-        // Beside a real pointer, a constant is the address of an empty slice or `None`.
-        if !root.is_instruction() {
-            numbers += 1;
-            continue;
-        }
-        let (seen, seen_memory) = Default::default();
-        let mut search = Search { accesses, seen, seen_memory, from_device: false, from_host: false };
-        search.follow(root, false);
-        if search.from_host || !search.from_device {
-            return Some(Fault::HostPointer);
-        }
+    let (seen, seen_memory) = Default::default();
+    let mut search = Search { accesses, seen, seen_memory, from_device: false, from_host: false };
+    search.follow(address, false);
+    if search.from_device && !search.from_host {
+        None
+    } else if search.seen_memory.is_empty() {
+        Some(Fault::Location)
+    } else {
+        Some(Fault::HostPointer)
     }
-    (numbers == objects.len()).then_some(Fault::Location)
 }
 
 /// The first of a kernel's instructions that would touch memory that is not the GPU's.

@@ -45,13 +45,14 @@ impl Entry {
         // PTX has no empty parameter.
         let (parameter, argument) = match size {
             0 => (String::new(), format!("inttoptr (i64 {align} to ptr)")),
-            _ => (format!(r#"ptr byval([{size} x i8]) align {align} readonly "nvvm.grid_constant" %k"#), "%k".into()),
+            _ => (format!("ptr byval([{size} x i8]) align {align} readonly %k"), "%k".into()),
         };
         format!(
             include_str!("../ir/entry.ll"),
             name = name,
             parameter = parameter,
             argument = argument,
+            constant = if *size == 0 { "" } else { "i32 1" },
             max_threads = max_threads,
             threads_end = max_threads + 1,
             min_blocks = min_blocks.max(&1),
