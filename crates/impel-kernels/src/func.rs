@@ -63,6 +63,42 @@ impl<K, V, Op: Operator<V>> Func<((K, V), (K, V))> for OnValues<Op> {
     }
 }
 
+/// One function and then another.
+#[derive(Clone, Copy)]
+pub struct Compose<F, G>(pub F, pub G);
+
+impl<A, F: Func<(A,)>, G: Func<(F::Output,)>> Func<(A,)> for Compose<F, G> {
+    type Output = G::Output;
+    #[inline(always)]
+    fn call<M: Machine>(&self, args: (A,)) -> G::Output {
+        self.1.call::<M>((self.0.call::<M>(args),))
+    }
+}
+
+/// Returns its argument.
+#[derive(Clone, Copy)]
+pub struct Identity;
+
+impl<A> Func<(A,)> for Identity {
+    type Output = A;
+    #[inline(always)]
+    fn call<M: Machine>(&self, (item,): (A,)) -> A {
+        item
+    }
+}
+
+/// Returns its argument beside what a function makes of it.
+#[derive(Clone, Copy)]
+pub struct Beside<F>(pub F);
+
+impl<A: Copy, F: Func<(A,)>> Func<(A,)> for Beside<F> {
+    type Output = (A, F::Output);
+    #[inline(always)]
+    fn call<M: Machine>(&self, (item,): (A,)) -> Self::Output {
+        (item, self.0.call::<M>((item,)))
+    }
+}
+
 /// Device memory seen as a `&'a [T]`.
 pub struct SliceView<'a, T> {
     start: *const T,

@@ -113,7 +113,9 @@ impl<M: Machine, T, S: Shape> Wide<M, T, S> {
             if wide {
                 Self::store(to, from, 1);
             } else {
-                unroll!(M, k < S::WIDTH, { write::<M, MaybeUninit<T>>(to.add(k).cast(), from.add(k).cast::<MaybeUninit<T>>().read()) });
+                unroll!(M, k < S::WIDTH, {
+                    write::<M, MaybeUninit<T>>(to.add(k).cast(), from.add(k).cast::<MaybeUninit<T>>().read())
+                });
             }
         }
     }

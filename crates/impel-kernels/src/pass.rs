@@ -118,6 +118,8 @@ pub struct Header {
     pub epoch: u32,
     /// Whether it continues the launch whose epoch is one less.
     pub continues: bool,
+    /// Whether it reaches the end of the work.
+    pub finishes: bool,
     /// How long a tile sleeps before it first looks back, in nanoseconds.
     pub pause: u32,
     /// Where a fault goes.

@@ -63,8 +63,12 @@ impl<T, S: Shape> Run<T, S> {
     /// Moves the item out of slot `k`.
     #[inline(always)]
     pub fn take(&mut self, k: usize) -> Option<T> {
-        // SAFETY: a present slot is initialised, and is marked empty as its item leaves.
-        if core::mem::replace(&mut self.present[k], false) { Some(unsafe { self.slots.0[k].assume_init_read() }) } else { None }
+        if core::mem::replace(&mut self.present[k], false) {
+            // SAFETY: a present slot is initialised, and is marked empty as its item leaves.
+            Some(unsafe { self.slots.0[k].assume_init_read() })
+        } else {
+            None
+        }
     }
 
     /// Copies the item in slot `k`.

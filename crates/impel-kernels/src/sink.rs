@@ -107,6 +107,33 @@ impl<T, F: Func<(T,)>, K: Sink<F::Output>> Sink<T> for Mapped<K, F> {
     }
 }
 
+/// Fills a sink from its end.
+#[derive(Clone, Copy)]
+pub struct Mirrored<K>(pub K);
+
+impl<T, K: Sink<T>> Sink<T> for Mirrored<K> {
+    const PROFILE: Profile = K::PROFILE;
+
+    #[inline(always)]
+    fn room(&self) -> usize {
+        self.0.room()
+    }
+
+    #[inline(always)]
+    unsafe fn put<M: Machine>(&self, index: usize, item: T) {
+        // SAFETY: the caller's promise holds for the mirror image.
+        unsafe { self.0.put::<M>(self.room() - 1 - index, item) }
+    }
+
+    #[inline(always)]
+    unsafe fn put_run<M: Machine, S: Shape>(&self, mut run: Run<T, S>) {
+        let mut mirrored = Run::<T, S>::empty(self.room() - run.index - S::WIDTH);
+        unroll!(M, k < S::WIDTH, { mirrored.set(S::WIDTH - 1 - k, run.take(k)) });
+        // SAFETY: as in `put`.
+        unsafe { self.0.put_run::<M, S>(mirrored) }
+    }
+}
+
 /// Calls a macro once for each length of a tuple of sinks, with `(Sink Item index)` for each member.
 #[macro_export]
 macro_rules! for_each_sink_tuple {

@@ -133,7 +133,13 @@ pub const fn rounds(pass: &Profile, lanes: usize) -> usize {
     }
     let width = width(pass, lanes);
     // Shared memory limits the warps of a pass that holds items, so each of them keeps more loads in flight.
-    let bytes = if pass.held > 0 { 128 } else if pass.looks_back { 64 } else { 32 };
+    let bytes = if pass.held > 0 {
+        128
+    } else if pass.looks_back {
+        64
+    } else {
+        32
+    };
     let fits_shared = afford(256, width * (pass.held + pass.batched), 8);
     afford(bytes, width * pass.loaded, min(fits_shared, 64 / width))
 }
@@ -167,6 +173,11 @@ impl Limits {
             _ if pass.looks_back => 1 << 18,
             _ => 1 << 30,
         }
+    }
+
+    /// The most bytes that a `collect` sets aside before it knows how many items it keeps.
+    pub fn speculative_bytes(&self) -> usize {
+        if self.architecture == Architecture::Emulator { 128 << 10 } else { 1 << 30 }
     }
 
     /// The shape for a pass over `work` units. It depends on nothing else, so neither do a float result's bits.

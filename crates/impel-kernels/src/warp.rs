@@ -69,7 +69,12 @@ pub fn below(m: impl Machine, votes: u32) -> u32 {
 
 /// Joins the values of all lanes. Only lane 0 gets the result.
 #[inline(always)]
-pub fn reduce<M: Machine, T: Copy>(t: &Thread<M>, op: &impl Operator<T>, mut value: Option<T>, full: bool) -> Option<T> {
+pub fn reduce<M: Machine, T: Copy>(
+    t: &Thread<M>,
+    op: &impl Operator<T>,
+    mut value: Option<T>,
+    full: bool,
+) -> Option<T> {
     unroll!(M, step < M::LANES.ilog2() as usize, {
         let right = shuffle_some(t.m, value, full, From::Above(1 << step));
         if t.m.lane().is_multiple_of(2 << step) {

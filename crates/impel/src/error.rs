@@ -121,6 +121,27 @@ pub enum Error {
     },
 }
 
+impl Error {
+    pub(crate) fn invalid(reason: impl Into<String>) -> Self {
+        Self::InvalidArgument { reason: reason.into() }
+    }
+
+    /// Fails unless two lengths are equal.
+    pub(crate) fn unless_equal(left: usize, right: usize) -> Result<()> {
+        if left == right { Ok(()) } else { Err(Self::LengthMismatch { left, right }) }
+    }
+
+    /// Fails unless a sink has room for the items.
+    pub(crate) fn unless_room(room: usize, items: usize) -> Result<()> {
+        if items <= room { Ok(()) } else { Err(Self::SinkTooShort { room, items }) }
+    }
+
+    /// The sum of two lengths, unless it overflows.
+    pub(crate) fn add_lengths(left: usize, right: usize) -> Result<usize> {
+        left.checked_add(right).ok_or_else(|| Self::TooLong { what: format!("the length {left} + {right}") })
+    }
+}
+
 /// Not public API: lets the emulator make the errors that a driver makes.
 #[doc(hidden)]
 impl Error {

@@ -1,10 +1,57 @@
 //! Thrust for Rust: lazy pipelines of ordinary closures, each fused into one pass on an NVIDIA GPU.
+//!
+//! ```
+//! use impel::prelude::*;
+//!
+//! impel::kernels!(); // once per crate: compiles this crate's pipelines to PTX
+//!
+//! fn main() -> impel::Result<()> {
+//!     let device = Device::best()?; // GPU 0, or the CPU when there is none
+//!     let x = device.upload(&[10i32, -1, -10, 2])?;
+//!     let kept = x.iter().enumerate().filter(|&(_, v)| v.abs() > 5).map(|(i, v)| v - i as i32).collect()?;
+//!     assert_eq!(kept.to_vec()?, [10, -12]);
+//!     Ok(())
+//! }
+//! ```
+//!
+//! A [`Device`] holds [`DeviceVec`]s. Their `iter` starts a pipeline, which the traits in [`iter`] extend and run.
+//!
+//! # Features
+//!
+//! | Feature | What it adds |
+//! |---|---|
+//! | none | The CPU back end, which needs nothing installed |
+//! | `cuda` | NVIDIA GPUs. The program then needs `libcuda.so.1` to start. |
+//! | `tracing` | A span for each pass, with its kernel and size |
 
 mod backend;
+mod device;
+mod element;
 mod error;
+pub mod iter;
 mod kernels;
+mod launch;
+pub mod sink;
+mod storage;
 
+pub use backend::Stats;
+pub use device::Device;
+pub use element::{Atomic, DeviceClosure, Element, Integer, Plain};
 pub use error::{Error, Result};
+pub use impel_macros::{Element, Plain};
+pub use storage::{AtomicSlice, DeviceSlice, DeviceSliceMut, DeviceVec, PinnedBuffer};
+
+/// All that most programs need.
+pub mod prelude {
+    pub use crate::{
+        Device, DeviceVec, Element, Plain,
+        iter::{
+            CollectOps, CollectiveOps, DeviceIterator, InPlaceOps, IndexedDeviceIterator, IndexedOps,
+            IntoDeviceIterator, ReduceOps,
+        },
+        sink::discard,
+    };
+}
 
 /// Not public API: what the macros and the emulator need.
 #[doc(hidden)]
@@ -12,7 +59,6 @@ pub mod __private {
     pub use crate::backend::driver::{Driver, Grid, Launch, Limits, Queued};
     #[cfg(feature = "cuda")]
     pub use {
-        crate::backend::cuda::Cuda,
         crate::backend::registry::{IMPEL_IMAGES, Image},
         impel_macros::images,
         linkme,

@@ -6,19 +6,23 @@ use crate::{
     pass::{Consumer, Context, Drain, Layout},
     run::{Run, Shape, Single},
     simt::Machine,
+    sink::Sink,
     tuning::Profile,
     unroll, warp,
 };
 
-/// Reports the total through its relay. If the operator `COMMUTES`, lanes keep their own totals until the end.
+/// Reports the total through its relay, and stores it first in a sink that has room for it.
+///
+/// If the operator `COMMUTES`, lanes keep their own totals until the end.
 #[derive(Clone, Copy)]
 #[allow(missing_docs)]
-pub struct Fold<T, Op, const COMMUTES: bool> {
+pub struct Fold<T, Op, K, const COMMUTES: bool> {
     pub op: Op,
     pub relay: Relay<T>,
+    pub sink: K,
 }
 
-impl<T: Copy, Op: Operator<T>, const COMMUTES: bool> Consumer<T> for Fold<T, Op, COMMUTES> {
+impl<T: Copy, Op: Operator<T>, K: Sink<Option<T>>, const COMMUTES: bool> Consumer<T> for Fold<T, Op, K, COMMUTES> {
     const PROFILE: Profile = Profile { looks_back: true, folds: true, ..Profile::NONE };
 
     fn reserve(&mut self, layout: &mut Layout) {
@@ -31,12 +35,12 @@ impl<T: Copy, Op: Operator<T>, const COMMUTES: bool> Consumer<T> for Fold<T, Op,
     }
 }
 
-struct Folding<'a, T, Op, const COMMUTES: bool> {
-    fold: &'a Fold<T, Op, COMMUTES>,
+struct Folding<'a, T, Op, K, const COMMUTES: bool> {
+    fold: &'a Fold<T, Op, K, COMMUTES>,
     total: Option<T>,
 }
 
-impl<T: Copy, Op: Operator<T>, const COMMUTES: bool> Drain<T> for Folding<'_, T, Op, COMMUTES> {
+impl<T: Copy, Op: Operator<T>, K: Sink<Option<T>>, const COMMUTES: bool> Drain<T> for Folding<'_, T, Op, K, COMMUTES> {
     #[inline(always)]
     fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, run: Run<T, S>) {
         let op = &self.fold.op;
@@ -60,10 +64,13 @@ impl<T: Copy, Op: Operator<T>, const COMMUTES: bool> Drain<T> for Folding<'_, T,
 
     #[inline(always)]
     fn close<M: Machine>(self, cx: &Context<M>) {
-        let Fold { op, relay } = self.fold;
+        let Fold { op, relay, sink } = self.fold;
         let total = if COMMUTES { warp::reduce(cx, op, self.total, false) } else { self.total };
         relay.post(cx, Carry::open(total));
         cx.m.sync_block();
-        relay.resolve(cx, op, false);
+        if let Some(total) = relay.total(cx, op) {
+            // SAFETY: the sink has room, and only this thread has the total.
+            cx.call(|| unsafe { sink.put::<M>(0, total) });
+        }
     }
 }

@@ -17,7 +17,8 @@ use core::mem::MaybeUninit;
 /// Each warp packs its items in shared memory first, so that the wait for its position holds no registers.
 #[derive(Clone, Copy)]
 pub struct Pack<T, K, const IN_PLACE: bool = false> {
-    sink: K,
+    /// Where the items go.
+    pub sink: K,
     relay: Relay<usize>,
     staged: Region<T>,
     /// How many items of earlier launches are no longer in the sink.
@@ -124,7 +125,7 @@ impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Drain<T> for Packing<'_, T, K, I
 
     #[inline(always)]
     fn resolve_early<M: Machine>(&mut self, cx: &Context<M>) {
-        self.pack.relay.resolve(cx, &Self::add, true);
+        self.pack.relay.resolve(cx, &Self::add);
     }
 
     #[inline(always)]

@@ -27,7 +27,7 @@ pub struct Row<T, I> {
 impl<T, I: Integer> Row<T, I> {
     /// A row on its own.
     #[inline(always)]
-    pub fn new(item: T, range: core::ops::Range<I>) -> Self {
+    pub fn new((item, range): (T, core::ops::Range<I>)) -> Self {
         Self { item, range_end: range.end, end: range.start.steps_to(range.end) }
     }
 
@@ -63,7 +63,8 @@ impl<T: Copy, I: Copy> Offsets for Expand<T, I> {
 impl<T: Copy, I: Integer> Feed for Expand<T, I> {
     type Item = (T, I);
     const EXACT: bool = true;
-    const PROFILE: Profile = Profile { largest: size_of::<Row<T, I>>(), searches: true, striped: true, ..Profile::NONE };
+    const PROFILE: Profile =
+        Profile { largest: size_of::<Row<T, I>>(), searches: true, striped: true, ..Profile::NONE };
 
     #[inline(always)]
     fn work(&self) -> usize {

@@ -94,7 +94,10 @@ impl Batch {
                     || {
                         unroll!(M, k < S::WIDTH, {
                             // SAFETY: the caller's promise, and the item was staged.
-                            run.set(k, Some(unsafe { source.get::<M, S>(&staged, round * S::WIDTH + k, run.index + k) }?));
+                            run.set(
+                                k,
+                                Some(unsafe { source.get::<M, S>(&staged, round * S::WIDTH + k, run.index + k) }?),
+                            );
                         });
                         Ok(())
                     },

@@ -120,7 +120,9 @@ impl Marks {
         let mut zeros = Run::<bool, S>::empty(0);
         unroll!(M, k < S::WIDTH, { zeros.set(k, Some(false)) });
         // SAFETY: the run lies within the batch, is aligned like any run, and is this lane's.
-        unsafe { Wide::<M, bool, S>::store_run(self.0.mine(m).add(position), zeros.slots(), Wide::<M, bool, S>::APPLIES) }
+        unsafe {
+            Wide::<M, bool, S>::store_run(self.0.mine(m).add(position), zeros.slots(), Wide::<M, bool, S>::APPLIES)
+        }
     }
 
     /// Flags each item of the batch at which a segment from `segment` on starts, and returns the first segment that
@@ -130,7 +132,14 @@ impl Marks {
     /// No segment from `segment` on starts before the batch, `limit` is at most their number, and the memory of the
     /// offsets is still there. A warp barrier has passed since flags were last cleared.
     #[inline(always)]
-    pub unsafe fn set<M: Machine>(self, m: M, offsets: &impl Offsets, batch: Batch, mut segment: usize, limit: usize) -> usize {
+    pub unsafe fn set<M: Machine>(
+        self,
+        m: M,
+        offsets: &impl Offsets,
+        batch: Batch,
+        mut segment: usize,
+        limit: usize,
+    ) -> usize {
         offsets.prefetch::<M>(segment + 2 * M::LANES + 2 * m.lane());
         loop {
             let mine = segment + m.lane();
@@ -165,7 +174,9 @@ impl Marks {
         let position = run.index - batch.start;
         let (mut flags, mut marked) = (Run::<bool, S>::empty(0), Run::empty(run.index));
         // SAFETY: as in `clear_run`.
-        unsafe { Wide::<M, bool, S>::load_run(flags.slots(), self.0.mine(m).add(position), Wide::<M, bool, S>::APPLIES) };
+        unsafe {
+            Wide::<M, bool, S>::load_run(flags.slots(), self.0.mine(m).add(position), Wide::<M, bool, S>::APPLIES)
+        };
         self.clear_run::<M, S>(m, position);
         marked.full = run.full;
         unroll!(M, k < S::WIDTH, {

@@ -44,7 +44,8 @@ impl<I, T: Copy, O, Op> ReduceOffsets<I, T, O, Op> {
 impl<I: Source<Item = T>, T: Copy, O: Offsets, Op: Operator<T>> Feed for ReduceOffsets<I, T, O, Op> {
     type Item = T;
     const EXACT: bool = true;
-    const PROFILE: Profile = Profile { looks_back: true, folds: true, searches: true, batched: size_of::<T>() + 1, ..I::PROFILE };
+    const PROFILE: Profile =
+        Profile { looks_back: true, folds: true, searches: true, batched: size_of::<T>() + 1, ..I::PROFILE };
 
     #[inline(always)]
     fn work(&self) -> usize {

@@ -132,7 +132,7 @@ pub fn close_segments<M: Machine, T: Copy, D: Drain<T>>(
         drain.count_early(cx, late.is_some());
     }
     cx.m.sync_block();
-    relay.resolve(cx, op, true);
+    relay.resolve(cx, op);
     if D::COUNTS_EARLY {
         drain.resolve_early(cx);
     }

@@ -131,7 +131,11 @@ impl<K: Copy + PartialEq, V: Copy, Op: Operator<V>, D: Drain<(K, V)>> Drain<(K, 
                 (Some(before), Some(item)) => match self.merge(cx, before.item, item) {
                     Some(item) => open = Some(Open { item, ..before }),
                     None => {
-                        if before.alone { first = Some(before.item) } else { finished.set(k, Some(before.item)) }
+                        if before.alone {
+                            first = Some(before.item)
+                        } else {
+                            finished.set(k, Some(before.item))
+                        }
                         open = Some(Open { item, alone: false });
                     }
                 },

@@ -14,7 +14,8 @@ use crate::{
 };
 use core::marker::PhantomData;
 
-const GROUP: usize = 32;
+/// The tiles in a group. A launch that another continues must have whole groups.
+pub const GROUP: usize = 32;
 
 /// The slots of one look-back: two seeds, which launches fill in turn, then one for each group, then one for each tile.
 #[derive(Clone, Copy)]
@@ -87,10 +88,15 @@ impl<T: Copy> Chain<T> {
     #[inline(always)]
     pub fn seed<M: Machine>(&self, cx: &Context<M>) -> Option<Carry<T>> {
         let epoch = cx.header.epoch - 1;
-        if cx.header.continues { self.peek(cx, Self::seed_slot(epoch), epoch) } else { Some(Carry { value: None, closed: true }) }
+        if cx.header.continues {
+            self.peek(cx, Self::seed_slot(epoch), epoch)
+        } else {
+            Some(Carry { value: None, closed: true })
+        }
     }
 
-    /// Gives this tile's summary, and returns the running value before the tile if that is wanted. One warp calls it.
+    /// Gives this tile's summary, and returns the running value before the tile if that is wanted, or else the one after
+    /// it in the launch's last tile. One warp calls it.
     #[inline(always)]
     pub fn exchange<M: Machine>(
         &self,
@@ -112,7 +118,7 @@ impl<T: Copy> Chain<T> {
                 unsafe { slot::post::<M, T>(M::global(self.report), cx.header.epoch, total, true) }
             }
         }
-        prefix
+        if wants_prefix { prefix } else { total }
     }
 
     /// The running values before and after the tile, unless it has no need to look back. The second is made only for
@@ -179,8 +185,11 @@ impl<T: Copy> Chain<T> {
         } else if lane == group && !cx.header.continues {
             Some(Carry { value: None, closed: true })
         } else {
-            let (slot, epoch) =
-                if lane == group { (Self::seed_slot(epoch - 1), epoch - 1) } else { (Self::group_slot(group - 1 - lane), epoch) };
+            let (slot, epoch) = if lane == group {
+                (Self::seed_slot(epoch - 1), epoch - 1)
+            } else {
+                (Self::group_slot(group - 1 - lane), epoch)
+            };
             self.peek(cx, slot, epoch)
         }
     }

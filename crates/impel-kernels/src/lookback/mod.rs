@@ -13,6 +13,7 @@ use crate::{
     warp,
 };
 use chain::Chain;
+pub use chain::GROUP;
 
 /// The summary of some neighbouring items.
 #[derive(Clone, Copy)]
@@ -80,24 +81,39 @@ impl<T: Copy> Relay<T> {
         }
     }
 
-    /// Looks back, in one warp. Without `wants_prefix` only the pass's total is made, so few tiles wait.
+    /// Looks back, in one warp.
     #[inline(always)]
-    pub fn resolve<M: Machine>(&self, cx: &Context<M>, op: &impl Operator<T>, wants_prefix: bool) {
-        let m = cx.m;
-        if m.warp() != self.resolver as usize {
-            return;
+    pub fn resolve<M: Machine>(&self, cx: &Context<M>, op: &impl Operator<T>) {
+        if cx.m.warp() == self.resolver as usize {
+            self.look_back(cx, op, true);
         }
+    }
+
+    /// In place of `resolve`, makes only the pass's total, so few tiles wait. One thread of the pass gets it.
+    #[inline(always)]
+    pub fn total<M: Machine>(&self, cx: &Context<M>, op: &impl Operator<T>) -> Option<Option<T>> {
+        if cx.m.warp() != self.resolver as usize {
+            return None;
+        }
+        let total = self.look_back(cx, op, false);
+        (cx.header.finishes && cx.m.block() + 1 == cx.m.blocks() && cx.m.lane() == 0).then_some(total)
+    }
+
+    #[inline(always)]
+    fn look_back<M: Machine>(&self, cx: &Context<M>, op: &impl Operator<T>, wants_prefix: bool) -> Option<T> {
+        let m = cx.m;
         let (slot, has_slot) = (self.warps.of_warp(m, m.lane()), m.lane() < m.warps());
         // SAFETY: every warp posted before the barrier.
         let summary = if has_slot { unsafe { memory::read::<M, _>(slot) } } else { Carry::open(None) };
         let (heads, mut total) = (m.ballot(summary.closed), None);
         let in_tile = warp::scan(cx, op, summary.value, false, heads, &mut total);
-        let prefix = self.chain.exchange(cx, op, Carry { value: total, closed: heads != 0 }, wants_prefix);
+        let outside = self.chain.exchange(cx, op, Carry { value: total, closed: heads != 0 }, wants_prefix);
         if wants_prefix && has_slot {
             let in_tile = Carry { value: in_tile, closed: warp::below(m, heads) != 0 };
             // SAFETY: the slot's warp waits at the barrier.
-            unsafe { memory::write::<M, _>(slot, Carry::open(prefix).then(cx, op, in_tile)) }
+            unsafe { memory::write::<M, _>(slot, Carry::open(outside).then(cx, op, in_tile)) }
         }
+        outside
     }
 
     /// The running value before this warp's span.
@@ -112,7 +128,7 @@ impl<T: Copy> Relay<T> {
     pub fn exchange<M: Machine>(&self, cx: &Context<M>, op: &impl Operator<T>, summary: Carry<T>) -> Option<T> {
         self.post(cx, summary);
         cx.m.sync_block();
-        self.resolve(cx, op, true);
+        self.resolve(cx, op);
         cx.m.sync_block();
         self.take(cx)
     }

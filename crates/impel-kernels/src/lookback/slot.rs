@@ -46,7 +46,11 @@ pub unsafe fn post<M: Machine, T: Copy>(slot: *mut u64, epoch: u32, carry: Carry
         unsafe {
             let [first, second] = padded.as_ptr().cast::<[Word; 2]>().add(pair).read();
             let words = [tag | u64::from(M::freeze(first)), tag | u64::from(M::freeze(second))];
-            if to_host { M::post_pair_to_host(slot.add(2 * pair), words) } else { M::post_pair(slot.add(2 * pair), words) }
+            if to_host {
+                M::post_pair_to_host(slot.add(2 * pair), words)
+            } else {
+                M::post_pair(slot.add(2 * pair), words)
+            }
         }
     });
 }

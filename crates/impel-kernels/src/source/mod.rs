@@ -43,8 +43,12 @@ pub trait Source: Copy {
     ///
     /// # Safety
     /// As for `stage`, which was called with the same `S`. Only a source without `&mut` items is read twice at an index.
-    unsafe fn get<M: Machine, S: Shape>(&self, staged: &Self::Staged, slot: usize, index: usize)
-    -> Result<Self::Item, Fault>;
+    unsafe fn get<M: Machine, S: Shape>(
+        &self,
+        staged: &Self::Staged,
+        slot: usize,
+        index: usize,
+    ) -> Result<Self::Item, Fault>;
 
     /// Makes the item at `index`, under a guard.
     ///
@@ -85,7 +89,12 @@ impl<I: Source, S: Step<I::Item>> Source for Stepped<I, S> {
     }
 
     #[inline(always)]
-    unsafe fn get<M: Machine, Sh: Shape>(&self, staged: &I::Staged, slot: usize, index: usize) -> Result<S::Out, Fault> {
+    unsafe fn get<M: Machine, Sh: Shape>(
+        &self,
+        staged: &I::Staged,
+        slot: usize,
+        index: usize,
+    ) -> Result<S::Out, Fault> {
         const { assert!(S::KEEPS_ALL) };
         // SAFETY: the caller's promise, and a step that keeps all never gives `None`.
         unsafe { Ok(self.step.apply::<M>(index, self.input.get::<M, Sh>(staged, slot, index)?)?.unwrap_unchecked()) }

@@ -30,7 +30,12 @@ impl<I: Source> Source for Window<I> {
     }
 
     #[inline(always)]
-    unsafe fn get<M: Machine, S: Shape>(&self, staged: &I::Staged, slot: usize, index: usize) -> Result<I::Item, Fault> {
+    unsafe fn get<M: Machine, S: Shape>(
+        &self,
+        staged: &I::Staged,
+        slot: usize,
+        index: usize,
+    ) -> Result<I::Item, Fault> {
         // SAFETY: as in `stage`.
         unsafe { self.input.get::<M, S>(staged, slot, self.skip + index) }
     }
@@ -57,7 +62,12 @@ impl<I: Source> Source for Rev<I> {
     }
 
     #[inline(always)]
-    unsafe fn get<M: Machine, S: Shape>(&self, staged: &I::Staged, slot: usize, index: usize) -> Result<I::Item, Fault> {
+    unsafe fn get<M: Machine, S: Shape>(
+        &self,
+        staged: &I::Staged,
+        slot: usize,
+        index: usize,
+    ) -> Result<I::Item, Fault> {
         // SAFETY: as in `stage`, which loaded each run back to front.
         unsafe { self.0.get::<M, S>(staged, slot ^ (S::WIDTH - 1), self.len() - 1 - index) }
     }

@@ -72,7 +72,11 @@ impl<T: Copy> Source for Slice<T> {
                     });
                 } else {
                     unroll!(M, round < S::ROUNDS, {
-                        Wide::<M, T, S>::load_run(to.add(round * S::WIDTH), from.offset(round as isize * stride), false);
+                        Wide::<M, T, S>::load_run(
+                            to.add(round * S::WIDTH),
+                            from.offset(round as isize * stride),
+                            false,
+                        );
                     });
                 }
             }
@@ -110,8 +114,10 @@ impl<'a, T: Copy + 'a> Source for SliceMut<'a, T> {
     #[inline(always)]
     unsafe fn stage<M: Machine, S: Shape>(&self, _: &mut (), first: usize, stride: isize) {
         // No load can pass the closure's store before it, so only the cache can fetch ahead.
-        // SAFETY: the runs are in range.
-        unroll!(M, round < S::ROUNDS, { M::prefetch(unsafe { self.0.at::<M>(first).offset(round as isize * stride) }) });
+        unroll!(M, round < S::ROUNDS, {
+            // SAFETY: the runs are in range.
+            M::prefetch(unsafe { self.0.at::<M>(first).offset(round as isize * stride) })
+        });
     }
 
     #[inline(always)]

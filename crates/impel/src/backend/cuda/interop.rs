@@ -42,11 +42,6 @@ impl Cuda {
         self.context.raw().cast()
     }
 
-    /// The GPU's number among those that the driver finds.
-    pub fn ordinal(&self) -> usize {
-        self.gpu.ordinal
-    }
-
     /// Checks that `bytes` bytes at `pointer` lie in one allocation of this GPU's memory. Any empty range does.
     pub fn check_pointer(&self, pointer: *const u8, bytes: usize) -> Result<()> {
         if bytes == 0 {

@@ -97,7 +97,7 @@ fn a_borrowed_stream_shares_memory_and_outlives_the_borrower() {
     let memory = owner.allocate(8).unwrap();
     // SAFETY: `owner` outlives it.
     let borrower = unsafe { Cuda::open_on_stream(owner.raw_stream()) }.unwrap();
-    assert_eq!((borrower.raw_context(), borrower.ordinal()), (owner.raw_context(), 0));
+    assert_eq!(borrower.raw_context(), owner.raw_context());
 
     let mut value = 0usize;
     borrower.check_pointer(memory.as_ptr(), 8).unwrap();

@@ -1,0 +1,227 @@
+//! Runs kernels on rayon's threads. Each block is one thread, so shuffles and barriers vanish.
+
+use super::{
+    driver::{Grid, Limits},
+    lock,
+};
+use impel_kernels::{
+    simt::{Kernel, Machine, PanicSite, Word},
+    tuning::Architecture,
+};
+use std::{
+    any::Any,
+    cell::Cell,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{
+        Mutex,
+        atomic::{
+            self, AtomicU32, AtomicU64, AtomicUsize,
+            Ordering::{AcqRel, Relaxed},
+        },
+    },
+};
+
+pub fn limits() -> Limits {
+    let shared = usize::MAX / 2;
+    let processors = rayon::current_num_threads();
+    Limits { architecture: Architecture::Cpu, processors, block_shared_bytes: shared, processor_shared_bytes: shared }
+}
+
+/// The messages of the panics that guards have caught. A panic's site is its place here, from 1.
+pub type Panics = Mutex<Vec<String>>;
+
+/// Runs the kernel to its end.
+///
+/// # Safety
+/// The contract of `Kernel::run` holds.
+pub unsafe fn launch<K: Kernel>(kernel: &K, grid: Grid, panics: &Panics) {
+    struct Shared<'a, K>(&'a K);
+    // SAFETY: a kernel holds closures and elements, which are `Sync`, and pointers that it is built to share.
+    unsafe impl<K> Sync for Shared<'_, K> {}
+
+    impl<K: Copy> Shared<'_, K> {
+        /// A thread's own copy cannot alias what the kernel writes, so its fields stay in registers.
+        fn copy(&self) -> K {
+            *self.0
+        }
+    }
+
+    let kernel = Shared(kernel);
+    for_each_block(grid, &|block, shared| {
+        // SAFETY: the caller's promise.
+        unsafe { kernel.copy().run(Cpu { block, blocks: grid.blocks, shared, panics }) }
+    });
+}
+
+/// Hands out the blocks in order, so that one that waits for an earlier one waits for a running thread.
+fn for_each_block(grid: Grid, run: &(dyn Fn(usize, *mut u8) + Sync)) {
+    #[repr(align(128))]
+    struct Line(#[expect(dead_code)] [u8; 128]);
+    thread_local!(static IN_BLOCK: Cell<bool> = const { Cell::new(false) });
+
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let mut shared = Vec::<Line>::with_capacity(grid.shared_bytes.div_ceil(size_of::<Line>()));
+        let outer = IN_BLOCK.replace(true);
+        while let block = next.fetch_add(1, Relaxed)
+            && block < grid.blocks
+        {
+            run(block, shared.as_mut_ptr().cast());
+        }
+        IN_BLOCK.set(outer);
+    };
+    if grid.blocks == 1 {
+        return work();
+    }
+    rayon::in_place_scope(|scope| {
+        for _ in 1..rayon::current_num_threads().min(grid.blocks) {
+            // A closure that uses rayon may steal this job, which could then wait for the block beneath it for ever.
+            scope.spawn(|_| {
+                if !IN_BLOCK.get() {
+                    work()
+                }
+            });
+        }
+        work();
+    });
+}
+
+/// One block on the CPU.
+#[derive(Clone, Copy)]
+pub struct Cpu<'a> {
+    block: usize,
+    blocks: usize,
+    shared: *mut u8,
+    panics: &'a Panics,
+}
+
+#[cold]
+fn record(panics: &Panics, payload: Box<dyn Any + Send>) -> PanicSite {
+    let text = payload.downcast_ref::<&str>().copied().or_else(|| payload.downcast_ref::<String>().map(String::as_str));
+    let mut panics = lock(panics);
+    panics.push(text.unwrap_or("its payload is no string").to_owned());
+    PanicSite::new(panics.len() as u32).unwrap_or(PanicSite::MIN)
+}
+
+impl Machine for Cpu<'_> {
+    const LANES: usize = 1;
+
+    #[inline(always)]
+    fn thread(self) -> usize {
+        0
+    }
+    #[inline(always)]
+    fn threads(self) -> usize {
+        1
+    }
+    #[inline(always)]
+    fn block(self) -> usize {
+        self.block
+    }
+    #[inline(always)]
+    fn blocks(self) -> usize {
+        self.blocks
+    }
+    #[inline(always)]
+    fn shared(self) -> *mut u8 {
+        self.shared
+    }
+    #[inline(always)]
+    fn sync_block(self) {}
+    #[inline(always)]
+    fn sync_warp(self) {}
+    #[inline(always)]
+    fn fence(self) {
+        atomic::fence(AcqRel);
+    }
+    #[inline(always)]
+    fn sleep(self, _: u32) {
+        std::thread::yield_now();
+    }
+    #[inline(always)]
+    fn shuffle(self, word: Word, _: u32) -> Word {
+        word
+    }
+    #[inline(always)]
+    fn shuffle_up(self, word: Word, _: u32) -> Word {
+        word
+    }
+    #[inline(always)]
+    fn shuffle_down(self, word: Word, _: u32) -> Word {
+        word
+    }
+    #[inline(always)]
+    fn ballot(self, vote: bool) -> u32 {
+        vote.into()
+    }
+    #[inline(always)]
+    fn any(self, vote: bool) -> bool {
+        vote
+    }
+    #[inline(always)]
+    fn guard<R>(self, f: impl FnOnce() -> R) -> Result<R, PanicSite> {
+        match catch_unwind(AssertUnwindSafe(f)) {
+            Ok(result) => Ok(result),
+            Err(payload) => Err(record(self.panics, payload)),
+        }
+    }
+    #[inline(always)]
+    fn may_fail() {}
+    #[inline(always)]
+    fn unroll() {}
+    #[inline(always)]
+    #[allow(asm_sub_register)]
+    fn freeze(word: Word) -> u32 {
+        let frozen: u32;
+        // SAFETY: the empty assembly leaves some fixed bits in the register, whatever went in.
+        unsafe {
+            std::arch::asm!("/* {0} */", inout(reg) word => frozen, options(pure, nomem, nostack, preserves_flags))
+        };
+        frozen
+    }
+    #[inline(always)]
+    fn global<T>(pointer: *mut T) -> *mut T {
+        pointer
+    }
+    #[inline(always)]
+    fn check<T>(_: *const T, _: usize, _: bool) {}
+    #[inline(always)]
+    fn prefetch<T>(_: *const T) {}
+    #[inline(always)]
+    unsafe fn load_wide(to: *mut u8, from: *const u8) {
+        // SAFETY: the caller's promise.
+        unsafe { to.copy_from_nonoverlapping(from, 16) }
+    }
+    #[inline(always)]
+    unsafe fn store_wide(to: *mut u8, from: *const u8) {
+        // SAFETY: the caller's promise.
+        unsafe { to.copy_from_nonoverlapping(from, 16) }
+    }
+    #[inline(always)]
+    unsafe fn peek(from: *const u32) -> u32 {
+        // SAFETY: the caller's promise.
+        unsafe { AtomicU32::from_ptr(from.cast_mut()) }.load(Relaxed)
+    }
+    #[inline(always)]
+    unsafe fn post(to: *mut u32, value: u32) {
+        // SAFETY: the caller's promise.
+        unsafe { AtomicU32::from_ptr(to) }.store(value, Relaxed);
+    }
+    #[inline(always)]
+    unsafe fn peek_pair(from: *const u64) -> [u64; 2] {
+        // SAFETY: the caller's promise.
+        [0, 1].map(|i| unsafe { AtomicU64::from_ptr(from.add(i).cast_mut()) }.load(Relaxed))
+    }
+    #[inline(always)]
+    unsafe fn post_pair(to: *mut u64, values: [u64; 2]) {
+        for (i, value) in values.into_iter().enumerate() {
+            // SAFETY: the caller's promise.
+            unsafe { AtomicU64::from_ptr(to.add(i)) }.store(value, Relaxed);
+        }
+    }
+    #[inline(always)]
+    unsafe fn post_pair_to_host(to: *mut u64, values: [u64; 2]) {
+        // SAFETY: the caller's promise.
+        unsafe { Self::post_pair(to, values) }
+    }
+}

@@ -1,0 +1,214 @@
+//! The handle to a GPU or the CPU.
+
+use crate::{
+    DeviceVec, Element, Error, Integer, PinnedBuffer, Result, Stats,
+    backend::Backend,
+    iter::{CollectOps, Range, Repeat},
+};
+use std::{env, fmt, sync::Arc};
+
+/// A GPU or the CPU, with one in-order queue of work and a pool of memory.
+///
+/// A clone is cheap and is the same device, and any thread may use it. Each call of [`gpu`](Self::gpu) or
+/// [`cpu`](Self::cpu) opens a new one, whose buffers do not mix with those of others.
+#[derive(Clone)]
+pub struct Device(Arc<Backend>);
+
+impl Device {
+    /// GPU 0, or the CPU where the `cuda` feature is off or the driver finds no GPU. Any other failure is an error.
+    ///
+    /// The variable `IMPEL_DEVICE` overrides the choice: `cpu`, `gpu` or `gpu:N`.
+    ///
+    /// ```
+    /// let device = impel::Device::best()?;
+    /// println!("running on {}", device.name());
+    /// # impel::Result::Ok(())
+    /// ```
+    pub fn best() -> Result<Self> {
+        let choice = env::var_os("IMPEL_DEVICE").unwrap_or_default();
+        match &*choice.to_string_lossy() {
+            "" => match Self::gpu(0) {
+                Err(Error::NoGpu { .. }) => Ok(Self::cpu()),
+                result => result,
+            },
+            "cpu" => Ok(Self::cpu()),
+            "gpu" => Self::gpu(0),
+            other => match other.strip_prefix("gpu:").and_then(|ordinal| ordinal.parse().ok()) {
+                Some(ordinal) => Self::gpu(ordinal),
+                None => Err(Error::invalid(format!("IMPEL_DEVICE must be `cpu`, `gpu` or `gpu:N`, but is `{other}`"))),
+            },
+        }
+    }
+
+    /// The GPU with this number, on a stream of its own.
+    ///
+    /// ```
+    /// assert!(matches!(impel::Device::gpu(999), Err(impel::Error::NoGpu { .. })));
+    /// ```
+    pub fn gpu(ordinal: usize) -> Result<Self> {
+        #[cfg(feature = "cuda")]
+        return Ok(Self::on(Some(Arc::new(crate::backend::cuda::Cuda::open(ordinal)?))));
+        #[cfg(not(feature = "cuda"))]
+        Err(Error::NoGpu { reason: format!("GPU {ordinal} needs impel's `cuda` feature, which is off in this build") })
+    }
+
+    /// The CPU, on the threads of rayon's current pool.
+    pub fn cpu() -> Self {
+        Self::on(None)
+    }
+
+    /// Not public API: a device on the emulator.
+    #[doc(hidden)]
+    #[cfg(feature = "__emulator")]
+    pub fn __emulated(driver: Arc<dyn crate::backend::driver::Driver>) -> Self {
+        Self::on(Some(driver))
+    }
+
+    pub(crate) fn on(driver: Option<Arc<dyn crate::backend::driver::Driver>>) -> Self {
+        Self(Arc::new(Backend::new(driver)))
+    }
+
+    pub(crate) fn backend(&self) -> &Backend {
+        &self.0
+    }
+
+    /// The GPU's product name, or `CPU` with the number of threads.
+    pub fn name(&self) -> String {
+        self.0.name()
+    }
+
+    /// Whether it is a GPU.
+    pub fn is_gpu(&self) -> bool {
+        self.0.driver().is_some()
+    }
+
+    /// Copies items to a new buffer.
+    ///
+    /// ```
+    /// # let device = impel::Device::cpu();
+    /// let x = device.upload(&[1, 2, 3])?;
+    /// assert_eq!(x.to_vec()?, [1, 2, 3]);
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias = "device_vector")]
+    pub fn upload<T: Element>(&self, items: &[T]) -> Result<DeviceVec<T>> {
+        let mut vec = DeviceVec::with_capacity(self, items.len())?;
+        vec.extend_from_slice(items)?;
+        Ok(vec)
+    }
+
+    /// A buffer of `T::default()`, which is zero for numbers.
+    ///
+    /// ```
+    /// # let device = impel::Device::cpu();
+    /// assert_eq!(device.zeros::<f32>(2)?.to_vec()?, [0.0, 0.0]);
+    /// # impel::Result::Ok(())
+    /// ```
+    pub fn zeros<T: Element + Default>(&self, len: usize) -> Result<DeviceVec<T>> {
+        self.repeat(T::default(), len).collect()
+    }
+
+    /// The integers of a range, which take no memory.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert_eq!(device.range(1..5u32).sum()?, 10);
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias("counting_iterator", "sequence", "tabulate"))]
+    pub fn range<T: Integer>(&self, range: std::ops::Range<T>) -> Range<T> {
+        Range::new(self, range)
+    }
+
+    /// One value `len` times, which takes no memory.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert_eq!(device.repeat(7, 3).collect()?.to_vec()?, [7, 7, 7]);
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias = "constant_iterator")]
+    pub fn repeat<T: Element>(&self, value: T, len: usize) -> Repeat<T> {
+        Repeat::new(self, value, len)
+    }
+
+    /// Page-locked host memory with `len` copies of a value. Copies to and from it run at the full speed of the link.
+    ///
+    /// ```
+    /// # let device = impel::Device::cpu();
+    /// let mut host = device.pinned(0u32, 3)?;
+    /// device.upload(&[4, 5, 6])?.copy_to(&mut host)?;
+    /// assert_eq!(*host, [4, 5, 6]);
+    /// # impel::Result::Ok(())
+    /// ```
+    pub fn pinned<T: Element>(&self, value: T, len: usize) -> Result<PinnedBuffer<T>> {
+        PinnedBuffer::new(self, value, len)
+    }
+
+    /// Waits until all queued work is done. Only timing and other GPU code need this.
+    pub fn synchronize(&self) -> Result<()> {
+        self.0.synchronize()
+    }
+
+    /// Gives the memory of dropped buffers back to the driver. Until then the device keeps it for new buffers.
+    pub fn release_unused_memory(&self) {
+        self.0.trim();
+    }
+
+    /// What the device has done since it was opened.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// device.range(0..1000u64).map(|i| i * i).filter(|square| square % 3 == 1).sum()?;
+    /// assert_eq!(device.stats().launches, 1);
+    /// # impel::Result::Ok(())
+    /// ```
+    pub fn stats(&self) -> Stats {
+        self.0.stats()
+    }
+}
+
+/// Two handles are equal if one is a clone of the other.
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Device {}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Device").field(&self.name()).finish()
+    }
+}
+
+#[cfg(feature = "cuda")]
+impl Device {
+    pub(crate) fn cuda(&self) -> Option<&crate::backend::cuda::Cuda> {
+        (self.0.driver()? as &dyn std::any::Any).downcast_ref()
+    }
+
+    /// The `CUstream` on which all work of this device is queued, or `None` for the CPU.
+    pub fn cu_stream(&self) -> Option<*mut std::ffi::c_void> {
+        self.cuda().map(|cuda| cuda.raw_stream())
+    }
+
+    /// The `CUcontext` that holds this device's memory, or `None` for the CPU. For [`gpu`](Self::gpu) it is the GPU's
+    /// primary context, which `cust`, `cudarc` and the CUDA runtime use too.
+    pub fn cu_context(&self) -> Option<*mut std::ffi::c_void> {
+        self.cuda().map(|cuda| cuda.raw_context())
+    }
+
+    /// A device that queues its work on a `CUstream` of other code, so that the work of both runs in order.
+    ///
+    /// # Safety
+    /// The stream and its context outlive the device and all its buffers.
+    pub unsafe fn from_cu_stream(stream: *mut std::ffi::c_void) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        Ok(Self::on(Some(Arc::new(unsafe { crate::backend::cuda::Cuda::open_on_stream(stream) }?))))
+    }
+}

@@ -1,0 +1,195 @@
+//! The consumers that store items.
+
+use super::DeviceIterator;
+use crate::{
+    DeviceClosure, DeviceSliceMut, DeviceVec, Element, Integer, Plain, Result,
+    launch::{self, Binding, collect},
+    sink::Sink,
+};
+use impel_kernels::{
+    drain::{Pack, Partition},
+    pass::Feed,
+    step::{Scatter, Stepped},
+};
+
+/// Consumers that store the items or act on them. Each runs the pipeline.
+///
+/// A call waits for the device only if it must learn a length, or if its kernel can fail.
+pub trait CollectOps: DeviceIterator {
+    /// The items in a new buffer, in order.
+    ///
+    /// Where their number is not known, memory follows the output: the peak is under twice its size plus 1 GiB, however
+    /// long the input.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let rare = device.range(0..1u64 << 20).filter(|i| i % 500_000 == 1).collect()?;
+    /// assert_eq!(rare.to_vec()?, [1, 500_001, 1_000_001]);
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias("copy", "copy_if"))]
+    fn collect(self) -> Result<DeviceVec<Self::Item>>
+    where
+        Self::Item: Element,
+    {
+        let mut binding = Binding::new();
+        let feed = self.feed(&mut binding)?;
+        collect::collect(binding.device(), feed)
+    }
+
+    /// Replaces the contents of a buffer with the items, reusing its capacity.
+    ///
+    /// It is fastest if the capacity would hold the items that filters drop, too. An error leaves the buffer as it was
+    /// if the pass has not started, and empty if it has.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let mut kept = DeviceVec::with_capacity(&device, 10)?;
+    /// for divisor in [2, 5] {
+    ///     device.range(0..10).filter(move |i| i % divisor == 0).collect_into(&mut kept)?;
+    /// }
+    /// assert_eq!(kept.to_vec()?, [0, 5]);
+    /// # impel::Result::Ok(())
+    /// ```
+    fn collect_into(self, vec: &mut DeviceVec<Self::Item>) -> Result<()>
+    where
+        Self::Item: Element,
+    {
+        let mut binding = Binding::new();
+        binding.join(vec.device())?;
+        let feed = self.feed(&mut binding)?;
+        collect::collect_into(binding.device(), feed, vec)
+    }
+
+    /// The members of pairs in two new buffers.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let text = device.upload(b"aab")?;
+    /// let (letters, counts) = text.iter().map(|letter| (letter, 1)).reduce_by_key(|a, b| a + b).unzip()?;
+    /// assert_eq!((letters.to_vec()?, counts.to_vec()?), (b"ab".to_vec(), vec![2, 1]));
+    /// # impel::Result::Ok(())
+    /// ```
+    fn unzip<A: Element, B: Element>(self) -> Result<(DeviceVec<A>, DeviceVec<B>)>
+    where
+        Self: DeviceIterator<Item = (A, B)>,
+    {
+        let mut binding = Binding::new();
+        let feed = self.feed(&mut binding)?;
+        collect::collect(binding.device(), feed)
+    }
+
+    /// The items that pass a test and those that do not, each in order.
+    ///
+    /// While it runs, each of the two buffers has room for every item that the pipeline could yield.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let (even, odd) = device.range(0..5).partition(|i| i % 2 == 0)?;
+    /// assert_eq!((even.to_vec()?, odd.to_vec()?), (vec![0, 2, 4], vec![1, 3]));
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias("partition_copy", "stable_partition", "stable_partition_copy", "DevicePartition"))]
+    fn partition<T: Element, F>(self, test: F) -> Result<(DeviceVec<T>, DeviceVec<T>)>
+    where
+        Self: DeviceIterator<Item = T>,
+        F: Fn(&T) -> bool + DeviceClosure,
+    {
+        let mut binding = Binding::new();
+        let feed = self.feed(&mut binding)?;
+        let (device, mut session) = (binding.device(), binding.session()?);
+        let (mut yes, mut no) =
+            (DeviceVec::with_capacity(device, feed.bound())?, DeviceVec::with_capacity(device, feed.bound())?);
+        let no_slot = session.value_slot::<usize>();
+        let both = Partition {
+            test,
+            yes: Pack::<T, _>::new(yes.room(), session.count_slot()),
+            no: Pack::new(no.room(), no_slot),
+        };
+        let passed = launch::count(&mut session, feed, both)?;
+        // SAFETY: each pack reports how many items it writes.
+        unsafe {
+            no.set_len(session.receive(no_slot)?.unwrap_or(0));
+            yes.set_len(passed);
+        }
+        Ok((collect::shrink(device, yes)?, collect::shrink(device, no)?))
+    }
+
+    /// Writes the items to the start of a [sink](crate::sink), in order, and returns their number.
+    ///
+    /// A sink that is too short is an error. It is then untouched if the number of items was known beforehand, and full
+    /// of the first ones otherwise.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let mut out = device.zeros::<i32>(5)?;
+    /// assert_eq!(device.range(1..6).filter(|i| i % 2 == 1).write_to(out.slice_mut(1..)?)?, 3);
+    /// assert_eq!(out.to_vec()?, [0, 1, 3, 5, 0]);
+    /// # impel::Result::Ok(())
+    /// ```
+    fn write_to(self, sink: impl Sink<Self::Item>) -> Result<usize>
+    where
+        Self::Item: Element,
+    {
+        let mut binding = Binding::new();
+        let sink = sink.bind(&mut binding)?;
+        let feed = self.feed(&mut binding)?;
+        launch::write(&mut binding.session()?, feed, sink)
+    }
+
+    /// Stores the value of each `(index, value)` item at its index. An index out of range is an error.
+    ///
+    /// Where an index comes twice, the value there is unspecified: it may hold words of each.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let (places, mut out) = (device.upload(&[2, 0])?, device.zeros::<f32>(3)?);
+    /// places.iter().zip(device.repeat(1.5, 2)).scatter_into(&mut out)?;
+    /// assert_eq!(out.to_vec()?, [1.5, 0.0, 1.5]);
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias("scatter", "scatter_if"))]
+    fn scatter_into<'a, N: Integer, T: Plain>(self, target: impl Into<DeviceSliceMut<'a, T>>) -> Result<()>
+    where
+        Self: DeviceIterator<Item = (N, T)>,
+    {
+        const { assert!(T::__UNPADDED, "a scatter takes no tuple or struct with padding: scatter each column on its own") };
+        let mut binding = Binding::new();
+        let target = binding.slice(target.into().0)?;
+        let input = self.feed(&mut binding)?;
+        launch::drain(
+            &mut binding.session()?,
+            Stepped { input, step: Scatter { start: target.start, len: target.len } },
+        )
+    }
+
+    /// Calls a closure with each item, in any order.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let (x, mut y) = (device.upload(&[1.0, 2.0])?, device.upload(&[10.0, 20.0])?);
+    /// y.iter_mut().zip(&x).for_each(|(y, x)| *y += 2.0 * x)?;
+    /// assert_eq!(y.to_vec()?, [12.0, 24.0]);
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias("for_each_n", "DeviceFor", "replace_if", "transform_if"))]
+    fn for_each<F: Fn(Self::Item) + DeviceClosure>(self, f: F) -> Result<()> {
+        drain(self.map(f))
+    }
+}
+
+impl<I: DeviceIterator> CollectOps for I {}
+
+/// Runs a pipeline for what its closures do.
+pub(super) fn drain(input: impl DeviceIterator<Item = ()>) -> Result<()> {
+    let mut binding = Binding::new();
+    let feed = input.feed(&mut binding)?;
+    launch::drain(&mut binding.session()?, feed)
+}

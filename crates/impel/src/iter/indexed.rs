@@ -1,0 +1,211 @@
+//! The stages that yield items at new positions.
+
+use super::{DeviceIterator, IndexedDeviceIterator, IntoDeviceIterator, Zip, lazy, read_linearly};
+use crate::{Error, Result, launch::Binding};
+use impel_kernels::source::{self, Reindex, Source, Window};
+
+/// Stages that need each item's position. They keep a pipeline indexed, and do not compile after a filter or a
+/// collective stage.
+pub trait IndexedOps: DeviceIterator {
+    /// Pairs the items with those of another pipeline. Unlike in `std`, unequal lengths are an error.
+    ///
+    /// For more than two, start from a tuple: see [`IntoDeviceIterator`].
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let (x, y) = (device.upload(&[1, 2, 3])?, device.upload(&[4, 5, 6])?);
+    /// assert_eq!(x.iter().zip(&y).map(|(x, y)| x * y).sum()?, 32);
+    /// assert!(x.iter().zip(y.slice(1..)?).count().is_err());
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias("zip_iterator", "inner_product"))]
+    fn zip<J: IntoDeviceIterator<Iter: IndexedDeviceIterator>>(self, other: J) -> Zip<(Self, J::Iter)>
+    where
+        Self: IndexedDeviceIterator,
+    {
+        Zip((self, other.into_device_iter()))
+    }
+
+    /// The items from last to first.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert_eq!(device.range(0..3).rev().collect()?.to_vec()?, [2, 1, 0]);
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias("reverse_iterator", "reverse_copy"))]
+    fn rev(self) -> Rev<Self>
+    where
+        Self: IndexedDeviceIterator,
+    {
+        Rev(self)
+    }
+
+    /// All but the first `n` items, whose closures do not run.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert_eq!(device.range(0..5).skip(3).collect()?.to_vec()?, [3, 4]);
+    /// # impel::Result::Ok(())
+    /// ```
+    fn skip(self, n: usize) -> Skip<Self>
+    where
+        Self: IndexedDeviceIterator,
+    {
+        Skip(self, n)
+    }
+
+    /// At most the first `n` items.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert_eq!(device.range(0..5).take(2).collect()?.to_vec()?, [0, 1]);
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias = "copy_n")]
+    fn take(self, n: usize) -> Take<Self>
+    where
+        Self: IndexedDeviceIterator,
+    {
+        Take(self, n)
+    }
+
+    /// The first item, and every `step`-th after it. A step of 0 is an error.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert_eq!(device.range(0..7).step_by(3).collect()?.to_vec()?, [0, 3, 6]);
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias = "strided_iterator")]
+    fn step_by(self, step: usize) -> StepBy<Self>
+    where
+        Self: IndexedDeviceIterator,
+    {
+        StepBy(self, step)
+    }
+
+    /// The items, and then those of another pipeline.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert_eq!(device.range(1..3).chain(device.repeat(0, 2)).collect()?.to_vec()?, [1, 2, 0, 0]);
+    /// # impel::Result::Ok(())
+    /// ```
+    fn chain<J>(self, other: J) -> Chain<Self, J::Iter>
+    where
+        Self: IndexedDeviceIterator,
+        J: IntoDeviceIterator<Item = Self::Item, Iter: IndexedDeviceIterator>,
+    {
+        Chain(self, other.into_device_iter())
+    }
+
+    /// The whole sequence `n` times. Earlier closures run `n` times for each item.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert_eq!(device.range(0..3).tile(2).collect()?.to_vec()?, [0, 1, 2, 0, 1, 2]);
+    /// # impel::Result::Ok(())
+    /// ```
+    fn tile(self, n: usize) -> impl IndexedDeviceIterator<Item = Self::Item> + Clone
+    where
+        Self: IndexedDeviceIterator + Clone,
+    {
+        lazy::view(move |binding| {
+            let input = self.source(binding)?;
+            let period = input.len().max(1);
+            Ok(Reindex { input, len: repeated_length(input.len(), n)?, position: move |i| i % period })
+        })
+    }
+
+    /// Each item `n` times in a row. Earlier closures run `n` times for each item.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert_eq!(device.range(0..3).repeat_each(2).collect()?.to_vec()?, [0, 0, 1, 1, 2, 2]);
+    /// # impel::Result::Ok(())
+    /// ```
+    fn repeat_each(self, n: usize) -> impl IndexedDeviceIterator<Item = Self::Item> + Clone
+    where
+        Self: IndexedDeviceIterator + Clone,
+    {
+        lazy::view(move |binding| {
+            let input = self.source(binding)?;
+            Ok(Reindex { input, len: repeated_length(input.len(), n)?, position: move |i| i / n.max(1) })
+        })
+    }
+
+    /// Every `N` neighbouring items, as an array. Earlier closures run up to `N` times for each item.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let x = device.upload(&[1, 4, 9, 16])?;
+    /// assert_eq!(x.iter().array_windows().map(|[a, b]| b - a).collect()?.to_vec()?, [3, 5, 7]);
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias("adjacent_difference", "DeviceAdjacentDifference"))]
+    fn array_windows<const N: usize>(self) -> impl IndexedDeviceIterator<Item = [Self::Item; N]> + Clone
+    where
+        Self: IndexedDeviceIterator + Clone,
+    {
+        const { assert!(N > 0, "a window has at least one item") };
+        lazy::view(move |binding| self.source(binding).map(source::Windows::<_, N>))
+    }
+}
+
+impl<I: DeviceIterator> IndexedOps for I {}
+
+fn repeated_length(len: usize, n: usize) -> Result<usize> {
+    len.checked_mul(n).ok_or_else(|| Error::TooLong { what: format!("the length {len} * {n}") })
+}
+
+/// Declares a stage over one indexed input, with the expression that makes its source.
+macro_rules! stage {
+    ($name:ident($($field:ty)?), $method:literal, |$this:ident, $input:ident| $source:expr) => {
+        #[doc = concat!("See [`IndexedOps::", $method, "`].")]
+        #[derive(Clone, Debug)]
+        #[must_use = "a pipeline is lazy and does nothing until it is consumed"]
+        pub struct $name<I>(I $(, $field)?);
+
+        read_linearly!([I: IndexedDeviceIterator] $name<I> => I::Item, use<I>);
+
+        impl<I: IndexedDeviceIterator> IndexedDeviceIterator for $name<I> {
+            fn source($this, binding: &mut Binding) -> Result<impl Source<Item = I::Item> + use<I>> {
+                let $input = $this.0.source(binding)?;
+                $source
+            }
+        }
+    };
+}
+
+stage!(Rev(), "rev", |self, input| Ok(source::Rev(input)));
+stage!(Skip(usize), "skip", |self, input| Ok(Window { input, skip: self.1, len: input.len().saturating_sub(self.1) }));
+stage!(Take(usize), "take", |self, input| Ok(Window { input, skip: 0, len: input.len().min(self.1) }));
+stage!(StepBy(usize), "step_by", |self, input| match self.1 {
+    0 => Err(Error::invalid("the step of `step_by` must not be 0")),
+    step => Ok(Reindex { input, len: input.len().div_ceil(step), position: move |i: usize| i.wrapping_mul(step) }),
+});
+
+/// See [`IndexedOps::chain`].
+#[derive(Clone, Debug)]
+#[must_use = "a pipeline is lazy and does nothing until it is consumed"]
+pub struct Chain<A, B>(A, B);
+
+read_linearly!([A: IndexedDeviceIterator, B: IndexedDeviceIterator<Item = A::Item>] Chain<A, B> => A::Item, use<A, B>);
+
+impl<A: IndexedDeviceIterator, B: IndexedDeviceIterator<Item = A::Item>> IndexedDeviceIterator for Chain<A, B> {
+    fn source(self, binding: &mut Binding) -> Result<impl Source<Item = A::Item> + use<A, B>> {
+        let (first, second) = (self.0.source(binding)?, self.1.source(binding)?);
+        Error::add_lengths(first.len(), second.len())?;
+        Ok(source::Chain(first, second))
+    }
+}

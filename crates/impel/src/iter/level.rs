@@ -1,0 +1,136 @@
+//! Which stages may still follow in a pipeline. The compiler tracks this, so that what type-checks is one pass.
+//!
+//! | Level | Made by | `zip`, segments, `dedup` | Scans, `expand` | `enumerate` |
+//! |---|---|---|---|---|
+//! | [`Indexed`] | A source, `map`, `zip` | yes | yes | yes |
+//! | [`Filtered`] | `filter` | no | yes | no |
+//! | [`Collective`] | A scan, `expand`, a reduce of `chunks` or `segments` | no | no | yes |
+//! | [`Packed`] | `dedup`, or a collective stage with a filter | no | no | no |
+//! | [`Keyed`] | `reduce_by_key` | only `reduce_by_key` | no | no |
+//!
+//! Per-item stages and consumers follow any level. Only a generic function that scans a filtered pipeline needs to name
+//! one: it takes an `impl DeviceIterator<Item = T, Level = Filtered>`.
+
+use super::{DeviceIterator, IndexedDeviceIterator, collective::keyed_runs};
+use crate::{Element, Result, launch::Binding};
+use impel_kernels::{
+    feed::{ReduceRuns, Regroup},
+    func::{OnValues, Operator},
+    pass::Feed,
+};
+
+mod private {
+    pub trait Sealed {}
+}
+
+/// One of the levels.
+pub trait Level: private::Sealed {
+    /// The level after a filter.
+    type Filtered: Level;
+}
+
+macro_rules! levels {
+    ($($(#[$doc:meta])* $level:ident, filtered: $filtered:ident;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug)]
+        pub enum $level {}
+        impl private::Sealed for $level {}
+        impl Level for $level {
+            type Filtered = $filtered;
+        }
+    )*};
+}
+
+levels! {
+    /// Any item can be read by its position.
+    Indexed, filtered: Filtered;
+    /// A filter has dropped items, and there is no collective stage yet.
+    Filtered, filtered: Filtered;
+    /// There is a collective stage, and the number of items is known.
+    Collective, filtered: Packed;
+    /// There is a collective stage, and the number of items is not known.
+    Packed, filtered: Packed;
+    /// The one collective stage is a keyed reduce, which another may follow.
+    Keyed, filtered: Keyed;
+}
+
+/// The levels that have no collective stage yet.
+#[diagnostic::on_unimplemented(
+    message = "a pipeline has at most one collective stage, and this one has one already",
+    label = "a second collective stage",
+    note = "store the items first with `.collect()?`, and go on from `.iter()`"
+)]
+pub trait AllowsCollective: Level {
+    /// The level after a scan.
+    type Scanned: Level;
+}
+
+impl AllowsCollective for Indexed {
+    type Scanned = Collective;
+}
+
+impl AllowsCollective for Filtered {
+    type Scanned = Packed;
+}
+
+/// The levels at which each item knows its position.
+#[diagnostic::on_unimplemented(
+    message = "the items' positions are not known here, since an earlier stage drops some",
+    label = "needs positions",
+    note = "put `enumerate` before the stage that drops items, or store them first with `.collect()?`"
+)]
+pub trait KnowsPositions: Level {}
+
+impl KnowsPositions for Indexed {}
+impl KnowsPositions for Collective {}
+
+/// The levels at which the pipeline `I` can be reduced by key.
+#[diagnostic::on_unimplemented(
+    message = "`reduce_by_key` follows only an indexed pipeline or one other `reduce_by_key`",
+    label = "`filter` or a collective stage comes before this",
+    note = "store the items first with `.collect()?`, and go on from `.iter()`"
+)]
+pub trait AllowsKeyedReduce<I>: Level {
+    /// The level after it.
+    type Reduced: Level;
+
+    /// Not public API.
+    #[doc(hidden)]
+    fn reduce<K: Element + PartialEq, V: Element, Op: Operator<V>>(
+        input: I,
+        op: Op,
+        binding: &mut Binding,
+    ) -> Result<impl Feed<Item = (K, V)> + use<Self, I, K, V, Op>>
+    where
+        I: DeviceIterator<Item = (K, V)>;
+}
+
+impl<I: IndexedDeviceIterator + Clone> AllowsKeyedReduce<I> for Indexed {
+    type Reduced = Keyed;
+
+    fn reduce<K: Element + PartialEq, V: Element, Op: Operator<V>>(
+        input: I,
+        op: Op,
+        binding: &mut Binding,
+    ) -> Result<impl Feed<Item = (K, V)> + use<I, K, V, Op>>
+    where
+        I: DeviceIterator<Item = (K, V)>,
+    {
+        Ok(ReduceRuns::new(keyed_runs(input.source(binding)?), OnValues(op)))
+    }
+}
+
+impl<I> AllowsKeyedReduce<I> for Keyed {
+    type Reduced = Packed;
+
+    fn reduce<K: Element + PartialEq, V: Element, Op: Operator<V>>(
+        input: I,
+        op: Op,
+        binding: &mut Binding,
+    ) -> Result<impl Feed<Item = (K, V)> + use<I, K, V, Op>>
+    where
+        I: DeviceIterator<Item = (K, V)>,
+    {
+        Ok(Regroup::new(input.feed(binding)?, op))
+    }
+}

@@ -1,0 +1,104 @@
+//! The stages that treat each item on its own.
+
+use super::{
+    DeviceIterator, IndexedDeviceIterator, lazy,
+    level::{KnowsPositions, Level},
+};
+use crate::{Integer, Result, launch::Binding};
+use impel_kernels::{
+    func::Func,
+    pass::Feed,
+    source::Source,
+    step::{self, Step, Stepped},
+};
+use std::fmt;
+
+/// The pipeline after a step that may drop items.
+pub(super) fn thinned<I: DeviceIterator, S: Step<I::Item>>(
+    input: I,
+    step: S,
+) -> impl DeviceIterator<Item = S::Out, Level = <I::Level as Level>::Filtered> {
+    lazy::stream(move |binding| Ok(Stepped { input: input.feed(binding)?, step }))
+}
+
+/// Implements both traits for a stage that keeps every item, and so the level of its `input`.
+macro_rules! keeps_all {
+    (
+        $name:ident<I $(, $parameter:ident)*> => $item:ty where [$($bounds:tt)*],
+        |$this:ident, $binding:ident| $step:expr
+    ) => {
+        impl<I: DeviceIterator $(, $parameter)*> DeviceIterator for $name<I $(, $parameter)*> where $($bounds)* {
+            type Item = $item;
+            type Level = I::Level;
+
+            fn feed($this, $binding: &mut Binding) -> Result<impl Feed<Item = $item> + use<I $(, $parameter)*>> {
+                Ok(Stepped { input: $this.input.feed($binding)?, step: $step })
+            }
+        }
+
+        impl<I: IndexedDeviceIterator $(, $parameter)*> IndexedDeviceIterator for $name<I $(, $parameter)*>
+        where
+            $($bounds)*
+        {
+            fn source($this, $binding: &mut Binding) -> Result<impl Source<Item = $item> + use<I $(, $parameter)*>> {
+                Ok(Stepped { input: $this.input.source($binding)?, step: $step })
+            }
+        }
+    };
+}
+
+/// See [`DeviceIterator::map`].
+#[derive(Clone)]
+#[must_use = "a pipeline is lazy and does nothing until it is consumed"]
+pub struct Map<I, F> {
+    input: I,
+    f: F,
+}
+
+impl<I, F> Map<I, F> {
+    pub(super) fn new(input: I, f: F) -> Self {
+        Self { input, f }
+    }
+}
+
+keeps_all!(Map<I, F> => F::Output where [F: Func<(I::Item,)>], |self, binding| step::Map(self.f));
+
+impl<I: fmt::Debug, F> fmt::Debug for Map<I, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Map").field("input", &self.input).finish_non_exhaustive()
+    }
+}
+
+/// See [`DeviceIterator::enumerate`].
+#[derive(Clone, Debug)]
+#[must_use = "a pipeline is lazy and does nothing until it is consumed"]
+pub struct Enumerate<I> {
+    input: I,
+}
+
+impl<I: DeviceIterator<Level: KnowsPositions>> Enumerate<I> {
+    pub(super) fn new(input: I) -> Self {
+        Self { input }
+    }
+}
+
+keeps_all!(Enumerate<I> => (usize, I::Item) where [], |self, binding| step::Enumerate);
+
+/// See [`DeviceIterator::gather_from`].
+#[derive(Clone, Debug)]
+#[must_use = "a pipeline is lazy and does nothing until it is consumed"]
+pub struct GatherFrom<I, S> {
+    input: I,
+    source: S,
+}
+
+impl<I, S: Clone> GatherFrom<I, S> {
+    pub(super) fn new(input: I, source: S) -> Self {
+        Self { input, source }
+    }
+}
+
+keeps_all!(
+    GatherFrom<I, S> => S::Item where [I::Item: Integer, S: IndexedDeviceIterator],
+    |self, binding| step::Gather(self.source.source(binding)?)
+);

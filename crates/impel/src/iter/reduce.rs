@@ -1,0 +1,360 @@
+//! The consumers that give one value.
+
+use super::{DeviceIterator, level::KnowsPositions};
+use crate::{
+    DeviceClosure, Element, Error, Result,
+    launch::{self, Binding, fold},
+    sink::Sink,
+};
+use impel_kernels::{
+    drain::Fold,
+    func::Operator,
+    lookback::Relay,
+    pass::Feed,
+    sink::{Mapped, Sink as _},
+    step::{Enumerate, Map, Stepped},
+};
+use num_traits::{One, Zero};
+use std::cmp::Ordering;
+
+/// Consumers that give one value. Each runs the pipeline, and all but `reduce_into` wait for it.
+///
+/// Of equal items the first wins, also in `max` and its kin, where `std` takes the last. In `min`, `max`, their
+/// `_by_key` forms, `argmin` and `argmax`, the first NaN wins over everything.
+pub trait ReduceOps: DeviceIterator {
+    /// The total of the items, or `None` if there are none.
+    ///
+    /// The operator must be associative, and need not commute. It sees only real items and totals of neighbouring ones,
+    /// in order. A float result has the same bits on every run on one device.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let x = device.upload(&[3, -1, 4])?;
+    /// assert_eq!(x.iter().map(|v| (v, v)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?, Some((-1, 4)));
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias("transform_reduce", "minmax_element", "DeviceReduce", "TransformReduce"))]
+    fn reduce<F>(self, op: F) -> Result<Option<Self::Item>>
+    where
+        Self::Item: Element,
+        F: Fn(Self::Item, Self::Item) -> Self::Item + DeviceClosure,
+    {
+        reduce(self, op)
+    }
+
+    /// Stores the total of `init` and the items first in a [sink](crate::sink). The host does not wait for it, unless
+    /// the kernel can fail.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let (x, mut total) = (device.upload(&[1.0, 3.0])?, device.zeros::<f64>(1)?);
+    /// x.iter().reduce_into(&mut total, 0.0, |a, b| a + b)?;
+    /// let shares = x.iter().with(&total).map(|v, total| v / total[0]).collect()?;
+    /// assert_eq!(shares.to_vec()?, [0.25, 0.75]);
+    /// # impel::Result::Ok(())
+    /// ```
+    fn reduce_into<F>(self, sink: impl Sink<Self::Item>, init: Self::Item, op: F) -> Result<()>
+    where
+        Self::Item: Element,
+        F: Fn(Self::Item, Self::Item) -> Self::Item + DeviceClosure,
+    {
+        let mut binding = Binding::new();
+        let sink = sink.bind(&mut binding)?;
+        Error::unless_room(sink.room(), 1)?;
+        let feed = self.feed(&mut binding)?;
+        let sink = Mapped { sink, f: move |total: Option<Self::Item>| total.map_or(init, |total| op(init, total)) };
+        launch::run(&mut binding.session()?, feed, Fold::<_, _, _, false> { op, relay: Relay::silent(), sink })
+    }
+
+    /// The sum of the items, or zero. Overflow behaves as for `+`: an error with overflow checks on, wrapping without.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert_eq!(device.upload(&[0.5, 1.5, 2.0])?.iter().sum()?, 4.0);
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias = "Sum")]
+    fn sum(self) -> Result<Self::Item>
+    where
+        Self::Item: Element + Zero,
+    {
+        Ok(reduce(self, add::<Self::Item>)?.unwrap_or_else(Zero::zero))
+    }
+
+    /// The product of the items, or one.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert_eq!(device.range(1..6u64).product()?, 120);
+    /// # impel::Result::Ok(())
+    /// ```
+    fn product(self) -> Result<Self::Item>
+    where
+        Self::Item: Element + One,
+    {
+        Ok(reduce(self, multiply::<Self::Item>)?.unwrap_or_else(One::one))
+    }
+
+    /// The number of items.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert_eq!(device.range(0..100).filter(|i| i % 7 == 0).count()?, 15);
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias = "count_if")]
+    fn count(self) -> Result<usize> {
+        let mut binding = Binding::new();
+        let feed = self.feed(&mut binding)?;
+        fold::count(&mut binding.session()?, feed)
+    }
+
+    /// The least item.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert_eq!(device.upload(&[2.5, -1.0, 7.0])?.iter().min()?, Some(-1.0));
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias = "Min")]
+    fn min(self) -> Result<Option<Self::Item>>
+    where
+        Self::Item: Element + PartialOrd,
+    {
+        reduce(self, best::<Self::Item, false>)
+    }
+
+    /// The greatest item.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert_eq!(device.upload(&[2, 9, 7])?.iter().max()?, Some(9));
+    /// assert!(device.upload(&[2.0, f32::NAN, 7.0])?.iter().max()?.is_some_and(f32::is_nan));
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias = "Max")]
+    fn max(self) -> Result<Option<Self::Item>>
+    where
+        Self::Item: Element + PartialOrd,
+    {
+        reduce(self, best::<Self::Item, true>)
+    }
+
+    /// The first of the least items by a comparator.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert_eq!(device.upload(&[0.0, 2.0, -3.0])?.iter().min_by(f64::total_cmp)?, Some(-3.0));
+    /// # impel::Result::Ok(())
+    /// ```
+    fn min_by<F>(self, compare: F) -> Result<Option<Self::Item>>
+    where
+        Self::Item: Element,
+        F: Fn(&Self::Item, &Self::Item) -> Ordering + DeviceClosure,
+    {
+        self.reduce(move |a, b| if compare(&a, &b).is_gt() { b } else { a })
+    }
+
+    /// The first of the greatest items by a comparator.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let x = device.upload(&[(1, 'a'), (2, 'b'), (2, 'c')])?;
+    /// assert_eq!(x.iter().max_by(|a, b| a.0.cmp(&b.0))?, Some((2, 'b')));
+    /// # impel::Result::Ok(())
+    /// ```
+    fn max_by<F>(self, compare: F) -> Result<Option<Self::Item>>
+    where
+        Self::Item: Element,
+        F: Fn(&Self::Item, &Self::Item) -> Ordering + DeviceClosure,
+    {
+        self.reduce(move |a, b| if compare(&a, &b).is_lt() { b } else { a })
+    }
+
+    /// The first item with the least key.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert_eq!(device.upload(&[-4i32, 3, -3])?.iter().min_by_key(|v| v.abs())?, Some(3));
+    /// # impel::Result::Ok(())
+    /// ```
+    fn min_by_key<K: Element + PartialOrd, F>(self, key: F) -> Result<Option<Self::Item>>
+    where
+        Self::Item: Element,
+        F: Fn(&Self::Item) -> K + DeviceClosure,
+    {
+        best_by_key::<_, _, false>(self, key)
+    }
+
+    /// The first item with the greatest key.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert_eq!(device.upload(&[-4i32, 3, 4])?.iter().max_by_key(|v| v.abs())?, Some(-4));
+    /// # impel::Result::Ok(())
+    /// ```
+    fn max_by_key<K: Element + PartialOrd, F>(self, key: F) -> Result<Option<Self::Item>>
+    where
+        Self::Item: Element,
+        F: Fn(&Self::Item) -> K + DeviceClosure,
+    {
+        best_by_key::<_, _, true>(self, key)
+    }
+
+    /// The first least item with its position among the items that reach this call.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert_eq!(device.upload(&[5, 2, 8, 2])?.iter().argmin()?, Some((1, 2)));
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias("min_element", "ArgMin"))]
+    fn argmin(self) -> Result<Option<(usize, Self::Item)>>
+    where
+        Self::Item: Element + PartialOrd,
+    {
+        let mut binding = Binding::new();
+        best_with_position::<_, _, false>(self.feed(&mut binding)?, &binding)
+    }
+
+    /// The first greatest item with its position among the items that reach this call.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert_eq!(device.upload(&[5, 8, 2, 8])?.iter().argmax()?, Some((1, 8)));
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias("max_element", "ArgMax"))]
+    fn argmax(self) -> Result<Option<(usize, Self::Item)>>
+    where
+        Self::Item: Element + PartialOrd,
+    {
+        let mut binding = Binding::new();
+        best_with_position::<_, _, true>(self.feed(&mut binding)?, &binding)
+    }
+
+    /// Whether some item passes a test.
+    ///
+    /// It stops early: the work goes in launches that grow fourfold, and ends with the first that finds such an item. So
+    /// closures may run on items after that one.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert!(device.range(0..u64::MAX).any(|i| i == 1000)?);
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias("any_of", "none_of"))]
+    fn any<F: Fn(Self::Item) -> bool + DeviceClosure>(self, test: F) -> Result<bool> {
+        contains(self.map(test), true)
+    }
+
+    /// Whether every item passes a test. It stops early, as [`any`](Self::any) does.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert!(device.upload(&[2, 4])?.iter().all(|v| v % 2 == 0)?);
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias = "all_of")]
+    fn all<F: Fn(Self::Item) -> bool + DeviceClosure>(self, test: F) -> Result<bool> {
+        Ok(!contains(self.map(test), false)?)
+    }
+
+    /// The position of the first item that passes a test. It stops early, as [`any`](Self::any) does.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert_eq!(device.upload(&[1, 6, 8])?.iter().position_first(|v| v > 5)?, Some(1));
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias("find", "find_if", "find_if_not", "partition_point"))]
+    fn position_first<F: Fn(Self::Item) -> bool + DeviceClosure>(self, test: F) -> Result<Option<usize>>
+    where
+        Self::Level: KnowsPositions,
+    {
+        first_true(self.map(test))
+    }
+}
+
+impl<I: DeviceIterator> ReduceOps for I {}
+
+pub(super) fn reduce<T: Element>(input: impl DeviceIterator<Item = T>, op: impl Operator<T>) -> Result<Option<T>> {
+    let mut binding = Binding::new();
+    let feed = input.feed(&mut binding)?;
+    fold::reduce(&mut binding.session()?, feed, op)
+}
+
+fn first<T: Element>(input: impl DeviceIterator<Item = T>) -> Result<Option<T>> {
+    let mut binding = Binding::new();
+    let feed = input.feed(&mut binding)?;
+    fold::first(&mut binding.session()?, feed)
+}
+
+pub(super) fn contains(input: impl DeviceIterator<Item = bool>, wanted: bool) -> Result<bool> {
+    Ok(first(input.filter(move |&item| item == wanted))?.is_some())
+}
+
+pub(super) fn first_true(input: impl DeviceIterator<Item = bool, Level: KnowsPositions>) -> Result<Option<usize>> {
+    first(input.enumerate().filter_map(|(position, passes)| passes.then_some(position)))
+}
+
+fn add<T: Zero>(left: T, right: T) -> T {
+    left + right
+}
+
+fn multiply<T: One>(left: T, right: T) -> T {
+    left * right
+}
+
+/// Whether `later` takes the place of `earlier`. A NaN is unequal to itself, and fails every comparison.
+#[expect(clippy::eq_op)]
+fn wins<T: PartialOrd, const GREATEST: bool>(earlier: &T, later: &T) -> bool {
+    earlier == earlier && !if GREATEST { later <= earlier } else { later >= earlier }
+}
+
+fn best<T: PartialOrd, const GREATEST: bool>(earlier: T, later: T) -> T {
+    if wins::<T, GREATEST>(&earlier, &later) { later } else { earlier }
+}
+
+fn best_second<A, T: PartialOrd, const GREATEST: bool>(earlier: (A, T), later: (A, T)) -> (A, T) {
+    if wins::<T, GREATEST>(&earlier.1, &later.1) { later } else { earlier }
+}
+
+fn best_by_key<T: Element, K: Element + PartialOrd, const GREATEST: bool>(
+    input: impl DeviceIterator<Item = T>,
+    key: impl Fn(&T) -> K + DeviceClosure,
+) -> Result<Option<T>> {
+    Ok(reduce(input.map(move |item| (item, key(&item))), best_second::<T, K, GREATEST>)?.map(|(item, _)| item))
+}
+
+fn best_with_position<T: Element + PartialOrd, F: Feed<Item = T>, const GREATEST: bool>(
+    input: F,
+    binding: &Binding,
+) -> Result<Option<(usize, T)>> {
+    let session = &mut binding.session()?;
+    if const { F::EXACT } {
+        return fold::reduce(session, Stepped { input, step: Enumerate }, best_second::<usize, T, GREATEST>);
+    }
+    // Positions are not known, so each total also counts its items, and holds the position among those.
+    let counted = Stepped { input, step: Map(|item: T| (1, (0, item))) };
+    let join = |(count, earlier): (usize, (usize, T)), (more, (position, item)): (usize, (usize, T))| {
+        (count.wrapping_add(more), best_second::<usize, T, GREATEST>(earlier, (count.wrapping_add(position), item)))
+    };
+    Ok(fold::reduce(session, counted, join)?.map(|(_, best)| best))
+}

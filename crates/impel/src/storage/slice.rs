@@ -1,0 +1,204 @@
+//! Borrowed parts of a buffer.
+
+use crate::{
+    Device, DeviceVec, Element, Error, Result,
+    backend::{Route, bytes_of},
+};
+use impel_kernels::source::Slice;
+use std::{
+    fmt,
+    mem::MaybeUninit,
+    ops::{Bound, RangeBounds},
+};
+
+/// Items on a device, borrowed to read: see [`DeviceVec::slice`].
+#[derive(Clone, Copy)]
+pub struct DeviceSlice<'a, T> {
+    pub(crate) device: &'a Device,
+    pub(crate) raw: Slice<T>,
+}
+
+// SAFETY: it stands for a `&[T]`.
+unsafe impl<T: Sync> Send for DeviceSlice<'_, T> {}
+// SAFETY: it stands for a `&[T]`.
+unsafe impl<T: Sync> Sync for DeviceSlice<'_, T> {}
+
+impl<'a, T: Element> DeviceSlice<'a, T> {
+    super::reading_methods!('a);
+
+    /// Borrows memory that other code allocated, without a copy. For the CPU that is ordinary host memory.
+    ///
+    /// A pointer that is null or misaligned is an error, and so is one to memory that is not this GPU's.
+    ///
+    /// ```
+    /// # use impel::{DeviceSlice, prelude::*};
+    /// let (device, items) = (Device::cpu(), vec![1, 2, 3]);
+    /// // SAFETY: the vector outlives the slice, and does not change.
+    /// let slice = unsafe { DeviceSlice::from_raw_parts(&device, items.as_ptr(), items.len()) }?;
+    /// assert_eq!(slice.iter().sum()?, 6);
+    /// # impel::Result::Ok(())
+    /// ```
+    ///
+    /// # Safety
+    /// `start` points to `len` valid items. They stay allocated and unchanged until the slice is gone and the work that
+    /// was queued on it has run. What wrote them has finished, or was queued earlier on the device's stream.
+    pub unsafe fn from_raw_parts(device: &'a Device, start: *const T, len: usize) -> Result<Self> {
+        let bytes = bytes_of::<T>(len)?;
+        if bytes == 0 {
+            return Ok(Self { device, raw: Slice { start: std::ptr::dangling_mut(), len } });
+        }
+        if start.is_null() || !start.is_aligned() {
+            return Err(Error::invalid(format!("the pointer {start:p} is null or not aligned to {}", align_of::<T>())));
+        }
+        #[cfg(feature = "cuda")]
+        device.cuda().map_or(Ok(()), |cuda| cuda.check_pointer(start.cast(), bytes))?;
+        Ok(Self { device, raw: Slice { start: start.cast_mut(), len } })
+    }
+
+    fn as_slice(&self) -> Self {
+        *self
+    }
+
+    pub(super) fn narrow(self, range: impl RangeBounds<usize>) -> Result<Self> {
+        let len = self.raw.len;
+        let start = match range.start_bound() {
+            Bound::Included(&start) => start,
+            Bound::Excluded(&start) => Error::add_lengths(start, 1)?,
+            Bound::Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Bound::Included(&end) => Error::add_lengths(end, 1)?,
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => len,
+        };
+        if start > end || end > len {
+            return Err(Error::BadRange { start, end, len });
+        }
+        Ok(Self { raw: Slice { start: self.raw.start.wrapping_add(start), len: end - start }, ..self })
+    }
+
+    /// # Safety
+    /// `host` has room for the items.
+    unsafe fn download_to(self, host: *mut T) -> Result<()> {
+        // SAFETY: the caller's promise, and the slice is valid.
+        unsafe { self.device.backend().copy(Route::ToHost, host, self.raw.start, self.raw.len) }
+    }
+
+    pub(super) fn download(self, host: &mut [T]) -> Result<()> {
+        Error::unless_equal(self.raw.len, host.len())?;
+        // SAFETY: the lengths are equal.
+        unsafe { self.download_to(host.as_mut_ptr()) }
+    }
+
+    pub(super) fn download_new(self) -> Result<Vec<T>> {
+        let mut host = Vec::with_capacity(self.raw.len);
+        // SAFETY: there is room, and the copy initialises it.
+        unsafe {
+            self.download_to(host.as_mut_ptr())?;
+            host.set_len(self.raw.len);
+        }
+        Ok(host)
+    }
+
+    pub(super) fn download_one(self, index: usize) -> Result<T> {
+        let one = self
+            .narrow(index..=index)
+            .map_err(|_| Error::IndexOutOfRange { index: index as i128, len: self.raw.len })?;
+        let mut item = MaybeUninit::uninit();
+        // SAFETY: there is room for one item, and the copy initialises it.
+        unsafe { one.download_to(item.as_mut_ptr()).map(|()| item.assume_init()) }
+    }
+}
+
+/// Items on a device, borrowed to write: see [`DeviceVec::slice_mut`].
+pub struct DeviceSliceMut<'a, T>(pub(crate) DeviceSlice<'a, T>);
+
+impl<'a, T: Element> DeviceSliceMut<'a, T> {
+    /// Borrows memory that other code allocated, to write.
+    ///
+    /// # Safety
+    /// As for [`DeviceSlice::from_raw_parts`], and nothing else reads the items during that time.
+    pub unsafe fn from_raw_parts(device: &'a Device, start: *mut T, len: usize) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        unsafe { DeviceSlice::from_raw_parts(device, start, len) }.map(Self)
+    }
+
+    super::reading_methods!('_);
+    super::writing_methods!();
+
+    /// All the items, to read.
+    pub fn as_slice(&self) -> DeviceSlice<'_, T> {
+        self.0
+    }
+
+    /// All the items, for a shorter time.
+    pub fn as_mut_slice(&mut self) -> DeviceSliceMut<'_, T> {
+        DeviceSliceMut(self.0)
+    }
+
+    pub(super) fn upload(self, host: &[T]) -> Result<()> {
+        Error::unless_equal(self.len(), host.len())?;
+        // SAFETY: the lengths are equal, and the slice is borrowed to write.
+        unsafe { self.0.device.backend().copy(Route::ToDevice, self.0.raw.start, host.as_ptr(), host.len()) }
+    }
+}
+
+impl<'a, T: Element> From<&'a DeviceVec<T>> for DeviceSlice<'a, T> {
+    fn from(vec: &'a DeviceVec<T>) -> Self {
+        vec.as_slice()
+    }
+}
+
+impl<'a, T: Element> From<&DeviceSlice<'a, T>> for DeviceSlice<'a, T> {
+    fn from(slice: &DeviceSlice<'a, T>) -> Self {
+        *slice
+    }
+}
+
+impl<'a, T: Element> From<&'a DeviceSliceMut<'_, T>> for DeviceSlice<'a, T> {
+    fn from(slice: &'a DeviceSliceMut<'_, T>) -> Self {
+        slice.as_slice()
+    }
+}
+
+impl<'a, T: Element> From<&'a mut DeviceVec<T>> for DeviceSliceMut<'a, T> {
+    fn from(vec: &'a mut DeviceVec<T>) -> Self {
+        vec.as_mut_slice()
+    }
+}
+
+impl<'a, T: Element> From<&'a mut DeviceSliceMut<'_, T>> for DeviceSliceMut<'a, T> {
+    fn from(slice: &'a mut DeviceSliceMut<'_, T>) -> Self {
+        slice.as_mut_slice()
+    }
+}
+
+/// How many items `Debug` shows.
+const SHOWN: usize = 16;
+
+/// Shows the first of `len` items, and how many more there are.
+pub(super) fn debug_cut_short<T: fmt::Debug>(f: &mut fmt::Formatter<'_>, first: &[T], len: usize) -> fmt::Result {
+    let mut list = f.debug_list();
+    list.entries(first.iter().take(SHOWN));
+    if len > SHOWN {
+        list.entry(&format_args!("... {} more", len - SHOWN));
+    }
+    list.finish()
+}
+
+/// Shows the first 16 items, which it waits for.
+impl<T: Element + fmt::Debug> fmt::Debug for DeviceSlice<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.slice(..self.len().min(SHOWN)).and_then(|first| first.to_vec()) {
+            Ok(first) => debug_cut_short(f, &first, self.len()),
+            Err(error) => write!(f, "[{} items that cannot be read: {error}]", self.len()),
+        }
+    }
+}
+
+/// Shows the first 16 items, which it waits for.
+impl<T: Element + fmt::Debug> fmt::Debug for DeviceSliceMut<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
