@@ -1,0 +1,9 @@
+//! Runs one test body on the CPU back end, the emulator and, with the `cuda` feature, the GPU.
+//!
+//! `IMPEL_TEST_ON=cpu,emulator,gpu` picks among them. `IMPEL_TEST_SMALL=1` keeps to sizes that a sanitizer can check.
+
+mod data;
+mod targets;
+
+pub use data::{Affine, Rng, assert_same, h, weighted_sum};
+pub use targets::{Kind, Target, emulated, everywhere, on_hardware};
