@@ -93,17 +93,14 @@ pub fn min<M: Machine>(m: M, mut value: u32) -> u32 {
     value
 }
 
-/// The sum of the lanes below this one, and the sum of all.
+/// The sum of the counts of the lanes below this one, and the sum of all. No count exceeds `most`.
 #[inline(always)]
-pub fn offsets<M: Machine>(m: M, count: u32) -> (u32, u32) {
-    let mut sum = count;
-    unroll!(M, step < M::LANES.ilog2() as usize, {
-        let left = shuffle(m, sum, From::Below(1 << step));
-        if m.lane() >= 1 << step {
-            sum += left;
-        }
+pub fn offsets<M: Machine>(m: M, count: u32, most: usize) -> (u32, u32) {
+    let mut before = 0;
+    unroll!(M, bit < most.ilog2() as usize + 1, {
+        before += below(m, m.ballot(count >> bit & 1 != 0)).count_ones() << bit;
     });
-    (sum - count, shuffle(m, sum, From::Lane(M::LANES as u32 - 1)))
+    (before, shuffle(m, before + count, From::Lane(M::LANES as u32 - 1)))
 }
 
 /// The running value that reaches this lane from `carry` through the lanes below. It starts afresh at each lane with a

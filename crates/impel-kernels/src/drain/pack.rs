@@ -92,7 +92,7 @@ impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Drain<T> for Packing<'_, T, K, I
         let (before, total) = if S::WIDTH == 1 {
             (warp::below(m, lanes).count_ones(), lanes.count_ones())
         } else {
-            warp::offsets(m, run.count::<M>())
+            warp::offsets(m, run.count::<M>(), S::WIDTH)
         };
         let mut to = self.slot(m, SPILL as u32 + self.count + before).cast::<MaybeUninit<T>>();
         self.count += total;

@@ -31,21 +31,28 @@ impl<I: Source> Feed for Linear<I> {
 
     #[inline(always)]
     unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, mut drain: impl Drain<I::Item>) {
-        let mut start = cx.start;
-        while start < cx.end && !cx.stopped() {
-            let batch = Batch::next::<M, S>(start, cx.end);
-            // SAFETY: the span lies within the source, and is this warp's alone.
-            unsafe {
-                batch.read::<M, S, I>(
-                    cx,
-                    &self.0,
-                    || {},
-                    #[inline(always)]
-                    |run| drain.accept(cx, run),
-                );
-            }
-            start = batch.end;
+        let (round, mut start, mut left) = ((M::LANES * S::WIDTH) as u32, cx.start, (cx.end - cx.start) as u32);
+        // Two loops, so that the first is as plain as can be.
+        macro_rules! read_batches {
+            ($least:expr, $len:expr, $whole:expr) => {
+                while left >= $least && !cx.stopped() {
+                    let batch = Batch { start, end: start + $len as usize, whole: $whole };
+                    // SAFETY: the span lies within the source, and is this warp's alone.
+                    unsafe {
+                        batch.read::<M, S, I>(
+                            cx,
+                            &self.0,
+                            || {},
+                            #[inline(always)]
+                            |run| drain.accept(cx, run),
+                        );
+                    }
+                    (start, left) = (batch.end, left - $len);
+                }
+            };
         }
+        read_batches!(S::ROUNDS as u32 * round, S::ROUNDS as u32 * round, true);
+        read_batches!(1, round.min(left), false);
         drain.close(cx);
     }
 }
@@ -63,10 +70,11 @@ impl Batch {
     /// The first batch of `start..end`. The next one starts on a whole run, so that it can be loaded wide.
     #[inline(always)]
     pub fn next<M: Machine, S: Shape>(start: usize, end: usize) -> Self {
-        let round = M::LANES * S::WIDTH;
-        let whole = start.is_multiple_of(S::WIDTH) && end - start >= S::ROUNDS * round;
-        let len = if whole { S::ROUNDS * round } else { (round - start % S::WIDTH).min(end - start) };
-        Self { start, end: start + len, whole }
+        let round = (M::LANES * S::WIDTH) as u32;
+        let (left, skew) = ((end - start) as u32, (start % S::WIDTH) as u32);
+        let whole = skew == 0 && left >= S::ROUNDS as u32 * round;
+        let len = if whole { S::ROUNDS as u32 * round } else { (round - skew).min(left) };
+        Self { start, end: start + len as usize, whole }
     }
 
     /// Starts the loads, calls `meanwhile`, and hands each round to `accept` until a lane fails.

@@ -9,7 +9,9 @@ use core::{
 
 /// A thread of a GPU or of the emulator. Only [`entry`] makes one.
 #[derive(Clone, Copy)]
-pub struct Gpu(());
+pub struct Gpu {
+    warp: u32,
+}
 
 /// Names a kernel by the same number in the host build and in the PTX build.
 #[inline(always)]
@@ -42,8 +44,12 @@ pub unsafe extern "C-unwind" fn entry<K: Kernel>(argument: *const u8) {
     let name = core::any::type_name::<K>();
     let (size, align) = const { (size_of::<K>(), align_of::<K>()) };
     intrinsics::kernel(kernel_id::<K>(), size, align, K::MAX_THREADS, K::MIN_BLOCKS, name.as_ptr(), name.len());
-    // SAFETY: the caller's promise.
-    unsafe { (*argument.cast::<K>()).run(Gpu(())) }
+    // SAFETY: the caller's promise, and lane 0 passed a number.
+    unsafe {
+        // The shuffle shows `ptxas` that the lanes agree on it, so that it guards no branch on it against divergence.
+        let warp = intrinsics::shuffle(Word::new(intrinsics::thread() / 32), 0).assume_init();
+        (*argument.cast::<K>()).run(Gpu { warp })
+    }
 }
 
 /// Forwards a method whose intrinsic asks only to be called by a GPU thread.
@@ -60,6 +66,10 @@ impl Machine for Gpu {
     #[inline(always)]
     fn thread(self) -> usize {
         call!(thread()) as usize
+    }
+    #[inline(always)]
+    fn warp(self) -> usize {
+        self.warp as usize
     }
     #[inline(always)]
     fn threads(self) -> usize {

@@ -1,7 +1,7 @@
 //! Makes and changes instructions.
 
 use super::{Module, Value, c_string};
-use llvm_sys::{LLVMAtomicOrdering, core::*, debuginfo::LLVMInstructionGetDebugLoc, prelude::*};
+use llvm_sys::{LLVMAtomicOrdering, core::*, debuginfo::LLVMInstructionGetDebugLoc, prelude::*, target::*};
 
 /// Inserts instructions at one place.
 pub struct Builder<'m> {
@@ -50,6 +50,15 @@ impl<'m> Builder<'m> {
         let word = ffi!(LLVMInt32TypeInContext(self.module.raw_context()));
         let address = ffi!(LLVMBuildPtrToInt(self.raw, pointer.raw, word, c"".as_ptr()));
         Value::known(ffi!(LLVMBuildLShr(self.raw, address, self.module.integer(32, shift).raw, c"".as_ptr())))
+    }
+
+    /// Fills a local from another of its type that nothing writes. Unlike a store of `undef`, that splits along with it.
+    pub fn copy_from_fresh_twin(&self, local: Value) {
+        let (kind, align) = (ffi!(LLVMGetAllocatedType(local.raw)), ffi!(LLVMGetAlignment(local.raw)));
+        let twin = ffi!(LLVMBuildAlloca(Self::before(self.module, local).raw, kind, c"".as_ptr()));
+        ffi!(LLVMSetAlignment(twin, align));
+        let bytes = self.module.integer(64, ffi!(LLVMABISizeOfType(LLVMGetModuleDataLayout(self.module.raw), kind)));
+        ffi!(LLVMBuildMemCpy(self.raw, local.raw, align, twin, align, bytes.raw));
     }
 
     pub fn ret(&self, value: Value) {

@@ -3,6 +3,7 @@
 mod adopt;
 mod atomics;
 mod entry;
+mod locals;
 pub mod maths;
 mod panics;
 mod unroll;
@@ -91,6 +92,7 @@ fn flatten(module: &Module, root: &str, sites: &mut Sites) -> Result<()> {
     module.link_text(include_str!("../ir/early.ll"))?;
     helpers(module, root).filter(|&function| !panics::is_wrapper(function)).for_each(mark_inlined);
     panics::wrap_guards(module)?;
+    locals::undefine_at_birth(module);
     module.run(INLINE)
 }
 
@@ -126,6 +128,7 @@ fn optimise(module: &Module, entry: &str) -> Result<()> {
     module.run(INLINE)?;
     module.run("function(sccp,simplifycfg)")?;
     fold_votes(module);
+    locals::unroll_and_split(module)?;
     module.run(OPTIMISE)?;
     while fold_votes(module) {
         module.run(OPTIMISE)?;
