@@ -3,7 +3,7 @@
 mod pointers;
 mod report;
 
-pub use report::Fault;
+use report::Fault;
 
 use crate::{
     Result,
@@ -16,8 +16,8 @@ use std::collections::{HashSet, VecDeque};
 /// The functions through which a global allocator may reach C.
 const ALLOCATORS: &[&str] = &["malloc", "calloc", "realloc", "free", "posix_memalign"];
 
-/// Fails with the most telling fault of the kernel that starts at `entry`.
-pub fn kernel(module: &Module, entry: Value) -> Result<()> {
+/// Fails with the most telling fault of the kernel that starts at `entry`, and whose first closure is `closure`.
+pub fn kernel(module: &Module, entry: Value, closure: Option<&str>) -> Result<()> {
     let instructions = entry.instructions();
     let mut faults = Vec::new();
     for &call in instructions.iter().filter(|instruction| instruction.is_call()) {
@@ -31,15 +31,26 @@ pub fn kernel(module: &Module, entry: Value) -> Result<()> {
             faults.push((Fault::FunctionPointer, instruction_using(function)));
         }
     }
-    faults.extend(pointers::first_fault(&instructions).map(|(fault, access)| (fault, Some(access))));
-    match faults.into_iter().min_by_key(|(fault, _)| fault.rank()) {
-        Some((fault, instruction)) => Err(fault.report(&instruction.map(Value::frames).unwrap_or_default())),
+    faults.extend(pointers::faults(&instructions).into_iter().map(|(fault, access)| (fault, Some(access))));
+    if maths::find_libdevice().is_none() {
+        let needs = |&instruction| Some((Fault::NoLibdevice(maths::from_libdevice(instruction)?), Some(instruction)));
+        faults.extend(instructions.iter().filter_map(needs));
+    }
+    let placed = faults.into_iter().map(|(fault, at)| (fault, at.map(Value::frames).unwrap_or_default()));
+    // The optimiser keeps the place of only some copies of an instruction.
+    match placed.min_by_key(|(fault, frames)| (fault.rank(), !frames.iter().any(report::is_users))) {
+        Some((fault, frames)) => Err(fault.report(&frames, closure)),
         None => Ok(()),
     }
 }
 
+/// Whether a library's definition of this symbol would help.
+pub fn is_worth_linking(symbol: &str) -> bool {
+    !is_provided(symbol) && forbidden(symbol).is_none()
+}
+
 /// Why code that needs this symbol cannot run, whether or not a library defines it.
-pub fn forbidden(symbol: &str) -> Option<Fault> {
+fn forbidden(symbol: &str) -> Option<Fault> {
     let name = demangle(symbol);
     let path = name.trim_start_matches(['<', '&']);
     let is_allocator = ALLOCATORS.contains(&path) || (path.contains("__rust_") && path.contains("alloc"));
@@ -59,7 +70,7 @@ pub fn forbidden(symbol: &str) -> Option<Fault> {
 }
 
 /// Whether LLVM or impel gives this declaration its meaning.
-pub fn is_provided(symbol: &str) -> bool {
+fn is_provided(symbol: &str) -> bool {
     ["llvm.", "impel.", "__impel_"].iter().any(|prefix| symbol.starts_with(prefix))
         || symbol == "impel_shared"
         || maths::libdevice_name(symbol).is_some()

@@ -161,11 +161,12 @@ fn fault<'m>(address: Value<'m>, accesses: &[Access<'m>]) -> Option<Fault> {
     }
 }
 
-/// The first of a kernel's instructions that would touch memory that is not the GPU's.
-pub fn first_fault<'m>(instructions: &[Value<'m>]) -> Option<(Fault, Value<'m>)> {
+/// Those of a kernel's instructions that would touch memory that is not the GPU's.
+pub fn faults<'m>(instructions: &[Value<'m>]) -> Vec<(Fault, Value<'m>)> {
     let accesses: Vec<_> = instructions.iter().map(|&instruction| access(instruction)).collect();
-    instructions.iter().zip(&accesses).find_map(|(&instruction, access)| {
+    let faulty = instructions.iter().zip(&accesses).filter_map(|(&instruction, access)| {
         let mut addresses = access.read.into_iter().chain(access.write.map(|(to, _)| to));
         addresses.find_map(|address| fault(address, &accesses)).map(|fault| (fault, instruction))
-    })
+    });
+    faulty.collect()
 }

@@ -18,6 +18,7 @@ pub enum Fault {
     FunctionPointer,
     HostPointer,
     Location,
+    NoLibdevice(String),
 }
 
 impl Fault {
@@ -31,7 +32,7 @@ impl Fault {
             Self::Formatting => 4,
             Self::Assembly | Self::NoBody(_) | Self::Recursion(_) => 5,
             Self::FunctionPointer => 6,
-            Self::HostPointer | Self::Location => 7,
+            Self::HostPointer | Self::Location | Self::NoLibdevice(_) => 7,
         }
     }
 
@@ -50,6 +51,7 @@ impl Fault {
             Self::FunctionPointer => "call through a function pointer or a `dyn` value".into(),
             Self::HostPointer => "follow a reference into the host's memory".into(),
             Self::Location => "read a `Location`, or an address made from a number".into(),
+            Self::NoLibdevice(name) => format!("compute `{name}` without the CUDA toolkit"),
         }
     }
 
@@ -81,14 +83,21 @@ impl Fault {
                                   closure, or upload the data and pass it to `.with`"
             }
             Self::Location => "use `line!()` and `file!()`",
+            Self::NoLibdevice(_) => {
+                "install it, and set `CUDA_PATH` to the folder that holds `nvvm/libdevice` unless \
+                                     that is /usr/local/cuda or /opt/cuda"
+            }
         }
     }
 
-    /// The text of the build error. `frames` surround the faulty instruction.
-    pub fn report(&self, frames: &[Frame]) -> String {
+    /// The text of the build error. `frames` surround the faulty instruction, and `closure` is its kernel's first.
+    pub fn report(&self, frames: &[Frame], closure: Option<&str>) -> String {
         let mut text = format!("a closure that runs on the GPU cannot {}", self.problem());
-        let mut verb = "in";
-        for frame in chain(frames) {
+        let (mut verb, chain) = ("in", chain(frames));
+        if let Some(closure) = closure.filter(|_| chain.is_empty()) {
+            write!(text, "\n  in the pipeline with `{closure}`").expect("a string has room");
+        }
+        for frame in chain {
             write!(text, "\n  {verb} `{}`", demangle(&frame.symbol)).expect("a string has room");
             if let Some(place) = frame.place.as_ref().filter(|_| !is_standard(frame)) {
                 write!(text, " at {place}").expect("a string has room");
@@ -103,18 +112,19 @@ fn is_standard(frame: &Frame) -> bool {
     matches!(frame.krate.as_str(), "core" | "alloc" | "std" | "std_detect")
 }
 
+fn is_impels(frame: &Frame) -> bool {
+    matches!(frame.krate.as_str(), "impel" | "impel_kernels")
+}
+
+pub fn is_users(frame: &Frame) -> bool {
+    !is_impels(frame) && !is_standard(frame)
+}
+
 /// The frames from the user's closure on, without the calls that the standard library makes to itself.
 fn chain(frames: &[Frame]) -> Vec<&Frame> {
-    let is_impel = |frame: &Frame| matches!(frame.krate.as_str(), "impel" | "impel_kernels");
-    let start = match frames.iter().rposition(|frame| !is_impel(frame) && !is_standard(frame)) {
-        Some(last) => {
-            let called = frames[..last].iter().rposition(is_impel).map_or(0, |caller| caller + 1);
-            called + frames[called..].iter().take_while(|frame| is_standard(frame)).count()
-        }
-        // The pipeline was given a function of the standard library, or a pointer.
-        None => frames.iter().rposition(is_impel).unwrap_or(0),
-    };
-    let mut chain: Vec<_> = frames[start..].iter().collect();
+    let Some(last) = frames.iter().rposition(is_users) else { return Vec::new() };
+    let called = frames[..last].iter().rposition(is_impels).map_or(0, |caller| caller + 1);
+    let mut chain: Vec<_> = frames[called..].iter().skip_while(|frame| is_standard(frame)).collect();
     chain.dedup_by(|callee, caller| is_standard(callee) && is_standard(caller));
     chain
 }

@@ -9,6 +9,8 @@ const MAX_ARGUMENT_BYTES: u64 = 4096;
 pub struct Entry {
     pub id: u64,
     pub name: String,
+    /// The path of the first closure that the user wrote.
+    pub closure: Option<String>,
     size: u64,
     align: u64,
     max_threads: u64,
@@ -25,15 +27,17 @@ impl Entry {
         let type_name = marker.operand(5).constant_bytes().ok_or_else(unreadable)?;
         let type_name = String::from_utf8_lossy(&type_name);
         let (id, size) = (number(0)?, number(1)?);
+        let closure = names::first_closure(&type_name);
         if size > MAX_ARGUMENT_BYTES {
-            let owner = names::first_closure(&type_name).map(|name| format!("\n  in `{name}`")).unwrap_or_default();
+            let owner = closure.map(|name| format!("\n  in the pipeline with `{name}`")).unwrap_or_default();
             return Err(format!(
                 "a pipeline that runs on the GPU cannot capture {size} bytes, when the limit is {MAX_ARGUMENT_BYTES}\
                  {owner}\n  help: upload large arrays and pass them to `.with`, or make them `const`"
             ));
         }
         let name = names::entry(&type_name, id);
-        let entry = Self { id, name, size, align: number(2)?, max_threads: number(3)?, min_blocks: number(4)? };
+        let entry =
+            Self { id, name, closure, size, align: number(2)?, max_threads: number(3)?, min_blocks: number(4)? };
         marker.function().set_name("impel.body");
         marker.erase();
         Ok(entry)

@@ -5,7 +5,10 @@ use crate::{
     Result, failed,
     llvm::{Builder, Linkage, Module, Number, Value},
 };
-use std::{env, fs, path::PathBuf};
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
 
 /// The functions of C that Rust's floats call, by their names for `f64`. LLVM has intrinsics of the same names.
 const LIBDEVICE: &[&str] = &[
@@ -67,6 +70,11 @@ fn replacement(instruction: Value) -> Option<String> {
     }
 }
 
+/// The function of C that this instruction needs libdevice for.
+pub fn from_libdevice(instruction: Value) -> Option<String> {
+    replacement(instruction)?.strip_prefix("__nv_").map(String::from)
+}
+
 /// Does nothing to a kernel that needs none of this.
 pub fn lower(module: &Module, entry: &str) -> Result<()> {
     let replacements = || {
@@ -76,20 +84,21 @@ pub fn lower(module: &Module, entry: &str) -> Result<()> {
     if replacements().any(|(instruction, _)| instruction.is_vector()) {
         module.run("function(scalarizer)")?;
     }
-    let mut names = Vec::new();
+    let (mut replaced, mut needs_libdevice) = (false, false);
     for (instruction, name) in replacements() {
+        needs_libdevice |= name.starts_with("__nv_");
         let arguments = if instruction.is_call() { instruction.arguments() } else { instruction.operands() };
         let function = module.declare(&name, Some(instruction), &arguments);
         instruction.replace_with(Builder::before(module, instruction).call(function, &arguments));
         instruction.erase();
-        names.push(name);
+        replaced = true;
     }
-    if names.is_empty() {
+    if !replaced {
         return Ok(());
     }
     module.link_text(include_str!("../ir/maths.ll"))?;
-    if let Some(function) = names.iter().find_map(|name| name.strip_prefix("__nv_")) {
-        link_libdevice(module, function)?;
+    if needs_libdevice {
+        link_libdevice(module, &find_libdevice().ok_or("libdevice has disappeared")?)?;
     }
     for value in module.functions().into_iter().chain(module.globals()) {
         if !value.is_declaration() && value.name() != entry {
@@ -99,19 +108,15 @@ pub fn lower(module: &Module, entry: &str) -> Result<()> {
     module.run(INLINE)
 }
 
-fn link_libdevice(module: &Module, needed: &str) -> Result<()> {
+pub fn find_libdevice() -> Option<PathBuf> {
     let variables = ["CUDA_LIBRARY_PATH", "CUDA_PATH", "CUDA_ROOT"].into_iter().filter_map(env::var_os);
-    let mut roots: Vec<_> = variables.flat_map(|paths| env::split_paths(&paths).collect::<Vec<_>>()).collect();
-    roots.extend(["/usr/local/cuda", "/opt/cuda"].map(PathBuf::from));
-    let mut files = roots.iter().map(|root| root.join("nvvm/libdevice/libdevice.10.bc"));
-    let path = files.find(|path| path.exists()).ok_or_else(|| {
-        format!(
-            "a closure that runs on the GPU needs `{needed}` from the CUDA toolkit, but \
-             `nvvm/libdevice/libdevice.10.bc` is not under `CUDA_LIBRARY_PATH`, `CUDA_PATH`, /usr/local/cuda or \
-             /opt/cuda\n  help: install the toolkit, and set `CUDA_PATH` to its folder"
-        )
-    })?;
-    module.link_needed(&fs::read(&path).map_err(failed("read", &path))?, |_| {})?;
+    let named = variables.flat_map(|paths| env::split_paths(&paths).collect::<Vec<_>>());
+    let roots = named.chain(["/usr/local/cuda", "/opt/cuda"].map(PathBuf::from));
+    roots.map(|root| root.join("nvvm/libdevice/libdevice.10.bc")).find(|path| path.exists())
+}
+
+fn link_libdevice(module: &Module, path: &Path) -> Result<()> {
+    module.link_needed(&fs::read(path).map_err(failed("read", path))?, |_| {})?;
     for question in module.calls_of("__nvvm_reflect") {
         let answer = match question.operand(0).constant_base().constant_bytes().as_deref() {
             Some(b"__CUDA_ARCH\0") => 750,

@@ -62,7 +62,7 @@ pub fn compile(kernel: &Kernel, libraries: &Libraries, debug_information: bool) 
     let entry = entry::Entry::take_marker(&module, &kernel.symbol)?;
     module.link_text(&entry.definition())?;
     optimise(&module, &entry.name)?;
-    check::kernel(&module, module.function(&entry.name).expect("the entry is external"))?;
+    check::kernel(&module, module.function(&entry.name).expect("the entry is external"), entry.closure.as_deref())?;
 
     let can_fail = !module.calls_of("impel.may_fail").is_empty();
     maths::lower(&module, &entry.name)?;
@@ -100,7 +100,7 @@ fn flatten(module: &Module, root: &str, sites: &mut Sites) -> Result<()> {
 fn needed_members(module: &Module, libraries: &Libraries) -> Vec<Member> {
     let missing = module.functions().into_iter().chain(module.globals()).filter(|value| value.is_declaration());
     let mut symbols: Vec<_> = missing.map(|value| value.name()).collect();
-    symbols.retain(|symbol| !check::is_provided(symbol) && check::forbidden(symbol).is_none());
+    symbols.retain(|symbol| check::is_worth_linking(symbol));
     libraries.members(&symbols)
 }
 
