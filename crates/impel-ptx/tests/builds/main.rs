@@ -1,0 +1,207 @@
+//! `kernels!()` in a user's project, under cargo. Needs neither a GPU nor the CUDA toolkit.
+//!
+//! The ignored tests each build impel anew. Run them with `-- --ignored --nocapture`, and under each toolchain.
+#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
+
+mod build_time;
+mod project;
+
+use expect_test::expect_file;
+use project::Project;
+use std::{collections::BTreeMap, path::Path};
+
+/// Runs the binary, the unit test, the integration test and both doctests.
+fn run_everything(project: &Project, options: &str) {
+    assert_eq!(project.succeed(&format!("run {options}")), "launched\n");
+    let tests = project.succeed(&format!("test {options}"));
+    assert_eq!(tests.matches("... ok").count(), 4, "{tests}");
+}
+
+#[test]
+fn every_kind_of_crate_launches_its_own_closures() {
+    run_everything(&Project::open(), "--profile=dev");
+}
+
+#[test]
+fn what_a_gpu_cannot_do_is_a_build_error() {
+    let project = Project::open();
+    let mut source = include_str!("programs/refused.rs").to_owned();
+    project.add("refused", &source);
+    let errors = project.fail("build --bin=refused");
+    // The standard library's frames have no place, and change with its version. So does the form of a closure's name.
+    let is_message = |line: &&str| {
+        let line = line.trim_start();
+        line.starts_with("error: a")
+            || line.starts_with("help:")
+            || line.starts_with("in ")
+            || line.contains("` at src/")
+    };
+    let lines = errors.lines().filter(is_message).map(|line| match line.split_once("{closure#") {
+        Some((start, rest)) => format!("{start}{{{{closure}}}}{}\n", rest.split_once('}').unwrap().1),
+        None => format!("{line}\n"),
+    });
+    let mut messages: Vec<_> = lines.collect::<String>().split("error: ").map(String::from).collect();
+    messages.sort();
+    expect_file!["programs/refused.txt"].assert_eq(&messages.join("error: "));
+
+    // A check makes no kernels, so it is quick and finds none of these.
+    source.insert_str(0, "#![allow(clippy::all)]\n");
+    project.add("refused", &source);
+    project.succeed("check --bin=refused");
+}
+
+#[test]
+fn float_functions_need_the_toolkit() {
+    let project = Project::open();
+    project.add("sine", "impel::kernels!(); fn main() { project::launch(|x| (x as f32).sin().to_bits()).unwrap(); }");
+    if ["/usr/local/cuda/nvvm", "/opt/cuda/nvvm"].iter().any(|folder| Path::new(folder).exists()) {
+        project.succeed("run --bin=sine");
+    } else {
+        let errors = project.fail("build --bin=sine");
+        assert!(
+            errors.contains("compute `sinf` without the CUDA toolkit") && errors.contains("sine.rs:1:63"),
+            "{errors}"
+        );
+    }
+}
+
+#[test]
+fn a_crate_without_the_macro_gets_an_error_that_names_it() {
+    let project = Project::open();
+    project.add("forgetful", "fn main() { println!(\"{}\", project::launch(|x| x).unwrap_err()) }");
+    let error = project.succeed("run --bin=forgetful");
+    assert!(error.contains("add `impel::kernels!();` to the crate") && error.contains("forgetful::main"), "{error}");
+}
+
+#[test]
+fn a_type_error_is_reported_once() {
+    let project = Project::open();
+    project.add("mistyped", "impel::kernels!(); fn main() { _ = project::launch(|x| x == 1) }");
+    let errors = project.fail("build --bin=mistyped");
+    assert!(errors.contains("due to 1 previous error") && errors.matches("mismatched types").count() == 1, "{errors}");
+}
+
+#[test]
+fn a_source_on_standard_input_is_refused() {
+    let project = Project::open();
+    let library = project.sh.read_file("src/lib.rs").unwrap();
+    project.write("src/lib.rs", &library.replacen("//! ```\n//! impel", "//! ```standalone_crate\n//! impel", 1));
+    let output = xshell::cmd!(project.sh, "cargo test --doc").quiet().ignore_status().ignore_stderr().read().unwrap();
+    assert!(output.contains("impel cannot compile kernels from standard input"), "{output}");
+}
+
+#[test]
+fn the_cache_changes_nothing_and_follows_edits() {
+    let project = Project::open();
+    let program = |number: u32| {
+        format!(
+            "impel::kernels!();
+            fn main() {{
+                project::expect({number}, |x| (100 / x) ^ {number});
+                print!(\"{{}}\", project::launch(|x| x % (x - 7)).unwrap());
+            }}"
+        )
+    };
+    let build = |source: &str, dump: &str| {
+        project.add("edited", source);
+        project.sh.remove_path(dump).unwrap();
+        let _dump = project.sh.push_env("IMPEL_DUMP_PTX", project.sh.current_dir().join(dump));
+        project.succeed("run --bin=edited");
+        let files = project.sh.read_dir(dump).unwrap().into_iter();
+        files.map(|path| (path.file_name().unwrap().to_owned(), project.sh.read_file(path).unwrap())).collect()
+    };
+    let cached = || {
+        let is_ours =
+            |path: &Path| path.to_str().is_some_and(|path| path.contains("/edited-") && path.ends_with(".impel"));
+        let folders = project.sh.read_dir("target/debug/deps").unwrap().into_iter().filter(|path| is_ours(path));
+        let files = folders.flat_map(|folder| project.sh.read_dir(folder.join("kernels")).unwrap());
+        files.map(|file| (file.metadata().unwrap().modified().unwrap(), file)).collect::<Vec<_>>()
+    };
+
+    let first: BTreeMap<_, _> = build(&program(500_001), "first");
+    let before = cached();
+    assert_eq!(build(&format!("\n\n{}", program(500_001)), "moved"), first);
+    assert_eq!(cached(), before, "moving every line compiles nothing");
+    assert_ne!(build(&program(500_002), "edited"), first);
+    assert_eq!(cached().iter().filter(|file| !before.contains(file)).count(), 1, "an edit compiles one kernel");
+    before.iter().for_each(|(_, file)| project.sh.remove_path(file).unwrap());
+    assert_eq!(build(&program(500_001), "again"), first, "two builds give the same PTX");
+}
+
+/// Runs everything in release with one variable of cargo's set.
+fn run_with(variable: &str, value: &str) -> Project {
+    let project = Project::open();
+    project.sh.set_var(variable, value);
+    run_everything(&project, "--release");
+    project
+}
+
+fn run_a_dependencys_opaque_function(project: &Project, options: &str) {
+    project.add("opaque", "impel::kernels!(); fn main() { project::expect(900_001, helper::opaque) }");
+    project.succeed(&format!("run --bin=opaque {options}"));
+}
+
+#[test]
+#[ignore = "slow"]
+fn release() {
+    run_everything(&Project::open(), "--release");
+}
+
+#[test]
+#[ignore = "slow"]
+fn link_time_optimisation() {
+    for kind in ["thin", "fat"] {
+        run_a_dependencys_opaque_function(&run_with("CARGO_PROFILE_RELEASE_LTO", kind), "--release");
+    }
+}
+
+#[test]
+#[ignore = "slow"]
+fn embedded_bitcode() {
+    let project = Project::open();
+    project.sh.set_var("RUSTFLAGS", "-Cembed-bitcode=yes");
+    run_a_dependencys_opaque_function(&project, "--profile=dev");
+}
+
+#[test]
+#[ignore = "slow"]
+fn panics_that_abort() {
+    let project = Project::open();
+    project.sh.set_var("CARGO_PROFILE_RELEASE_PANIC", "abort");
+    assert_eq!(project.succeed("run --release"), "launched\n");
+}
+
+#[test]
+#[ignore = "slow"]
+fn native_processor_and_explicit_target() {
+    let project = Project::open();
+    project.sh.set_var("RUSTFLAGS", "-Ctarget-cpu=native");
+    run_everything(&project, "--release --target=x86_64-unknown-linux-gnu");
+}
+
+#[test]
+#[ignore = "slow"]
+fn coverage() {
+    let project = Project::open();
+    project.sh.set_var("RUSTFLAGS", "-Cinstrument-coverage");
+    project.sh.set_var("LLVM_PROFILE_FILE", "/dev/null");
+    assert_eq!(project.succeed("run"), "launched\n");
+}
+
+#[test]
+#[ignore = "slow"]
+fn rustc_wrapper() {
+    let project = Project::open();
+    project.succeed("clean --package=project --release");
+    drop(project);
+    // Name another, such as sccache, in this variable.
+    run_with("RUSTC_WRAPPER", &std::env::var("IMPEL_TEST_WRAPPER").unwrap_or("env".into()));
+}
+
+#[test]
+#[ignore = "slow"]
+fn clippy_and_rustdoc_are_quiet() {
+    let project = Project::open();
+    project.succeed("clippy --all-targets");
+    project.succeed("doc --no-deps");
+}
