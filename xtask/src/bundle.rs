@@ -14,7 +14,7 @@ const MOST_MIB: u64 = 60;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// What to pack [default: everything, unless --test or --example is given]
+    /// What to pack [default: everything, unless --test, --example or --cases is given]
     parts: Vec<Part>,
     /// Pack this test program
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
@@ -22,6 +22,9 @@ pub struct Options {
     /// Pack this example
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     example: Vec<String>,
+    /// Pack only the benchmarks whose group or name starts so, which builds much faster than all
+    #[arg(long, value_name = "START", value_delimiter = ',')]
+    cases: Vec<String>,
     /// Build the tests in release, as everything else is
     #[arg(long)]
     release: bool,
@@ -49,7 +52,8 @@ enum Part {
 
 pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let sh = &workspace.sh;
-    let everything = options.parts.is_empty() && options.test.is_empty() && options.example.is_empty();
+    let everything = options.parts.is_empty()
+        && [&options.test, &options.example, &options.cases].iter().all(|names| names.is_empty());
     let wants = |part| everything || options.parts.contains(&part);
     if !options.keep {
         workspace.empty_folder(FOLDER)?;
@@ -79,12 +83,14 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
             add(workspace, &program.path, "examples", &program.name)?;
         }
     }
-    if wants(Part::Benches) {
-        let program = bench::build(workspace.with_cuda(workspace.release_build(bench::PACKAGE))?)?;
+    let benches = wants(Part::Benches) || !options.cases.is_empty();
+    if benches {
+        let only = (!options.cases.is_empty()).then(|| ("IMPEL_BENCH_CASES", options.cases.join(",")));
+        let program = bench::build(workspace.with_cuda(workspace.release_build(bench::PACKAGE).envs(only))?)?;
         add(workspace, &program, "bench", bench::PACKAGE)?;
         add(workspace, &env::current_exe()?, "bench", "xtask")?;
     }
-    if wants(Part::Benches) || wants(Part::Baseline) {
+    if benches || wants(Part::Baseline) {
         let program = bench::baseline::build(workspace, &workspace.architecture(options.arch.as_deref()))?;
         add(workspace, &program, "bench", "baseline")?;
     }

@@ -32,6 +32,7 @@ const GROUPS: &[(&str, Cases)] = &[
     ("cliffs", cliffs::CASES),
 ];
 
+#[derive(Clone, Copy)]
 pub struct Case {
     pub group: &'static str,
     pub name: &'static str,
@@ -39,7 +40,43 @@ pub struct Case {
 }
 
 pub fn all() -> impl Iterator<Item = Case> {
-    GROUPS.iter().flat_map(|&(group, cases)| cases.iter().map(move |&(name, body)| Case { group, name, body }))
+    BUILT.iter().flatten().copied()
+}
+
+const MOST_CASES: usize = 128;
+
+/// Chosen during compilation, so that the cases left out cost it nothing.
+static BUILT: [Option<Case>; MOST_CASES] = {
+    let mut built = [None; MOST_CASES];
+    let (mut groups, mut count) = (GROUPS, 0);
+    while let [(group, cases), later_groups @ ..] = groups {
+        let mut cases = *cases;
+        while let [(name, body), later_cases @ ..] = cases {
+            if is_wanted(group) || is_wanted(name) {
+                built[count] = Some(Case { group, name, body: *body });
+                count += 1;
+            }
+            cases = later_cases;
+        }
+        groups = later_groups;
+    }
+    built
+};
+
+/// Whether `name` starts with an entry of the comma-separated `IMPEL_BENCH_CASES`, if the build has that variable.
+const fn is_wanted(name: &str) -> bool {
+    let Some(list) = option_env!("IMPEL_BENCH_CASES") else { return true };
+    let (mut list, name) = (list.as_bytes(), name.as_bytes());
+    let (mut at, mut agrees) = (0, true);
+    while let [letter, rest @ ..] = list {
+        match *letter {
+            b',' if agrees => return true,
+            b',' => (at, agrees) = (0, true),
+            letter => (at, agrees) = (at + 1, agrees && at < name.len() && name[at] == letter),
+        }
+        list = rest;
+    }
+    agrees
 }
 
 impl Case {
