@@ -39,7 +39,8 @@ pub fn kernel_id<K>() -> u64 {
 ///
 /// # Safety
 /// `argument` points to a `K`, and the contract of [`Kernel::run`] holds.
-#[inline(never)]
+// Never called by name. The attribute makes each instance private, so that the host build drops it when unused.
+#[inline(always)]
 pub unsafe extern "C-unwind" fn entry<K: Kernel>(argument: *const u8) {
     let name = core::any::type_name::<K>();
     let (size, align) = const { (size_of::<K>(), align_of::<K>()) };
@@ -50,6 +51,17 @@ pub unsafe extern "C-unwind" fn entry<K: Kernel>(argument: *const u8) {
         let warp = intrinsics::shuffle(Word::new(intrinsics::thread() / 32), 0).assume_init();
         (*argument.cast::<K>()).run(Gpu { warp })
     }
+}
+
+/// Stands in for [`entry`] in a program that has no emulator, and spares the host build from compiling it.
+///
+/// rustc instantiates the entry, since it does not fold a condition in a generic function. LLVM drops it at once.
+#[inline(never)]
+pub fn entry_for_ptx_only<K: Kernel>() -> unsafe extern "C-unwind" fn(*const u8) {
+    extern "C-unwind" fn absent(_: *const u8) {
+        unreachable!("only the emulator runs an entry on the host")
+    }
+    if const { size_of::<K>() } == usize::MAX { entry::<K> } else { absent }
 }
 
 /// Forwards a method whose intrinsic asks only to be called by a GPU thread.

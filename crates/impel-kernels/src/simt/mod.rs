@@ -3,7 +3,7 @@
 mod gpu;
 pub mod intrinsics;
 
-pub use gpu::{Gpu, entry, kernel_id};
+pub use gpu::{Gpu, entry, entry_for_ptx_only, kernel_id};
 
 use core::{mem::MaybeUninit, num::NonZeroU32};
 

@@ -141,13 +141,15 @@ impl<'a> Session<'a> {
         self.backend.counters.count_launch();
         #[cfg(any(feature = "cuda", feature = "__emulator"))]
         if let Some(driver) = self.backend.driver() {
-            use impel_kernels::simt::{entry, kernel_id};
+            use impel_kernels::simt::{self, kernel_id};
+            #[cfg(feature = "__emulator")]
+            let entry = simt::entry::<K>;
+            #[cfg(not(feature = "__emulator"))]
+            let entry = simt::entry_for_ptx_only::<K>();
             let (id, type_name, argument) =
                 (kernel_id::<K>(), std::any::type_name::<K>(), std::ptr::from_ref(kernel).cast());
             // SAFETY: the caller's promise.
-            if unsafe { driver.launch(&super::driver::Launch { id, type_name, entry: entry::<K>, argument, grid }) }?
-                .can_fail
-            {
+            if unsafe { driver.launch(&super::driver::Launch { id, type_name, entry, argument, grid }) }?.can_fail {
                 self.unchecked = Some(id);
             }
             return Ok(());
