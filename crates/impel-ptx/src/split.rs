@@ -5,9 +5,13 @@ use crate::{
     llvm::{Context, Linkage, Module},
     sites::Sites,
 };
+use std::sync::Arc;
 
 /// Every instance of `entry` calls this marker.
 pub const MARKER: &str = "__impel_kernel";
+
+/// The most kernels that share a module. Unpacking one reads the names of all, but only its own code.
+const GROUP: usize = 32;
 
 /// One kernel, still as the host's unoptimised code. An edit elsewhere in the crate changes only `sites`.
 pub struct Kernel {
@@ -18,8 +22,30 @@ pub struct Kernel {
     pub sites: Vec<String>,
 }
 
+/// A kernel in a module with a few others. Any thread can unpack it.
+pub struct Packed {
+    /// The name of its instance of `entry`.
+    pub symbol: String,
+    group: Arc<Vec<u8>>,
+}
+
+impl Packed {
+    pub fn unpack(&self) -> Result<Kernel> {
+        let context = Context::new();
+        let module = context.read_text("")?;
+        module.declare(&self.symbol, None, &[module.address(0)]);
+        module.link_needed(&self.group, |_| {})?;
+        module.function(&self.symbol).expect("it was declared").set_linkage(Linkage::External);
+        let mut sites = Sites::after(0);
+        sites.number_locations(&module);
+        // The names of constants count through the whole crate.
+        module.globals().into_iter().filter(|global| !global.is_declaration()).for_each(|global| global.set_name(""));
+        Ok(Kernel { symbol: self.symbol.clone(), bitcode: module.to_bitcode(), sites: sites.into_list() })
+    }
+}
+
 /// Hands each kernel of a crate whose symbol is `wanted` to `found`.
-pub fn kernels(bitcode: &[u8], wanted: impl Fn(&str) -> bool, found: &mut dyn FnMut(Kernel)) -> Result<()> {
+pub fn kernels(bitcode: &[u8], wanted: impl Fn(&str) -> bool, found: &mut dyn FnMut(Packed)) -> Result<()> {
     let context = Context::new();
     let module = context.read_bitcode(bitcode)?;
     let mut entries: Vec<_> = module.calls_of(MARKER).into_iter().map(|call| call.function().name()).collect();
@@ -52,18 +78,15 @@ pub fn cut_off_host(module: &Module) {
 }
 
 /// LLVM can only copy a whole module. Halving keeps the cost of the copies near linear in the number of kernels.
-fn bisect(module: Module, entries: &[String], found: &mut dyn FnMut(Kernel)) -> Result<()> {
+fn bisect(module: Module, entries: &[String], found: &mut dyn FnMut(Packed)) -> Result<()> {
     let set_linkage = |linkage| {
         entries.iter().filter_map(|name| module.function(name)).for_each(|entry| entry.set_linkage(linkage));
     };
     set_linkage(Linkage::External);
     module.run("globaldce")?;
-    if let [symbol] = entries {
-        let mut sites = Sites::after(0);
-        sites.number_locations(&module);
-        // The names of constants count through the whole crate.
-        module.globals().into_iter().filter(|global| !global.is_declaration()).for_each(|global| global.set_name(""));
-        found(Kernel { symbol: symbol.clone(), bitcode: module.to_bitcode(), sites: sites.into_list() });
+    if entries.len() <= GROUP {
+        let group = Arc::new(module.to_bitcode());
+        entries.iter().for_each(|symbol| found(Packed { symbol: symbol.clone(), group: group.clone() }));
         return Ok(());
     }
     set_linkage(Linkage::Internal);

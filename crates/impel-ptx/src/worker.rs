@@ -8,7 +8,7 @@ use crate::{
     failed,
     libraries::Libraries,
     llvm, lower, rustc,
-    split::{self, Kernel},
+    split::{self, Kernel, Packed},
 };
 use borsh::{BorshDeserialize, BorshSerialize};
 use std::{
@@ -76,13 +76,13 @@ impl Job {
         let cache = Cache::open(&self.cache, &macro_library()?)?;
         let libraries = Libraries::new(&self.dependencies);
         let wanted = |symbol: &str| self.explain.is_empty() || self.explain.iter().any(|failed| failed == symbol);
-        let (sender, receiver) = mpsc::channel();
+        let (sender, receiver) = mpsc::channel::<Packed>();
         let (receiver, results) = (Mutex::new(receiver), Mutex::new(Vec::new()));
         let next = || receiver.lock().expect("no thread panics with the lock").recv().ok();
         let work = || {
-            while let Some(kernel) = next() {
-                let image = self.image(&kernel, &cache, &libraries);
-                results.lock().expect("no thread panics with the lock").push((kernel.symbol, image));
+            while let Some(packed) = next() {
+                let image = packed.unpack().and_then(|kernel| self.image(&kernel, &cache, &libraries));
+                results.lock().expect("no thread panics with the lock").push((packed.symbol, image));
             }
         };
         thread::scope(|scope| {
