@@ -7,7 +7,7 @@ use report::Fault;
 
 use crate::{
     Result,
-    llvm::{Module, Value},
+    llvm::{Frame, Module, Value},
     lower::maths,
     names::demangle,
 };
@@ -16,8 +16,25 @@ use std::collections::{HashSet, VecDeque};
 /// The functions through which a global allocator may reach C.
 const ALLOCATORS: &[&str] = &["malloc", "calloc", "realloc", "free", "posix_memalign"];
 
-/// Fails with the most telling fault of the kernel that starts at `entry`, and whose first closure is `closure`.
-pub fn kernel(module: &Module, entry: Value, closure: Option<&str>) -> Result<()> {
+/// What a kernel cannot do, each with the functions around it.
+#[derive(Default)]
+pub struct Faults(Vec<(Fault, Vec<Frame>)>);
+
+impl Faults {
+    /// Fails with the most telling fault. `closure` is the kernel's first.
+    ///
+    /// The optimiser loses the places of instructions that it moves, so the same fault may have one only `earlier`.
+    pub fn report(&self, earlier: &Self, closure: Option<&str>) -> Result<()> {
+        let is_placed = |frames: &[Frame]| frames.iter().any(report::is_users);
+        let Some((fault, _)) = self.0.iter().min_by_key(|(fault, _)| fault.rank()) else { return Ok(()) };
+        let placed = self.0.iter().chain(&earlier.0).find(|(other, frames)| other == fault && is_placed(frames));
+        Err(fault.report(placed.map_or(&[], |(_, frames)| frames), closure))
+    }
+}
+
+/// The faults of the kernel whose entry has this name.
+pub fn faults(module: &Module, entry: &str) -> Faults {
+    let entry = module.function(entry).expect("the entry is external");
     let instructions = entry.instructions();
     let mut faults = Vec::new();
     for &call in instructions.iter().filter(|instruction| instruction.is_call()) {
@@ -36,12 +53,7 @@ pub fn kernel(module: &Module, entry: Value, closure: Option<&str>) -> Result<()
         let needs = |&instruction| Some((Fault::NoLibdevice(maths::from_libdevice(instruction)?), Some(instruction)));
         faults.extend(instructions.iter().filter_map(needs));
     }
-    let placed = faults.into_iter().map(|(fault, at)| (fault, at.map(Value::frames).unwrap_or_default()));
-    // The optimiser keeps the place of only some copies of an instruction.
-    match placed.min_by_key(|(fault, frames)| (fault.rank(), !frames.iter().any(report::is_users))) {
-        Some((fault, frames)) => Err(fault.report(&frames, closure)),
-        None => Ok(()),
-    }
+    Faults(faults.into_iter().map(|(fault, at)| (fault, at.map(Value::frames).unwrap_or_default())).collect())
 }
 
 /// Whether a library's definition of this symbol would help.

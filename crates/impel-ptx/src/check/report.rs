@@ -4,6 +4,7 @@ use crate::{llvm::Frame, names::demangle};
 use std::fmt::Write;
 
 /// Something that a GPU cannot do.
+#[derive(PartialEq)]
 pub enum Fault {
     Printing,
     ThreadLocal,

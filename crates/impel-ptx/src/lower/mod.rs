@@ -9,7 +9,8 @@ mod panics;
 mod unroll;
 
 use crate::{
-    Image, Result, check,
+    Image, Result,
+    check::{self, Faults},
     libraries::{Libraries, Member},
     llvm::{Context, Linkage, Module, Value},
     sites::Sites,
@@ -61,8 +62,10 @@ pub fn compile(kernel: &Kernel, libraries: &Libraries, debug_information: bool) 
 
     let entry = entry::Entry::take_marker(&module, &kernel.symbol)?;
     module.link_text(&entry.definition())?;
-    optimise(&module, &entry.name)?;
-    check::kernel(&module, module.function(&entry.name).expect("the entry is external"), entry.closure.as_deref())?;
+    inline_guards(&module, &entry.name)?;
+    let earlier = if debug_information { check::faults(&module, &entry.name) } else { Faults::default() };
+    optimise(&module)?;
+    check::faults(&module, &entry.name).report(&earlier, entry.closure.as_deref())?;
 
     let can_fail = !module.calls_of("impel.may_fail").is_empty();
     maths::lower(&module, &entry.name)?;
@@ -118,14 +121,17 @@ fn settle_calls(module: &Module, root: &str) -> Result<()> {
     Ok(())
 }
 
-fn optimise(module: &Module, entry: &str) -> Result<()> {
+fn inline_guards(module: &Module, entry: &str) -> Result<()> {
     helpers(module, entry).for_each(mark_inlined);
     module
         .globals()
         .into_iter()
         .filter(|global| !global.is_declaration())
         .for_each(|global| global.set_linkage(Linkage::Internal));
-    module.run(INLINE)?;
+    module.run(INLINE)
+}
+
+fn optimise(module: &Module) -> Result<()> {
     module.run("function(sccp,simplifycfg)")?;
     fold_votes(module);
     locals::unroll_and_split(module)?;

@@ -22,31 +22,30 @@ fn every_kind_of_crate_launches_its_own_closures() {
     run_everything(&Project::open(), "--profile=dev");
 }
 
+/// A line of an error without what varies between toolchains: frames of `std`, columns, and the form of a closure's name.
+fn stable_part(line: &str) -> Option<String> {
+    let line = if line.contains("` at src/") {
+        line.rsplit_once(':')?.0
+    } else {
+        ["error: a", "in ", "help:"].iter().any(|start| line.trim_start().starts_with(start)).then_some(line)?
+    };
+    Some(match line.split_once("{closure#") {
+        Some((start, rest)) => format!("{start}{{{{closure}}}}{}\n", rest.split_once('}')?.1),
+        None => format!("{line}\n"),
+    })
+}
+
 #[test]
 fn what_a_gpu_cannot_do_is_a_build_error() {
     let project = Project::open();
-    let mut source = include_str!("programs/refused.rs").to_owned();
-    project.add("refused", &source);
+    project.add("refused", include_str!("programs/refused.rs"));
     let errors = project.fail("build --bin=refused");
-    // The standard library's frames have no place, and change with its version. So does the form of a closure's name.
-    let is_message = |line: &&str| {
-        let line = line.trim_start();
-        line.starts_with("error: a")
-            || line.starts_with("help:")
-            || line.starts_with("in ")
-            || line.contains("` at src/")
-    };
-    let lines = errors.lines().filter(is_message).map(|line| match line.split_once("{closure#") {
-        Some((start, rest)) => format!("{start}{{{{closure}}}}{}\n", rest.split_once('}').unwrap().1),
-        None => format!("{line}\n"),
-    });
-    let mut messages: Vec<_> = lines.collect::<String>().split("error: ").map(String::from).collect();
+    let lines: String = errors.lines().filter_map(stable_part).collect();
+    let mut messages: Vec<_> = lines.split("error: ").collect();
     messages.sort();
     expect_file!["programs/refused.txt"].assert_eq(&messages.join("error: "));
 
     // A check makes no kernels, so it is quick and finds none of these.
-    source.insert_str(0, "#![allow(clippy::all)]\n");
-    project.add("refused", &source);
     project.succeed("check --bin=refused");
 }
 
