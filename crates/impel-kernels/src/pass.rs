@@ -87,6 +87,8 @@ pub trait Consumer<T>: Copy {
 /// Shares out the memory of a launch.
 #[derive(Debug)]
 pub struct Layout {
+    /// The threads in a warp.
+    pub lanes: usize,
     /// The warps in a block.
     pub warps: usize,
     /// The units of work in a span.
@@ -122,6 +124,8 @@ pub struct Header {
     pub finishes: bool,
     /// How long a tile sleeps before it first looks back, in nanoseconds.
     pub pause: u32,
+    /// How far ahead of its span a warp prefetches, in units of work. 0 turns that off.
+    pub ahead: u32,
     /// Where a fault goes.
     pub status: Status,
 }

@@ -102,7 +102,7 @@ const fn afford(budget: usize, cost: usize, most: usize) -> usize {
 }
 
 /// The most warps in a block of a pass.
-pub const MAX_WARPS: usize = 8;
+pub const MAX_WARPS: usize = knob(option_env!("K_WARPS"), 8);
 /// How many groups of tiles one poll looks at.
 pub const GROUP_WINDOW: usize = 16;
 /// The nanoseconds between two polls.
@@ -120,7 +120,7 @@ pub const fn width(pass: &Profile, lanes: usize) -> usize {
         _ if pass.striped => 1,
         0 if pass.looks_back => 8,
         0 => 1,
-        size if size.is_power_of_two() => afford(if shuffles { 32 } else { 16 }, size, MAX_WIDTH),
+        size if size.is_power_of_two() => afford(if pass.packs && !pass.folds { knob(option_env!("K_PACK"), 32) } else if shuffles { 32 } else { knob(option_env!("K_PLAIN"), 16) }, size, MAX_WIDTH),
         size => afford(48, size, MAX_WIDTH),
     };
     min(width, fits_registers)
@@ -134,7 +134,7 @@ pub const fn rounds(pass: &Profile, lanes: usize) -> usize {
     let width = width(pass, lanes);
     // Shared memory limits the warps of a pass that holds items, so each of them keeps more loads in flight.
     let bytes = if pass.held > 0 {
-        128
+        knob(option_env!("K_HELD"), 64)
     } else if pass.looks_back {
         64
     } else {
@@ -146,7 +146,7 @@ pub const fn rounds(pass: &Profile, lanes: usize) -> usize {
 
 /// The blocks that must fit on a multiprocessor.
 pub const fn min_blocks(pass: &Profile) -> u32 {
-    if pass.largest > 32 { 1 } else { 3 }
+    if pass.largest > 32 { 1 } else { knob(option_env!("K_BLOCKS"), 3) as u32 }
 }
 
 /// The shape of a launch.
@@ -158,6 +158,8 @@ pub struct Tile {
     pub span: usize,
     /// How long a tile sleeps before it first looks back, in nanoseconds.
     pub pause: u32,
+    /// How far ahead of its span a warp prefetches, in units of work.
+    pub ahead: u32,
 }
 
 impl Limits {
@@ -189,10 +191,10 @@ impl Limits {
             Architecture::Cpu => {
                 // What a tile holds stays in the core's own cache.
                 let most = (128 << 10) / pass.held.max(2);
-                Tile { warps: 1, span: whole_batches((work / 64).max(64).min(most)), pause: 0 }
+                Tile { warps: 1, span: whole_batches((work / 64).max(64).min(most)), pause: 0, ahead: 0 }
             }
             // Tests of all sizes take both the whole-batch path and the other.
-            Architecture::Emulator => Tile { warps: 2, span: round + batch * (work % 2), pause: 0 },
+            Architecture::Emulator => Tile { warps: 2, span: round + batch * (work % 2), pause: 0, ahead: 1000 },
             Architecture::Sm(_) => {
                 let block_bytes = (self.processor_shared_bytes / 3 - (4 << 10)).min(64 << 10);
                 let warps = afford(block_bytes, batch * (pass.held + pass.batched), MAX_WARPS);
@@ -205,8 +207,15 @@ impl Limits {
                 // A small input is spread over the whole GPU, and its few tiles have nobody to make way for.
                 let spread = work / (4 * self.processors * warps);
                 let span = if work <= 8 * warps * round { round } else { whole_batches(most.min(spread)) };
-                Tile { warps, span, pause: if spread < 2 * most { 0 } else { pause } }
+                let ahead = if pass.held > 0 && pass.loaded > 0 { (4 << 20) / pass.loaded as u32 } else { 0 };
+                let (pause, ahead) = if spread < 2 * most { (0, 0) } else { (pause, ahead) };
+                Tile { warps, span, pause, ahead }
             }
         }
     }
+}
+
+#[doc(hidden)]
+pub const fn knob(text: Option<&str>, default: usize) -> usize {
+    match text { Some(t) => match usize::from_str_radix(t, 10) { Ok(v) => v, Err(_) => default }, None => default }
 }

@@ -67,17 +67,50 @@ pub fn below(m: impl Machine, votes: u32) -> u32 {
     votes & !(u32::MAX << m.lane())
 }
 
-/// Joins the values of all lanes. Only lane 0 gets the result.
+/// Which lanes take part in a [`reduce`] or a [`scan`].
+#[derive(Clone, Copy)]
+pub enum Lanes {
+    /// All, and each has a value.
+    Full,
+    /// Those that have a value.
+    Sparse,
+    /// Those of the first so many that have one. It takes a loop, which keeps code that seldom runs short.
+    First(usize),
+}
+
+impl Lanes {
+    /// Those of a round.
+    #[inline(always)]
+    pub fn of<T, S>(run: &Run<T, S>) -> Self {
+        if run.full { Self::Full } else { Self::Sparse }
+    }
+
+    #[inline(always)]
+    fn count<M: Machine>(self) -> usize {
+        if let Self::First(count) = self { count } else { M::LANES }
+    }
+
+    /// Calls `step` with the distances 1, 2, 4 and so on that lie within them.
+    #[inline(always)]
+    fn for_each_distance<M: Machine>(self, mut step: impl FnMut(u32)) {
+        if let Self::First(count) = self {
+            let mut distance = 1;
+            while M::LANES > 1 && distance < count as u32 {
+                step(distance);
+                distance *= 2;
+            }
+        } else {
+            unroll!(M, bit < M::LANES.ilog2() as usize, { step(1 << bit) });
+        }
+    }
+}
+
+/// Joins the values of the lanes. Only lane 0 gets the result.
 #[inline(always)]
-pub fn reduce<M: Machine, T: Copy>(
-    t: &Thread<M>,
-    op: &impl Operator<T>,
-    mut value: Option<T>,
-    full: bool,
-) -> Option<T> {
-    unroll!(M, step < M::LANES.ilog2() as usize, {
-        let right = shuffle_some(t.m, value, full, From::Above(1 << step));
-        if t.m.lane().is_multiple_of(2 << step) {
+pub fn reduce<M: Machine, T: Copy>(t: &Thread<M>, op: &impl Operator<T>, mut value: Option<T>, lanes: Lanes) -> Option<T> {
+    lanes.for_each_distance::<M>(|distance| {
+        let right = shuffle_some(t.m, value, matches!(lanes, Lanes::Full), From::Above(distance));
+        if t.m.lane() as u32 & (2 * distance - 1) == 0 {
             value = t.join(op, value, right);
         }
     });
@@ -110,16 +143,16 @@ pub fn scan<M: Machine, T: Copy>(
     t: &Thread<M>,
     op: &impl Operator<T>,
     mut value: Option<T>,
-    full: bool,
+    lanes: Lanes,
     heads: u32,
     carry: &mut Option<T>,
 ) -> Option<T> {
-    let lane = t.m.lane() as u32;
+    let (lane, full) = (t.m.lane() as u32, matches!(lanes, Lanes::Full));
     let heads_so_far = heads << (31 - lane);
     let reach = if heads_so_far == 0 { lane } else { heads_so_far.leading_zeros() };
-    unroll!(M, step < M::LANES.ilog2() as usize, {
-        let left = shuffle_some(t.m, value, full, From::Below(1 << step));
-        if reach >= 1 << step {
+    lanes.for_each_distance::<M>(|distance| {
+        let left = shuffle_some(t.m, value, full, From::Below(distance));
+        if reach >= distance {
             value = t.join(op, left, value);
         }
     });
@@ -128,7 +161,7 @@ pub fn scan<M: Machine, T: Copy>(
     }
     let before = shuffle_some(t.m, value, full, From::Below(1));
     let before = if lane == 0 { *carry } else { before };
-    *carry = shuffle_some(t.m, value, full, From::Lane(M::LANES as u32 - 1));
+    *carry = shuffle_some(t.m, value, full, From::Lane(lanes.count::<M>() as u32 - 1));
     before
 }
 
@@ -157,7 +190,7 @@ pub fn scan_round<M: Machine, T: Copy, S: Shape>(
                 total = Some(extend(t, op, total, starts, value));
             }
         });
-        scan(t, op, total, run.full, heads, carry)
+        scan(t, op, total, Lanes::of(run), heads, carry)
     };
     unroll!(M, k < S::WIDTH, {
         if let Some((starts, value)) = run.get(k) {

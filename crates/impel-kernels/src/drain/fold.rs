@@ -8,7 +8,8 @@ use crate::{
     simt::Machine,
     sink::Sink,
     tuning::Profile,
-    unroll, warp,
+    unroll,
+    warp::{self, Lanes},
 };
 
 /// Reports the total through its relay, and stores it first in a sink that has room for it.
@@ -50,7 +51,7 @@ impl<T: Copy, Op: Operator<T>, K: Sink<Option<T>>, const COMMUTES: bool> Drain<T
         let mut value = None;
         unroll!(M, k < S::WIDTH, { value = cx.join(op, value, run.get(k)) });
         if !COMMUTES {
-            value = warp::reduce(cx, op, value, run.full);
+            value = warp::reduce(cx, op, value, Lanes::of(&run));
         }
         if COMMUTES || cx.m.lane() == 0 {
             self.total = cx.join(op, self.total, value);
@@ -65,7 +66,7 @@ impl<T: Copy, Op: Operator<T>, K: Sink<Option<T>>, const COMMUTES: bool> Drain<T
     #[inline(always)]
     fn close<M: Machine>(self, cx: &Context<M>) {
         let Fold { op, relay, sink } = self.fold;
-        let total = if COMMUTES { warp::reduce(cx, op, self.total, false) } else { self.total };
+        let total = if COMMUTES { warp::reduce(cx, op, self.total, Lanes::Sparse) } else { self.total };
         relay.post(cx, Carry::open(total));
         cx.m.sync_block();
         if let Some(total) = relay.total(cx, op) {

@@ -2,7 +2,7 @@
 
 use crate::{
     lookback::{Carry, Relay},
-    memory::{self, Region},
+    memory::{Region, Wide},
     pass::{Consumer, Context, Drain, Layout, SPILL},
     run::{Run, Shape, Single},
     simt::Machine,
@@ -10,7 +10,6 @@ use crate::{
     tuning::Profile,
     unroll, warp,
 };
-use core::mem::MaybeUninit;
 
 /// Reports the number of items through its relay, and drops those for which the sink has no room.
 ///
@@ -32,6 +31,15 @@ impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Pack<T, K, IN_PLACE> {
     pub fn new(sink: K, report: *mut u64) -> Self {
         Self { sink, relay: Relay::reporting_to(report), staged: Region::UNPLACED, moved_out: 0, headroom: 0 }
     }
+
+    /// Where a slot lies. A gap after each row of banks keeps lanes that store whole runs off each other's banks.
+    #[inline(always)]
+    fn padded(slot: usize, lanes: usize) -> usize {
+        match size_of::<T>() {
+            size @ (4 | 8 | 16) if lanes > 1 => (slot as u32 + slot as u32 / (128 / size as u32)) as usize,
+            _ => slot,
+        }
+    }
 }
 
 impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Consumer<T> for Pack<T, K, IN_PLACE> {
@@ -40,7 +48,7 @@ impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Consumer<T> for Pack<T, K, IN_PL
 
     fn reserve(&mut self, layout: &mut Layout) {
         self.relay.reserve(layout);
-        self.staged = Region::place(&mut layout.shared_bytes, layout.warps, SPILL + layout.span + SPILL);
+        self.staged = Region::place(&mut layout.shared_bytes, layout.warps, Self::padded(SPILL + layout.span + SPILL, layout.lanes));
     }
 
     #[inline(always)]
@@ -69,8 +77,28 @@ struct Packing<'a, T, K, const IN_PLACE: bool> {
 
 impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Packing<'_, T, K, IN_PLACE> {
     #[inline(always)]
-    fn slot(&self, m: impl Machine, slot: u32) -> *mut T {
-        self.pack.staged.mine(m).wrapping_add(slot as usize)
+    fn slot<M: Machine>(&self, m: M, slot: u32) -> *mut T {
+        self.pack.staged.mine(m).wrapping_add(Pack::<T, K, IN_PLACE>::padded(slot as usize, M::LANES))
+    }
+
+    /// # Safety
+    /// The slot lies within the warp's share and is this lane's, and `item` is a slot of a run.
+    #[inline(always)]
+    unsafe fn stage<M: Machine>(&self, m: M, slot: u32, item: *const T) {
+        // SAFETY: the caller's promise. Slots and runs both start at multiples of 16 bytes, so items fit their pieces.
+        unsafe { Wide::<M, T, Single>::store_run(self.slot(m, slot), item, Wide::<M, T, Single>::APPLIES) }
+    }
+
+    /// # Safety
+    /// The slot holds an item, and a barrier has passed since it was staged.
+    #[inline(always)]
+    unsafe fn unstage<M: Machine>(&self, m: M, slot: u32) -> T {
+        let mut run = Run::<T, Single>::empty(0);
+        // SAFETY: as in `stage`.
+        unsafe {
+            Wide::<M, T, Single>::load_run(run.slots(), self.slot(m, slot), Wide::<M, T, Single>::APPLIES);
+            run.slots().read()
+        }
     }
 
     #[inline(always)]
@@ -94,25 +122,27 @@ impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Drain<T> for Packing<'_, T, K, I
         } else {
             warp::offsets(m, run.count::<M>(), S::WIDTH)
         };
-        let mut to = self.slot(m, SPILL as u32 + self.count + before).cast::<MaybeUninit<T>>();
+        let mut slot = SPILL as u32 + self.count + before;
         self.count += total;
         unroll!(M, k < S::WIDTH, {
             // A lone lane stores its empty slots too, to be overwritten, since a branch here would be a coin toss.
             if M::LANES == 1 || run.has(k) {
                 // SAFETY: there is a slot for each item of the span and one more, and the lanes' slots differ.
-                unsafe { memory::write::<M, _>(to, run.slots().cast::<MaybeUninit<T>>().add(k).read()) };
-                to = to.wrapping_add(usize::from(run.has(k)));
+                unsafe { self.stage(m, slot, run.slots().add(k)) };
+                slot += u32::from(run.has(k));
             }
         });
     }
 
     #[inline(always)]
-    fn prepend<M: Machine>(&mut self, cx: &Context<M>, run: Run<T, Single>) {
+    fn prepend<M: Machine>(&mut self, cx: &Context<M>, mut run: Run<T, Single>) {
         self.front += u32::from(cx.m.any(run.has(0)));
-        if let Some(item) = run.get(0) {
-            // SAFETY: fewer than `SPILL` items are prepended. Lane 0 itself reads the first of them, and any other
-            // comes before the barriers in `close`.
-            unsafe { memory::write::<M, T>(self.slot(cx.m, SPILL as u32 - self.front), item) }
+        if run.has(0) {
+            // SAFETY: fewer than `SPILL` items are prepended.
+            unsafe { self.stage(cx.m, SPILL as u32 - self.front, run.slots()) }
+        }
+        if self.counted_front.is_some() {
+            cx.m.sync_warp();
         }
     }
 
@@ -120,34 +150,46 @@ impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Drain<T> for Packing<'_, T, K, I
     fn count_early<M: Machine>(&mut self, cx: &Context<M>, late: bool) {
         let front = self.front + u32::from(late);
         self.counted_front = Some(front);
-        self.pack.relay.post(cx, Carry::open(Some((front + self.count) as usize)));
+        self.pack.relay.post(cx, Carry::open(Some((front + self.count) as usize).filter(|&count| count > 0)));
     }
 
     #[inline(always)]
     fn resolve_early<M: Machine>(&mut self, cx: &Context<M>) {
-        self.pack.relay.resolve(cx, &Self::add);
+        self.pack.relay.resolve_unless_empty(cx, &Self::add);
     }
 
     #[inline(always)]
-    fn close<M: Machine>(self, cx: &Context<M>) {
+    fn close<M: Machine>(mut self, cx: &Context<M>) {
         let (m, pack, len) = (cx.m, self.pack, self.front + self.count);
-        let start = match self.counted_front {
-            Some(front) => pack.relay.take(cx).unwrap_or(0) + (front - self.front) as usize,
-            None => pack.relay.exchange(cx, &Self::add, Carry::open(Some(len as usize))).unwrap_or(0),
-        } - pack.moved_out;
+        if self.counted_front.is_none() {
+            self.count_early(cx, false);
+            m.sync_block();
+            self.resolve_early(cx);
+            m.sync_block();
+        }
+        if len == 0 {
+            return;
+        }
+        let lost = self.counted_front.map_or(0, |front| front - self.front);
+        let start = pack.relay.take(cx).unwrap_or(0) + lost as usize - pack.moved_out;
         if IN_PLACE && start + len as usize == cx.end {
             // Nothing has moved yet, and the next span may still be reading the last item as its neighbour.
             return;
         }
         let len = pack.sink.room().saturating_sub(start).min(len as usize) as u32;
-        let first = self.slot(m, SPILL as u32 - self.front);
+        // Each lane takes the positions that are congruent to it, so that the warp stores whole cache lines.
+        let (first, i) = (SPILL as u32 - self.front, (m.lane() as u32).wrapping_sub((start % M::LANES) as u32));
         cx.call(
             #[inline(always)]
             || {
-                let mut i = m.lane() as u32;
+                // SAFETY: the item is staged, the position is within the room, and the counts give it to no other.
+                let copy = |i: u32| unsafe { pack.sink.put::<M>(start + i as usize, self.unstage(m, first + i)) };
+                if i < len {
+                    copy(i);
+                }
+                let mut i = i.wrapping_add(M::LANES as u32);
                 while i < len {
-                    // SAFETY: the item is staged, the position is within the room, and the counts give it to no other.
-                    unsafe { pack.sink.put::<M>(start + i as usize, memory::read::<M, T>(first.add(i as usize))) };
+                    copy(i);
                     i += M::LANES as u32;
                 }
             },

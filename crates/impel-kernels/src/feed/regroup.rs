@@ -10,7 +10,7 @@ use crate::{
     simt::Machine,
     tuning::Profile,
     unroll,
-    warp::{self, From},
+    warp::{self, From, Lanes},
 };
 
 /// The last segment of some neighbouring items.
@@ -121,7 +121,7 @@ impl<K: Copy + PartialEq, V: Copy, Op: Operator<V>, D: Drain<(K, V)>> Drain<(K, 
     fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, run: Run<(K, V), S>) {
         let mut total = None;
         unroll!(M, k < S::WIDTH, { total = cx.join(self.join, total, run.get(k).map(Open::new)) });
-        let mut open = warp::scan(cx, self.join, total, false, 0, &mut self.open);
+        let mut open = warp::scan(cx, self.join, total, Lanes::Sparse, 0, &mut self.open);
 
         let (mut finished, mut first) = (Run::<_, S>::empty(0), None);
         unroll!(M, k < S::WIDTH, {

@@ -10,7 +10,7 @@ use crate::{
     pass::{Context, Layout},
     simt::Machine,
     tuning,
-    warp::{self, From},
+    warp::{self, From, Lanes},
 };
 use core::marker::PhantomData;
 
@@ -150,7 +150,7 @@ impl<T: Copy> Chain<T> {
             };
             // Polled in the same trip to memory, since they are usually ready too.
             let groups = self.peek_groups(cx, group);
-            if let Some(near) = Self::join_tiles(cx, op, tiles) {
+            if let Some(near) = Self::join_tiles(cx, op, tiles, rank) {
                 break (groups, near);
             }
             m.sleep(tuning::POLL_PAUSE);
@@ -194,9 +194,9 @@ impl<T: Copy> Chain<T> {
         }
     }
 
-    /// Joins the lanes' tiles, if all that matter have arrived.
+    /// Joins the tiles of the first `rank` lanes, if all that matter have arrived.
     #[inline(always)]
-    fn join_tiles<M: Machine>(cx: &Context<M>, op: &impl Operator<T>, tile: Option<Carry<T>>) -> Option<Carry<T>> {
+    fn join_tiles<M: Machine>(cx: &Context<M>, op: &impl Operator<T>, tile: Option<Carry<T>>, rank: usize) -> Option<Carry<T>> {
         let closed = cx.m.ballot(matches!(tile, Some(Carry { closed: true, .. })));
         let first = (closed | 1).ilog2();
         if cx.m.ballot(tile.is_none()) >> first != 0 {
@@ -206,7 +206,7 @@ impl<T: Copy> Chain<T> {
             Some(tile) if cx.m.lane() as u32 >= first => tile.value,
             _ => None,
         };
-        let value = warp::shuffle_some(cx.m, warp::reduce(cx, op, value, false), false, From::Lane(0));
+        let value = warp::shuffle_some(cx.m, warp::reduce(cx, op, value, Lanes::First(rank)), false, From::Lane(0));
         Some(Carry { value, closed: closed != 0 })
     }
 

@@ -10,7 +10,7 @@ use crate::{
     memory::{self, Region},
     pass::{Context, Layout},
     simt::Machine,
-    warp,
+    warp::{self, Lanes},
 };
 use chain::Chain;
 pub use chain::GROUP;
@@ -85,7 +85,15 @@ impl<T: Copy> Relay<T> {
     #[inline(always)]
     pub fn resolve<M: Machine>(&self, cx: &Context<M>, op: &impl Operator<T>) {
         if cx.m.warp() == self.resolver as usize {
-            self.look_back(cx, op, true);
+            self.look_back(cx, op, |_| true);
+        }
+    }
+
+    /// Like `resolve`, but a GPU's tile with no value does not wait, and has no prefix to take.
+    #[inline(always)]
+    pub fn resolve_unless_empty<M: Machine>(&self, cx: &Context<M>, op: &impl Operator<T>) {
+        if cx.m.warp() == self.resolver as usize {
+            self.look_back(cx, op, |has_value| has_value || M::LANES == 1);
         }
     }
 
@@ -95,18 +103,19 @@ impl<T: Copy> Relay<T> {
         if cx.m.warp() != self.resolver as usize {
             return None;
         }
-        let total = self.look_back(cx, op, false);
+        let total = self.look_back(cx, op, |_| false);
         (cx.header.finishes && cx.m.block() + 1 == cx.m.blocks() && cx.m.lane() == 0).then_some(total)
     }
 
     #[inline(always)]
-    fn look_back<M: Machine>(&self, cx: &Context<M>, op: &impl Operator<T>, wants_prefix: bool) -> Option<T> {
+    fn look_back<M: Machine>(&self, cx: &Context<M>, op: &impl Operator<T>, wants_prefix: impl Fn(bool) -> bool) -> Option<T> {
         let m = cx.m;
         let (slot, has_slot) = (self.warps.of_warp(m, m.lane()), m.lane() < m.warps());
         // SAFETY: every warp posted before the barrier.
         let summary = if has_slot { unsafe { memory::read::<M, _>(slot) } } else { Carry::open(None) };
         let (heads, mut total) = (m.ballot(summary.closed), None);
-        let in_tile = warp::scan(cx, op, summary.value, false, heads, &mut total);
+        let in_tile = warp::scan(cx, op, summary.value, Lanes::First(m.warps()), heads, &mut total);
+        let wants_prefix = wants_prefix(total.is_some());
         let outside = self.chain.exchange(cx, op, Carry { value: total, closed: heads != 0 }, wants_prefix);
         if wants_prefix && has_slot {
             let in_tile = Carry { value: in_tile, closed: warp::below(m, heads) != 0 };

@@ -38,6 +38,7 @@ pub struct Plan {
     layout: Layout,
     work: usize,
     pause: u32,
+    ahead: u32,
     /// The tiles launched so far.
     pub done: usize,
 }
@@ -48,9 +49,10 @@ impl Plan {
         let (width, tile) = (tuning::width(profile, limits.lanes()), limits.tile(profile, work));
         let batch = limits.lanes() * width * tuning::rounds(profile, limits.lanes());
         #[cfg(feature = "__tune")]
-        let tile = backend.overrides.apply(tile, limits.lanes() * width);
+        let tile = backend.overrides.apply(tile, limits.lanes() * width, profile.loaded);
         let tiles = work.div_ceil(tile.warps * tile.span).clamp(1, limits.max_tiles(profile));
         let layout = Layout {
+            lanes: limits.lanes(),
             warps: tile.warps,
             span: tile.span,
             tiles,
@@ -60,7 +62,7 @@ impl Plan {
             state_bytes: 0,
             relays: 0,
         };
-        Self { layout, work, pause: tile.pause, done: 0 }
+        Self { layout, work, pause: tile.pause, ahead: tile.ahead, done: 0 }
     }
 
     /// The units of work in a tile.
@@ -86,8 +88,8 @@ impl Plan {
             )));
         }
         let (states, status) = session.prepare(self.layout.state_bytes)?;
-        let (span, pause) = (self.layout.span, self.pause);
-        Ok(Header { first: 0, span, states, epoch: 0, continues: false, finishes: false, pause, status })
+        let (span, pause, ahead) = (self.layout.span, self.pause, self.ahead);
+        Ok(Header { first: 0, span, states, epoch: 0, continues: false, finishes: false, pause, ahead, status })
     }
 
     /// Moves on by at most `tiles`.
