@@ -56,12 +56,22 @@ fn read_module(workspace: &Workspace, folder: &Path, module: &str, lines: &mut B
     Ok(())
 }
 
-/// What one page declares, less the impls that come from other crates or vary with the compiler.
+/// What one page declares, less the impls and methods that come from other crates or vary with the compiler.
 fn signatures(page: &str) -> Vec<String> {
-    let before = |id: &str| page.split(&format!("id=\"{id}\"")).next().unwrap_or(page);
-    let own = before("blanket-implementations");
-    let first_impl = ["trait-implementations", "synthetic-implementations", "foreign-impls", "implementors"];
-    let members = first_impl.map(before).into_iter().fold(own, |a, b| if b.len() < a.len() { b } else { a });
+    let before = |sections: &[&str]| {
+        let starts = sections.iter().filter_map(|section| page.find(&format!("id=\"{section}")));
+        &page[..starts.min().unwrap_or(page.len())]
+    };
+    let ends = [
+        "deref-methods-",
+        "trait-implementations",
+        "foreign-impls",
+        "implementors",
+        "synthetic-implementations",
+        "blanket-implementations",
+        "aliased-type",
+    ];
+    let (members, written, own) = (before(&ends), before(&ends[4..]), before(&ends[5..]));
 
     let declarations = between(own, "<pre class=\"rust item-decl\">", "</pre>").map(|declaration| {
         // A trait's members come one by one below.
@@ -72,7 +82,6 @@ fn signatures(page: &str) -> Vec<String> {
     });
     let reexports = between(own, "<code>pub use ", "</code>").map(|path| format!("pub use {path}"));
     let headers = |part| between(part, "class=\"code-header\">", "</h");
-    let written = &own[..before("synthetic-implementations").len().min(own.len())];
     let impls = headers(&written[members.len()..]).filter(|line| line.starts_with("impl") || line.starts_with("type "));
     let auto = headers(&own[written.len()..]).filter(|line| line.contains("Send for") || line.contains("Sync for"));
     declarations.chain(reexports).chain(headers(members)).chain(impls).chain(auto).collect()
@@ -82,6 +91,11 @@ fn signatures(page: &str) -> Vec<String> {
 fn between<'a>(html: &'a str, open: &'a str, close: &'a str) -> impl Iterator<Item = String> + 'a {
     html.split(open).skip(1).filter_map(move |rest| {
         let piece = rest.split_once(close)?.0.replace("<div", " <div").replace("</div>", " ");
+        // The label of a fold, such as "Show 13 variants".
+        let piece = match (piece.split_once("<summary"), piece.split_once("</summary>")) {
+            (Some((before, _)), Some((_, after))) => [before, after].concat(),
+            _ => piece,
+        };
         let text: String = piece.split('<').map(|part| part.split_once('>').map_or(part, |(_, text)| text)).collect();
         let entities = [("&lt;", "<"), ("&gt;", ">"), ("&#39;", "'"), ("&quot;", "\""), ("&amp;", "&")];
         let text = entities.iter().fold(text, |text, (entity, sign)| text.replace(entity, sign));
@@ -100,6 +114,7 @@ mod tests {
             <h4 class="code-header">pub fn <a href="x">get</a>(
                 &amp;self,
             ) -&gt; T<div class="where">where T: Copy,</div></h4>
+            <h2 id="deref-methods-%5BT%5D"><h4 class="code-header">pub fn len()</h4>
             <h2 id="trait-implementations"><h3 class="code-header">impl Debug for V</h3>
             <h4 class="code-header">fn fmt()</h4>
             <h2 id="synthetic-implementations"><h3 class="code-header">impl Freeze for V</h3>

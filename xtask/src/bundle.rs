@@ -40,6 +40,8 @@ pub struct Options {
 enum Part {
     /// The test programs in tests/
     Tests,
+    /// The unit tests of the crate `impel`, which hold those of the CUDA driver
+    Unit,
     /// The programs in examples/
     Examples,
     /// The benchmarks, with the baseline and what reports on them
@@ -68,6 +70,11 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         let programs = workspace::build(workspace.with_cuda(cargo.args(names.flat_map(|name| ["--test", name])))?)?;
         for test in programs.iter().filter(|program| program.is_test) {
             add(workspace, &test.path, "tests", &test.name)?;
+        }
+    }
+    if wants(Part::Unit) {
+        for test in workspace::build(workspace.with_cuda(cmd!(sh, "cargo test --no-run --package impel --lib"))?)? {
+            add(workspace, &test.path, "tests", "unit")?;
         }
     }
     if wants(Part::Examples) || !options.example.is_empty() {

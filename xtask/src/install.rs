@@ -21,7 +21,7 @@ pub fn check(workspace: &Workspace, cuda: bool) -> Result<()> {
 pub fn build(workspace: &Workspace, cuda: bool) -> Result<[Program; 2]> {
     let sh = &workspace.sh;
     let _shared_builds = sh.push_env("CARGO_TARGET_DIR", workspace.target("install/build"));
-    let features = |cargo| if cuda { workspace.with_cuda(cargo) } else { Ok(cargo) };
+    let features = |cargo| workspace.with_cuda_if(cuda, cargo);
 
     let source = format!("impel = {{ git = 'file://{}' }}", repository(workspace)?.display());
     let from_git = new_crate(workspace, "readme_from_git", &source)?;

@@ -1,10 +1,16 @@
 //! `cargo xtask test`
 
-use crate::{api, cuda::INSTALL_TOOLKIT, install, ptx, table::Table, workspace::Workspace};
+use crate::{
+    api,
+    cuda::INSTALL_TOOLKIT,
+    install, ptx, questions,
+    table::Table,
+    workspace::{self, Program, Workspace},
+};
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use std::{env, time::Instant};
-use xshell::cmd;
+use xshell::{Cmd, cmd};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -27,9 +33,9 @@ enum Stage {
     Crates,
     /// Build the tests and examples with `cuda`, and put every kernel through `ptxas`
     Ptxas,
-    /// The tests in tests/, on the CPU and the emulator
+    /// The tests in tests/ on the CPU and the emulator, and the five questions
     Cpu,
-    /// The tests in tests/ and examples/, and the doctests, on the GPU
+    /// The same and the doctests, on the GPU
     Gpu,
     /// The documentation builds with no CUDA and no warning
     Docs,
@@ -43,6 +49,10 @@ enum Stage {
 
 /// The packages that hold kernels. Every stage selects both, so that all share one build of them.
 const WITH_KERNELS: [&str; 2] = ["--package=impel-tests", "--package=impel-examples"];
+/// Builds their tests, and their programs as they are run.
+const BUILD: [&str; 4] = ["build", "--profile=test", "--bins", "--tests"];
+/// Where in the target folder their kernels are written.
+const DUMPED: &str = "ptx-test";
 
 pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let in_ci = env::var_os("CI").is_some_and(|value| !value.is_empty());
@@ -88,9 +98,6 @@ impl Stage {
         let sh = &workspace.sh;
         let clippy = || cmd!(sh, "cargo clippy --workspace --all-targets");
         let deny_warnings = ["--", "--deny", "warnings"];
-        let dumped = workspace.target("ptx-test");
-        // Set for every stage, since a change in the variable rebuilds the kernels.
-        let test = || cmd!(sh, "cargo test --no-fail-fast {WITH_KERNELS...}").env(ptx::DUMP_VARIABLE, &dumped);
         match self {
             Self::Format => cmd!(sh, "cargo fmt --all --check").run()?,
             Self::Clippy => clippy().args(deny_warnings).run()?,
@@ -101,18 +108,20 @@ impl Stage {
             }
             Self::Ptxas => {
                 cmd!(sh, "cargo clean --quiet {WITH_KERNELS...}").run()?;
-                let build = workspace.with_cuda(test().arg("--no-run"))?;
-                let kernels = ptx::dump(workspace, build, &dumped)?;
+                let build = workspace.with_cuda(on_kernels(workspace, &BUILD))?;
+                let kernels = ptx::dump(workspace, build, &workspace.target(DUMPED))?;
                 // The oldest architecture accepts the least, and optimising would take most of the time.
                 ptx::assemble(workspace.require_toolkit()?, &kernels, &["--gpu-name", "sm_75", "--opt-level", "0"])?;
                 eprintln!("ptxas accepts all {} kernels", kernels.len());
             }
             // The programs built with `cuda` hold the other back ends too, which saves building them again.
-            Self::Cpu if workspace.toolkit.is_some() => workspace.without_gpu(workspace.with_cuda(test())?)?.run()?,
-            Self::Cpu => test().run()?,
+            Self::Cpu if workspace.toolkit.is_some() => {
+                run_programs(workspace, |command| workspace.without_gpu(command), true)?
+            }
+            Self::Cpu => run_programs(workspace, Ok, false)?,
             Self::Gpu => {
                 let _device = (sh.push_env("IMPEL_DEVICE", "gpu"), sh.push_env("IMPEL_TEST_ON", "gpu"));
-                workspace.with_cuda(test())?.run()?;
+                run_programs(workspace, Ok, true)?;
                 workspace.with_cuda(cmd!(sh, "cargo test --no-fail-fast --package=impel"))?.run()?;
             }
             Self::Docs => api::document(workspace)?,
@@ -122,4 +131,21 @@ impl Stage {
         }
         Ok(())
     }
+}
+
+fn on_kernels<'a>(workspace: &'a Workspace, arguments: &[&str]) -> Cmd<'a> {
+    // Set in every stage, since a change in the variable rebuilds the kernels.
+    cmd!(workspace.sh, "cargo {arguments...} {WITH_KERNELS...}").env(ptx::DUMP_VARIABLE, workspace.target(DUMPED))
+}
+
+/// Runs the tests and the five questions, each in the environment that `prepare` gives it.
+fn run_programs<'a>(workspace: &'a Workspace, prepare: impl Fn(Cmd<'a>) -> Result<Cmd<'a>>, cuda: bool) -> Result<()> {
+    let cargo = |arguments| workspace.with_cuda_if(cuda, on_kernels(workspace, arguments));
+    prepare(cargo(&["test", "--no-fail-fast"])?)?.run()?;
+    for Program { name, path, is_test } in workspace::build(cargo(&BUILD)?)? {
+        if !is_test && questions::NAMES.contains(&name.as_str()) {
+            prepare(cmd!(workspace.sh, "{path} --size=small"))?.run()?;
+        }
+    }
+    Ok(())
 }

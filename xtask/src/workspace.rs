@@ -80,9 +80,13 @@ impl Workspace {
         self.linking_cuda(cargo.args(["--features", "cuda"]))
     }
 
+    pub fn with_cuda_if<'a>(&self, wanted: bool, cargo: Cmd<'a>) -> Result<Cmd<'a>> {
+        if wanted { self.with_cuda(cargo) } else { Ok(cargo) }
+    }
+
     /// Turns on the `cuda` feature if there is a GPU to use.
     pub fn for_this_machine<'a>(&self, cargo: Cmd<'a>) -> Result<Cmd<'a>> {
-        if self.gpu().is_some() { self.with_cuda(cargo) } else { Ok(cargo) }
+        self.with_cuda_if(self.gpu().is_some(), cargo)
     }
 
     /// Lets a command run programs built with `cuda` where there is no GPU, on the CPU and the emulator.
