@@ -123,6 +123,8 @@ impl Stage {
                 let _device = (sh.push_env("IMPEL_DEVICE", "gpu"), sh.push_env("IMPEL_TEST_ON", "gpu"));
                 run_programs(workspace, Ok, true)?;
                 workspace.with_cuda(cmd!(sh, "cargo test --no-fail-fast --package=impel"))?.run()?;
+                // The driver's tests, which are ignored because they need a GPU.
+                workspace.with_cuda(cmd!(sh, "cargo test --package=impel --lib"))?.args(["--", "--ignored"]).run()?;
             }
             Self::Docs => api::document(workspace)?,
             Self::Api => api::check(workspace, options.bless)?,
