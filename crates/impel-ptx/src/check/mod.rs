@@ -13,6 +13,9 @@ use crate::{
 };
 use std::collections::{HashSet, VecDeque};
 
+/// Stands for the routine behind `catch_unwind`.
+pub const CATCH_UNWIND: &str = "catch_unwind";
+
 /// The functions through which a global allocator may reach C.
 const ALLOCATORS: &[&str] = &["malloc", "calloc", "realloc", "free", "posix_memalign"];
 
@@ -68,6 +71,8 @@ fn forbidden(symbol: &str) -> Option<Fault> {
     let is_allocator = ALLOCATORS.contains(&path) || (path.contains("__rust_") && path.contains("alloc"));
     if path.starts_with("std::io::stdio::") {
         Some(Fault::Printing)
+    } else if path == CATCH_UNWIND {
+        Some(Fault::Catching)
     } else if path.starts_with("alloc::") || is_allocator {
         Some(Fault::Allocation)
     } else if path.contains("core::fmt::") {

@@ -7,6 +7,7 @@ use std::fmt::Write;
 #[derive(PartialEq)]
 pub enum Fault {
     Printing,
+    Catching,
     ThreadLocal,
     Processor,
     Static(String),
@@ -26,7 +27,7 @@ impl Fault {
     /// One mistake often shows as several faults. The one with the lowest rank is nearest to the cause.
     pub fn rank(&self) -> u8 {
         match self {
-            Self::Printing | Self::ThreadLocal | Self::Processor => 0,
+            Self::Printing | Self::Catching | Self::ThreadLocal | Self::Processor => 0,
             Self::Static(_) => 1,
             Self::System(_) => 2,
             Self::Allocation => 3,
@@ -40,6 +41,7 @@ impl Fault {
     fn problem(&self) -> String {
         match self {
             Self::Printing => "print".into(),
+            Self::Catching => "catch a panic".into(),
             Self::ThreadLocal => "use a thread-local variable".into(),
             Self::Processor => "use the intrinsics of an x86 processor".into(),
             Self::Static(name) => format!("use the static `{name}`, which can change or belongs to another crate"),
@@ -62,6 +64,7 @@ impl Fault {
                 "return the value from the closure and print it on the host, or build \
                                without the `cuda` feature"
             }
+            Self::Catching => "use `get`, `checked_div` and their kin, or handle the pipeline's `Error::Panic`",
             Self::ThreadLocal | Self::System(_) => "get the value before the pipeline, and capture it with `move`",
             Self::Processor => {
                 "use portable code; a library may have a feature for that, such as `scalar-math` in glam"

@@ -1,6 +1,6 @@
 //! Removes what ties code to the host.
 
-use crate::{Result, llvm::Module};
+use crate::{Result, check::CATCH_UNWIND, llvm::Module};
 
 const HOST_ATTRIBUTES: &[&str] = &[
     "cold",
@@ -29,6 +29,10 @@ pub fn strip_host(module: &Module) -> Result<()> {
             // Without it, LLVM may move or copy a barrier or a shuffle across a branch.
             function.add_attribute("convergent");
         }
+    }
+    // Without unwinding it would catch nothing. A function with no body makes it an error instead.
+    if let Some(&call) = module.calls_of("__rust_try").first() {
+        call.callee().replace_with(module.declare(CATCH_UNWIND, Some(call), &call.arguments()));
     }
     module.run("function(lower-invoke,simplifycfg)")?;
     module.functions().into_iter().for_each(|function| function.remove_personality());

@@ -66,4 +66,5 @@ fn main() {
     _ = launch(move |x| object(x));
     let large = [1; 2000];
     _ = launch(move |x| large[x as usize]);
+    _ = launch(|x| std::panic::catch_unwind(|| 100 / x).unwrap_or(0));
 }
