@@ -4,12 +4,12 @@
 //! with `-C embed-bitcode`.
 
 use crate::rustc;
+use memchr::memmem;
 use object::{
     Object, ObjectSection, ReadCache,
     read::archive::{ArchiveFile, ArchiveOffset},
 };
 use std::{
-    cmp::Reverse,
     collections::BTreeSet,
     fs::{self, File},
     path::{Path, PathBuf},
@@ -22,16 +22,37 @@ pub struct Member {
     pub is_core: bool,
 }
 
+/// Where rustc was told to find other crates.
+#[derive(Clone, Debug, Default)]
+pub struct Dependencies {
+    /// The files of those that the crate names.
+    pub direct: Vec<String>,
+    /// The folders with all the others.
+    pub folders: Vec<String>,
+}
+
+impl Dependencies {
+    /// Whether an rlib is part of this build. Cargo leaves other builds of a crate beside it, with the same symbols.
+    ///
+    /// Each has its own hash in its name, and a crate's metadata holds that hash for every crate below it.
+    fn include(&self, rlib: &Path) -> bool {
+        let name = rlib.file_stem().unwrap_or_default().to_string_lossy();
+        let Some((_, hash)) = name.rsplit_once('-') else { return true };
+        let mentions = |path| fs::read(path).is_ok_and(|bytes| memmem::find(&bytes, hash.as_bytes()).is_some());
+        self.direct.iter().any(|path| path.contains(hash)) || self.direct.iter().any(mentions)
+    }
+}
+
 /// The rlibs that a crate may link.
 pub struct Libraries<'a> {
-    folders: &'a [String],
+    dependencies: &'a Dependencies,
     /// Each with whether it is `core`. Few builds need them.
     files: OnceLock<Vec<(PathBuf, bool)>>,
 }
 
 impl<'a> Libraries<'a> {
-    pub fn new(folders: &'a [String]) -> Self {
-        Self { folders, files: OnceLock::new() }
+    pub fn new(dependencies: &'a Dependencies) -> Self {
+        Self { dependencies, files: OnceLock::new() }
     }
 
     /// The members that define these symbols, where they have bitcode. What stays undefined is reported later.
@@ -41,7 +62,7 @@ impl<'a> Libraries<'a> {
             return members;
         }
         for (path, is_core) in self.files.get_or_init(|| self.list()) {
-            let found = search(path, &mut missing).unwrap_or_default();
+            let found = search(path, &mut missing, || *is_core || self.dependencies.include(path)).unwrap_or_default();
             members.extend(found.into_iter().map(|bitcode| Member { bitcode, is_core: *is_core }));
             if missing.is_empty() {
                 break;
@@ -52,10 +73,8 @@ impl<'a> Libraries<'a> {
 
     fn list(&self) -> Vec<(PathBuf, bool)> {
         let core = rustc::library_folder().map(|folder| rlibs(&folder, "libcore-")).unwrap_or_default();
-        let mut others: Vec<_> = self.folders.iter().flat_map(|folder| rlibs(folder.as_ref(), "lib")).collect();
-        // Cargo leaves earlier builds of a crate behind, with the same symbols.
-        others.sort_by_cached_key(|path| Reverse(fs::metadata(path).and_then(|file| file.modified()).ok()));
-        core.into_iter().map(|path| (path, true)).chain(others.into_iter().map(|path| (path, false))).collect()
+        let others = self.dependencies.folders.iter().flat_map(|folder| rlibs(folder.as_ref(), "lib"));
+        core.into_iter().map(|path| (path, true)).chain(others.map(|path| (path, false))).collect()
     }
 }
 
@@ -66,16 +85,15 @@ fn rlibs(folder: &Path, prefix: &str) -> Vec<PathBuf> {
 }
 
 /// Takes the symbols that an archive defines out of `missing`, and returns what bitcode their members have.
-fn search(path: &Path, missing: &mut Vec<&[u8]>) -> Option<Vec<Vec<u8>>> {
+fn search(path: &Path, missing: &mut Vec<&[u8]>, is_linked: impl FnOnce() -> bool) -> Option<Vec<Vec<u8>>> {
     let file = ReadCache::new(File::open(path).ok()?);
     let archive = ArchiveFile::parse(&file).ok()?;
-    let mut offsets = BTreeSet::new();
-    for symbol in archive.symbols().ok()??.flatten() {
-        if let Some(index) = missing.iter().position(|name| *name == symbol.name()) {
-            missing.swap_remove(index);
-            offsets.insert(symbol.offset().0);
-        }
+    let found: Vec<_> = archive.symbols().ok()??.flatten().filter(|symbol| missing.contains(&symbol.name())).collect();
+    if found.is_empty() || !is_linked() {
+        return None;
     }
+    missing.retain(|name| found.iter().all(|symbol| symbol.name() != *name));
+    let offsets: BTreeSet<_> = found.iter().map(|symbol| symbol.offset().0).collect();
     let bitcode = |offset| {
         let member = archive.member(ArchiveOffset(offset)).ok()?.data(&file).ok()?;
         if member.starts_with(b"BC") {

@@ -2,7 +2,7 @@
 //!
 //! `-C metadata` and every `cfg` stay as they are, so that closures, type ids and layouts agree between the two passes.
 
-use crate::{Result, failed};
+use crate::{Result, failed, libraries::Dependencies};
 use std::{
     env, fs,
     path::{Path, PathBuf},
@@ -56,9 +56,7 @@ pub struct Invocation {
     extra_filename: String,
     out_dir: PathBuf,
     emit: Vec<String>,
-    dependency_folders: Vec<String>,
-    /// Whether cargo has started this crate before its dependencies have their code.
-    is_pipelined: bool,
+    dependencies: Dependencies,
     optimised: bool,
     debug_assertions: Option<bool>,
     overflow_checks: Option<bool>,
@@ -134,11 +132,11 @@ impl Invocation {
             }
             "-L" => {
                 self.kept.push(format!("-L{value}"));
-                self.dependency_folders.extend(value.strip_prefix("dependency=").map(String::from));
+                self.dependencies.folders.extend(value.strip_prefix("dependency=").map(String::from));
             }
             "--extern" => {
                 self.kept.push(format!("--extern={value}"));
-                self.is_pipelined |= value.ends_with(".rmeta");
+                self.dependencies.direct.extend(value.split_once('=').map(|(_, path)| path.into()));
             }
             _ => {}
         }
@@ -169,9 +167,12 @@ impl Invocation {
         self.out_dir.join(format!("{}{}.impel", self.crate_name, self.extra_filename))
     }
 
-    /// The folders that hold the finished libraries of other crates.
-    pub fn dependencies(&self) -> Vec<String> {
-        if self.is_pipelined { Vec::new() } else { self.dependency_folders.clone() }
+    /// The other crates, or none if cargo has started this one before they have their code.
+    pub fn dependencies(&self) -> Dependencies {
+        let direct = &self.dependencies.direct;
+        let mut described = direct.iter().filter_map(|path| path.strip_suffix(".rmeta"));
+        let finished = described.all(|stem| direct.contains(&format!("{stem}.rlib")));
+        if finished { self.dependencies.clone() } else { Dependencies::default() }
     }
 
     /// What makes the second pass mean the same as the first, whatever the profile.

@@ -6,7 +6,7 @@ use crate::{
     Image, Result,
     cache::Cache,
     failed,
-    libraries::Libraries,
+    libraries::{Dependencies, Libraries},
     llvm, lower, rustc,
     split::{self, Kernel, Packed},
 };
@@ -33,8 +33,7 @@ pub struct Job {
     pub folder: PathBuf,
     /// Outlives the job.
     pub cache: PathBuf,
-    /// The folders with the libraries of other crates.
-    pub dependencies: Vec<String>,
+    pub dependencies: Dependencies,
     /// If there are any, the bitcode has debug information, and only these kernels' errors are wanted.
     pub explain: Vec<String>,
 }
@@ -54,7 +53,8 @@ impl Job {
 
     /// Starts a worker and waits for its answer.
     pub fn run(&self) -> Result<Answer> {
-        write(&self.folder.join("job"), &(self.cache.as_os_str().as_bytes(), &self.dependencies, &self.explain))?;
+        let Dependencies { direct, folders } = &self.dependencies;
+        write(&self.folder.join("job"), &(self.cache.as_os_str().as_bytes(), direct, folders, &self.explain))?;
         let source = self.folder.join("worker.rs");
         fs::write(&source, "impel_macros::serve!();").map_err(failed("write", &source))?;
         let mut rustc = rustc::command()?;
@@ -138,7 +138,12 @@ fn read<T: BorshDeserialize>(path: &Path) -> Result<T> {
 /// Does the job for which this process was started.
 pub fn serve() -> Result<()> {
     let folder = PathBuf::from(env::var_os(FOLDER).ok_or("this macro is internal to `impel::kernels!()`")?);
-    let (cache, dependencies, explain) = read(&folder.join("job"))?;
-    let job = Job { folder, cache: OsString::from_vec(cache).into(), dependencies, explain };
+    let (cache, direct, folders, explain) = read(&folder.join("job"))?;
+    let job = Job {
+        folder,
+        cache: OsString::from_vec(cache).into(),
+        dependencies: Dependencies { direct, folders },
+        explain,
+    };
     write(&job.answer(), &job.compile())
 }

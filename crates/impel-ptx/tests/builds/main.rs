@@ -160,6 +160,10 @@ fn embedded_bitcode() {
     let project = Project::open();
     project.sh.set_var("RUSTFLAGS", "-Cembed-bitcode=yes");
     run_a_dependencys_opaque_function(&project, "--profile=dev");
+
+    // The libraries with bitcode are still there, but are no part of this build.
+    project.sh.set_var("RUSTFLAGS", "");
+    assert!(project.fail("build --bin=opaque").contains("`helper::opaque`, whose body is not available"));
 }
 
 #[test]

@@ -4,7 +4,7 @@ pub static TABLE: [u32; 4] = [1, 2, 3, 4];
 
 #[inline(never)]
 pub fn opaque(x: u32) -> u32 {
-    TABLE[x as usize] ^ 900_001
+    deep::mix(TABLE[x as usize])
 }
 
 #[inline]
