@@ -171,7 +171,7 @@ fn in_chunks<V: Target>(
         launcher.session.finish()?;
         let queued = launcher.session.epoch() - last_epoch;
         // SAFETY: the pack reports a count there.
-        let report = |ran| Some((ran, unsafe { launcher.session.peek::<usize>(slot, last_epoch + ran) }??));
+        let report = |ran| Some((ran, unsafe { launcher.session.peek::<usize>(slot, last_epoch + ran) }?.unwrap_or(0)));
         let (ran, total) = (1..=queued).find_map(report).expect("the first chunk of a round has room");
         if ran < queued {
             launcher.session.rewind(queued - ran);
