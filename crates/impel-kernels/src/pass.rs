@@ -42,6 +42,9 @@ pub trait Drain<T>: Sized {
     /// Whether it counts each item that it is given, and so can look back before a late item is known.
     const COUNTS_EARLY: bool = false;
 
+    /// Whether it takes items in any order, in runs of any stride.
+    const UNORDERED: bool = false;
+
     /// Takes the next round.
     fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, run: Run<T, S>);
 
@@ -124,8 +127,8 @@ pub struct Header {
     pub finishes: bool,
     /// How long a tile sleeps before it first looks back, in nanoseconds.
     pub pause: u32,
-    /// How far ahead of its span a warp prefetches, in units of work. 0 turns that off.
-    pub ahead: u32,
+    /// How long it sleeps between two polls.
+    pub poll: u32,
     /// Where a fault goes.
     pub status: Status,
 }
@@ -157,7 +160,7 @@ impl<M: Machine> Context<M> {
     /// Whether the warp must skip the rest of its span because a lane has failed. It still closes its drain.
     #[inline(always)]
     pub fn stopped(&self) -> bool {
-        !self.in_place && self.m.any(self.failed())
+        !self.in_place && self.m.any_failed(self.failed())
     }
 }
 

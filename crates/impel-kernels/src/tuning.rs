@@ -103,10 +103,6 @@ const fn afford(budget: usize, cost: usize, most: usize) -> usize {
 
 /// The most warps in a block of a pass.
 pub const MAX_WARPS: usize = knob(option_env!("K_WARPS"), 8);
-/// How many groups of tiles one poll looks at.
-pub const GROUP_WINDOW: usize = 16;
-/// The nanoseconds between two polls.
-pub const POLL_PAUSE: u32 = 100;
 
 /// The items in a lane's run.
 pub const fn width(pass: &Profile, lanes: usize) -> usize {
@@ -120,7 +116,17 @@ pub const fn width(pass: &Profile, lanes: usize) -> usize {
         _ if pass.striped => 1,
         0 if pass.looks_back => 8,
         0 => 1,
-        size if size.is_power_of_two() => afford(if pass.packs && !pass.folds { knob(option_env!("K_PACK"), 32) } else if shuffles { 32 } else { knob(option_env!("K_PLAIN"), 16) }, size, MAX_WIDTH),
+        size if size.is_power_of_two() => afford(
+            if pass.packs && !pass.folds {
+                knob(option_env!("K_PACK"), 32)
+            } else if shuffles {
+                knob(option_env!("K_FOLD"), 32)
+            } else {
+                knob(option_env!("K_PLAIN"), 16)
+            },
+            size,
+            MAX_WIDTH,
+        ),
         size => afford(48, size, MAX_WIDTH),
     };
     min(width, fits_registers)
@@ -140,13 +146,26 @@ pub const fn rounds(pass: &Profile, lanes: usize) -> usize {
     } else {
         32
     };
-    let fits_shared = afford(256, width * (pass.held + pass.batched), 8);
+    let fits_shared = afford(knob(option_env!("K_FIT"), 128), width * (pass.held + pass.batched), 8);
     afford(bytes, width * pass.loaded, min(fits_shared, 64 / width))
+}
+
+/// The outputs that a lane of `expand` takes at once, where their order does not matter.
+pub const fn spread(item_bytes: usize) -> usize {
+    afford(128, item_bytes, knob(option_env!("K_SPREAD"), 4))
 }
 
 /// The blocks that must fit on a multiprocessor.
 pub const fn min_blocks(pass: &Profile) -> u32 {
-    if pass.largest > 32 { 1 } else { knob(option_env!("K_BLOCKS"), 3) as u32 }
+    if pass.largest > 32 {
+        1
+    } else if pass.striped && pass.searches && !pass.looks_back {
+        knob(option_env!("K_EX"), 3) as u32
+    } else if pass.held > 0 && pass.loaded > 0 {
+        knob(option_env!("K_BLOCKS"), 4) as u32
+    } else {
+        3
+    }
 }
 
 /// The shape of a launch.
@@ -158,8 +177,8 @@ pub struct Tile {
     pub span: usize,
     /// How long a tile sleeps before it first looks back, in nanoseconds.
     pub pause: u32,
-    /// How far ahead of its span a warp prefetches, in units of work.
-    pub ahead: u32,
+    /// How long it sleeps between two polls.
+    pub poll: u32,
 }
 
 impl Limits {
@@ -179,7 +198,7 @@ impl Limits {
 
     /// The most bytes that a `collect` sets aside before it knows how many items it keeps.
     pub fn speculative_bytes(&self) -> usize {
-        if self.architecture == Architecture::Emulator { 128 << 10 } else { 1 << 30 }
+        if self.architecture == Architecture::Emulator { 128 << 10 } else { 1000 << 20 }
     }
 
     /// The shape for a pass over `work` units. It depends on nothing else, so neither do a float result's bits.
@@ -191,25 +210,25 @@ impl Limits {
             Architecture::Cpu => {
                 // What a tile holds stays in the core's own cache.
                 let most = (128 << 10) / pass.held.max(2);
-                Tile { warps: 1, span: whole_batches((work / 64).max(64).min(most)), pause: 0, ahead: 0 }
+                Tile { warps: 1, span: whole_batches((work / 64).max(64).min(most)), pause: 0, poll: 0 }
             }
             // Tests of all sizes take both the whole-batch path and the other.
-            Architecture::Emulator => Tile { warps: 2, span: round + batch * (work % 2), pause: 0, ahead: 1000 },
+            Architecture::Emulator => Tile { warps: 2, span: round + batch * (work % 2), pause: 0, poll: 0 },
             Architecture::Sm(_) => {
-                let block_bytes = (self.processor_shared_bytes / 3 - (4 << 10)).min(64 << 10);
+                let blocks = min_blocks(pass).max(3) as usize;
+                let block_bytes = (self.processor_shared_bytes / 8 * 7).min(192 << 10) / blocks;
                 let warps = afford(block_bytes, batch * (pass.held + pass.batched), MAX_WARPS);
                 let (most, pause) = match (pass.held, pass.looks_back, pass.searches) {
                     (0, false, false) => (batch, 0),
-                    (0, false, true) => (1024, 0),
+                    (0, false, true) => (512, 0),
                     (0, true, _) => ((32 << 10) / pass.loaded.max(4), 0),
-                    (held, ..) => (block_bytes / warps / held, 1000),
+                    (held, ..) => (block_bytes / warps / held, 2000),
                 };
                 // A small input is spread over the whole GPU, and its few tiles have nobody to make way for.
                 let spread = work / (4 * self.processors * warps);
                 let span = if work <= 8 * warps * round { round } else { whole_batches(most.min(spread)) };
-                let ahead = if pass.held > 0 && pass.loaded > 0 { (4 << 20) / pass.loaded as u32 } else { 0 };
-                let (pause, ahead) = if spread < 2 * most { (0, 0) } else { (pause, ahead) };
-                Tile { warps, span, pause, ahead }
+                let (pause, poll) = if spread < 2 * most { (0, 0) } else { (pause, 200) };
+                Tile { warps, span, pause, poll }
             }
         }
     }
@@ -217,5 +236,11 @@ impl Limits {
 
 #[doc(hidden)]
 pub const fn knob(text: Option<&str>, default: usize) -> usize {
-    match text { Some(t) => match usize::from_str_radix(t, 10) { Ok(v) => v, Err(_) => default }, None => default }
+    match text {
+        Some(t) => match usize::from_str_radix(t, 10) {
+            Ok(v) => v,
+            Err(_) => default,
+        },
+        None => default,
+    }
 }

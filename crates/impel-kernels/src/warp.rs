@@ -1,4 +1,7 @@
 //! What the lanes of a warp do together. Operators meet only neighbouring real values, in order.
+//!
+//! Avoid branching on one lane's condition both before and after a shuffle. rustc may then copy the shuffle into both
+//! branches, which is still correct, but slow.
 
 use crate::{
     fault::Thread,
@@ -51,11 +54,11 @@ pub fn shuffle<M: Machine, T: Copy>(m: M, value: T, from: From) -> T {
 /// The value of another lane, if it has one. `full` says that every lane has, which saves a shuffle.
 #[inline(always)]
 pub fn shuffle_some<M: Machine, T: Copy>(m: M, value: Option<T>, full: bool, from: From) -> Option<T> {
-    let present = full || shuffle(m, u32::from(value.is_some()), from) != 0;
-    let value = match value {
-        Some(value) => MaybeUninit::new(value),
-        None => MaybeUninit::uninit(),
+    let (present, value) = match value {
+        Some(value) => (1u32, MaybeUninit::new(value)),
+        None => (0, MaybeUninit::uninit()),
     };
+    let present = full || shuffle(m, present, from) != 0;
     let value = shuffle_words(m, value, from);
     // SAFETY: the lane that the words come from had a value.
     if present { Some(unsafe { value.assume_init() }) } else { None }
@@ -74,7 +77,7 @@ pub enum Lanes {
     Full,
     /// Those that have a value.
     Sparse,
-    /// Those of the first so many that have one. It takes a loop, which keeps code that seldom runs short.
+    /// Those of the first so many that have one.
     First(usize),
 }
 
@@ -91,24 +94,38 @@ impl Lanes {
     }
 
     /// Calls `step` with the distances 1, 2, 4 and so on that lie within them.
+    ///
+    /// Only full rounds of small items are worth unrolling. The driver takes longer to compile a longer kernel.
     #[inline(always)]
-    fn for_each_distance<M: Machine>(self, mut step: impl FnMut(u32)) {
-        if let Self::First(count) = self {
-            let mut distance = 1;
-            while M::LANES > 1 && distance < count as u32 {
-                step(distance);
-                distance *= 2;
-            }
-        } else {
-            unroll!(M, bit < M::LANES.ilog2() as usize, { step(1 << bit) });
+    fn for_each_distance<M: Machine, T>(self, m: M, mut step: impl FnMut(u32)) {
+        if matches!(self, Self::Full) && size_of::<T>() <= 16 {
+            return unroll!(M, bit < M::LANES.ilog2() as usize, { step(1 << bit) });
+        }
+        if option_env!("K_UNROLL").is_some() {
+            return unroll!(M, bit < M::LANES.ilog2() as usize, {
+                if 1 << bit < self.count::<M>() {
+                    step(1 << bit)
+                }
+            });
+        }
+        // No block is smaller than a warp, but the compiler does not know that, and so keeps the loop.
+        let (mut distance, count) = (1, self.count::<M>().min(m.threads()) as u32);
+        while distance < count {
+            step(distance);
+            distance *= 2;
         }
     }
 }
 
 /// Joins the values of the lanes. Only lane 0 gets the result.
 #[inline(always)]
-pub fn reduce<M: Machine, T: Copy>(t: &Thread<M>, op: &impl Operator<T>, mut value: Option<T>, lanes: Lanes) -> Option<T> {
-    lanes.for_each_distance::<M>(|distance| {
+pub fn reduce<M: Machine, T: Copy>(
+    t: &Thread<M>,
+    op: &impl Operator<T>,
+    mut value: Option<T>,
+    lanes: Lanes,
+) -> Option<T> {
+    lanes.for_each_distance::<M, T>(t.m, |distance| {
         let right = shuffle_some(t.m, value, matches!(lanes, Lanes::Full), From::Above(distance));
         if t.m.lane() as u32 & (2 * distance - 1) == 0 {
             value = t.join(op, value, right);
@@ -129,6 +146,9 @@ pub fn min<M: Machine>(m: M, mut value: u32) -> u32 {
 /// The sum of the counts of the lanes below this one, and the sum of all. No count exceeds `most`.
 #[inline(always)]
 pub fn offsets<M: Machine>(m: M, count: u32, most: usize) -> (u32, u32) {
+    if M::LANES == 1 {
+        return (0, count);
+    }
     let mut before = 0;
     unroll!(M, bit < most.ilog2() as usize + 1, {
         before += below(m, m.ballot(count >> bit & 1 != 0)).count_ones() << bit;
@@ -149,8 +169,8 @@ pub fn scan<M: Machine, T: Copy>(
 ) -> Option<T> {
     let (lane, full) = (t.m.lane() as u32, matches!(lanes, Lanes::Full));
     let heads_so_far = heads << (31 - lane);
-    let reach = if heads_so_far == 0 { lane } else { heads_so_far.leading_zeros() };
-    lanes.for_each_distance::<M>(|distance| {
+    let reach = (heads_so_far | 1 << (31 - lane)).leading_zeros();
+    lanes.for_each_distance::<M, T>(t.m, |distance| {
         let left = shuffle_some(t.m, value, full, From::Below(distance));
         if reach >= distance {
             value = t.join(op, left, value);

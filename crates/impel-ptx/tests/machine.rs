@@ -72,7 +72,7 @@ impl<F: Fn(u32) -> u32 + Copy> Kernel for Map<F> {
         // SAFETY: this kernel is compiled and never run.
         let word = unsafe { &mut *M::global(self.0).add(m.thread()) };
         let result = m.guard(|| self.1(*word));
-        if m.any(result.is_err()) {
+        if m.any_failed(result.is_err()) {
             M::may_fail();
             m.sleep(1);
         }

@@ -15,7 +15,7 @@ fn shuffles_and_votes_give_each_lane_its_value() {
             assert_eq!(Gpu::freeze(m.shuffle_up(word, 3)), if lane < 3 { own } else { own - 3 });
             assert_eq!(Gpu::freeze(m.shuffle_down(word, 5)), if lane > 26 { own } else { own + 5 });
             assert_eq!(m.ballot(lane % 4 == 1), 0x2222_2222);
-            assert_eq!(m.any(m.thread() == 40), m.warp() == 1);
+            assert_eq!(m.any_failed(m.thread() == 40), m.warp() == 1);
         })
         .unwrap();
     }
@@ -24,7 +24,7 @@ fn shuffles_and_votes_give_each_lane_its_value() {
 #[test]
 fn divergence_is_a_fault() {
     assert_always_fails("waits at ballot, but thread 7 waits at any", |m| {
-        black_box(if m.thread() == 7 { m.any(true).into() } else { m.ballot(true) });
+        black_box(if m.thread() == 7 { m.any_failed(true).into() } else { m.ballot(true) });
     });
     assert_always_fails("waits at sync_warp", |m| match m.lane() {
         0 => m.sync_warp(),

@@ -8,7 +8,8 @@ use crate::{
     simt::Machine,
     sink::Sink,
     tuning::Profile,
-    unroll, warp,
+    unroll,
+    warp::{self, From},
 };
 
 /// Reports the number of items through its relay, and drops those for which the sink has no room.
@@ -48,7 +49,11 @@ impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Consumer<T> for Pack<T, K, IN_PL
 
     fn reserve(&mut self, layout: &mut Layout) {
         self.relay.reserve(layout);
-        self.staged = Region::place(&mut layout.shared_bytes, layout.warps, Self::padded(SPILL + layout.span + SPILL, layout.lanes));
+        self.staged = Region::place(
+            &mut layout.shared_bytes,
+            layout.warps,
+            Self::padded(SPILL + layout.span + SPILL, layout.lanes),
+        );
     }
 
     #[inline(always)]
@@ -113,23 +118,27 @@ impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Drain<T> for Packing<'_, T, K, I
     #[inline(always)]
     fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, mut run: Run<T, S>) {
         let m = cx.m;
-        let lanes = m.ballot(!run.is_empty::<M>());
+        let mut mask = 0u32;
+        unroll!(M, k < S::WIDTH, { mask |= u32::from(run.has(k)) << k });
+        let lanes = m.ballot(mask != 0);
         if lanes == 0 {
             return;
         }
         let (before, total) = if S::WIDTH == 1 {
             (warp::below(m, lanes).count_ones(), lanes.count_ones())
         } else {
-            warp::offsets(m, run.count::<M>(), S::WIDTH)
+            // This changes nothing, but the compiler then tests the mask and no longer keeps a predicate for each slot.
+            mask = warp::shuffle(m, mask, From::Lane(m.lane() as u32));
+            warp::offsets(m, if M::LANES == 1 { run.count::<M>() } else { mask.count_ones() }, S::WIDTH)
         };
         let mut slot = SPILL as u32 + self.count + before;
         self.count += total;
         unroll!(M, k < S::WIDTH, {
             // A lone lane stores its empty slots too, to be overwritten, since a branch here would be a coin toss.
-            if M::LANES == 1 || run.has(k) {
+            if M::LANES == 1 || mask >> k & 1 != 0 {
                 // SAFETY: there is a slot for each item of the span and one more, and the lanes' slots differ.
                 unsafe { self.stage(m, slot, run.slots().add(k)) };
-                slot += u32::from(run.has(k));
+                slot += u32::from(M::LANES > 1 || run.has(k));
             }
         });
     }

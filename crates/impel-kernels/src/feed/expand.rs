@@ -8,10 +8,11 @@ use crate::{
     run::{Run, Shape},
     simt::Machine,
     source::Slice,
-    tuning::Profile,
+    tuning::{self, Profile},
     unroll,
     warp::{self, From},
 };
+use core::{marker::PhantomData, ops::Range};
 
 /// What the preparatory pass keeps of an input item.
 #[derive(Clone, Copy)]
@@ -27,7 +28,7 @@ pub struct Row<T, I> {
 impl<T, I: Integer> Row<T, I> {
     /// A row on its own.
     #[inline(always)]
-    pub fn new((item, range): (T, core::ops::Range<I>)) -> Self {
+    pub fn new((item, range): (T, Range<I>)) -> Self {
         Self { item, range_end: range.end, end: range.start.steps_to(range.end) }
     }
 
@@ -79,34 +80,72 @@ impl<T: Copy, I: Integer> Feed for Expand<T, I> {
 
     #[inline(always)]
     unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, mut drain: impl Drain<(T, I)>) {
-        let m = cx.m;
         // SAFETY: the work is as `share` asks.
-        let (rows, outputs) = unsafe { self.share(cx, self.outputs) };
+        unsafe { self.walk(cx, self.share(cx, self.outputs), &mut drain) };
+        drain.close(cx);
+    }
+}
+
+/// Several outputs for each lane, a warp apart, so that the loads of the closures that follow overlap and coalesce.
+struct Spread<M, T, D>(PhantomData<(M, T, D)>);
+
+impl<M: Machine, T, D: Drain<T>> Shape for Spread<M, T, D> {
+    const WIDTH: usize = if D::UNORDERED && M::LANES > 1 { tuning::spread(size_of::<T>()) } else { 1 };
+    const ROUNDS: usize = 0;
+}
+
+impl<T: Copy, I: Integer> Expand<T, I> {
+    /// Each lane holds one row of a window, and each output finds its row among them.
+    ///
+    /// # Safety
+    /// The rows and the outputs come from `share`.
+    #[inline(always)]
+    unsafe fn walk<M: Machine, D: Drain<(T, I)>>(
+        &self,
+        cx: &Context<M>,
+        (rows, outputs): (Range<usize>, Range<usize>),
+        drain: &mut D,
+    ) {
+        let (m, width) = (cx.m, Spread::<M, (T, I), D>::WIDTH);
         // Positions count outputs from the start of the span.
         let (len, mut done, mut window) = (outputs.len() as u32, 0, rows.start);
         while done < len && !cx.stopped() {
-            // Each lane holds one row of a window, and each output finds its row among them.
             // SAFETY: there are outputs, so there is a last row.
             let row = unsafe { memory::read::<M, _>(self.rows.at::<M>((window + m.lane()).min(self.rows.len - 1))) };
             let end = row.end - outputs.start;
-            let (first_index, end) = (row.range_end.advance(end.wrapping_neg()), end.min(len as usize) as u32);
+            // The row's item, and the index that it would give the output at position 0.
+            let (record, end) = ((row.item, row.range_end.advance(end.wrapping_neg())), end.min(len as usize) as u32);
             let window_end = warp::shuffle(m, end, From::Lane(M::LANES as u32 - 1));
             while done < window_end && !cx.stopped() {
-                let position = done + m.lane() as u32;
-                let mut lane = 0;
-                unroll!(M, step < M::LANES.ilog2() as usize, {
-                    let half = M::LANES as u32 >> (step + 1);
-                    if warp::shuffle(m, end, From::Lane(lane + half - 1)) <= position {
-                        lane += half;
+                let round_end = window_end.min(done + (width * M::LANES) as u32);
+                let (first, last) = (m.ballot(end <= done).count_ones(), m.ballot(end < round_end).count_ones());
+                let mut run = Run::<_, Spread<M, (T, I), D>>::empty(outputs.start + done as usize + m.lane());
+                run.stride = M::LANES;
+                let mut found = warp::shuffle(m, record, From::Lane(first));
+                unroll!(M, k < width, {
+                    let position = done + (k * M::LANES + m.lane()) as u32;
+                    if first < last {
+                        found = warp::shuffle(m, record, From::Lane(lanes_up_to(m, end, position)));
                     }
+                    run.set(k, (position < round_end).then_some((found.0, found.1.advance(position as usize))));
                 });
-                let (item, first_index) = warp::shuffle(m, (row.item, first_index), From::Lane(lane));
-                let output = (position < window_end).then_some((item, first_index.advance(position as usize)));
-                drain.accept(cx, Run::single(outputs.start + position as usize, output));
-                done = window_end.min(done + M::LANES as u32);
+                drain.accept(cx, run);
+                done = round_end;
             }
             window += M::LANES;
         }
-        drain.close(cx);
     }
+}
+
+/// How many lanes but the last have an `end` of at most `position`. The ends rise with the lanes.
+#[inline(always)]
+fn lanes_up_to<M: Machine>(m: M, end: u32, position: u32) -> u32 {
+    let mut count = 0;
+    unroll!(M, step < M::LANES.ilog2() as usize, {
+        let half = M::LANES as u32 >> (step + 1);
+        if warp::shuffle(m, end, From::Lane(count + half - 1)) <= position {
+            count += half;
+        }
+    });
+    count
 }

@@ -31,7 +31,6 @@ impl<I: Source> Feed for Linear<I> {
 
     #[inline(always)]
     unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, mut drain: impl Drain<I::Item>) {
-        prefetch_ahead(cx, &self.0);
         let (round, mut start, mut left) = ((M::LANES * S::WIDTH) as u32, cx.start, (cx.end - cx.start) as u32);
         // Two loops, so that the first is as plain as can be.
         macro_rules! read_batches {
@@ -55,18 +54,6 @@ impl<I: Source> Feed for Linear<I> {
         read_batches!(S::ROUNDS as u32 * round, S::ROUNDS as u32 * round, true);
         read_batches!(1, round.min(left), false);
         drain.close(cx);
-    }
-}
-
-/// Brings the span of a later warp into the cache, in a pass that waits for its look-back with its items held.
-///
-/// Memory then works on through those waits, and tiles post sooner and more evenly, since their own loads hit the cache.
-#[inline(always)]
-pub fn prefetch_ahead<M: Machine>(cx: &Context<M>, source: &impl Source) {
-    let (ahead, span) = (cx.header.ahead as usize, cx.header.span);
-    if M::LANES > 1 && ahead > 0 && ahead + span <= source.len() - cx.start {
-        // SAFETY: those items lie within the source.
-        unsafe { source.prefetch(cx.m, cx.start + ahead, span) }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Segments whose ends are known by position: stored offsets, or a fixed width.
 
-use super::linear::{Batch, prefetch_ahead};
+use super::linear::Batch;
 use crate::{
     index::Integer,
     memory::{self, Region, Wide},
@@ -224,7 +224,6 @@ impl<I: Source, O: Offsets> Feed for Marked<I, O> {
     #[inline(always)]
     unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, mut drain: impl Drain<Self::Item>) {
         let (m, segments) = (cx.m, self.offsets.segments());
-        prefetch_ahead(cx, &self.source);
         self.marks.clear::<M, S>(m);
         // SAFETY: the candidates are segments.
         let first = warp::partition_point(m, 0..segments, |s| unsafe { self.offsets.start::<M>(s) } < cx.start);

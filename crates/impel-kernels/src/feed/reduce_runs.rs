@@ -61,7 +61,8 @@ struct Reducing<'a, T, Op, D> {
 impl<T: Copy, Op: Operator<T>, D: Drain<T>> Drain<(bool, T)> for Reducing<'_, T, Op, D> {
     #[inline(always)]
     fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, run: Run<(bool, T), S>) {
-        let mut totals = Run::<T, S>::empty(0);
+        // Slot `k` holds the running value before item `k`, and `ends` has a bit for each that is a segment's total.
+        let (mut totals, mut ends) = (Run::<T, S>::empty(0), 0u32);
         let heads = warp::scan_round(
             cx,
             self.op,
@@ -71,8 +72,7 @@ impl<T: Copy, Op: Operator<T>, D: Drain<T>> Drain<(bool, T)> for Reducing<'_, T,
             #[inline(always)]
             |k, starts, before, _| {
                 totals.set(k, before);
-                // SAFETY: the slot was just filled, if there is a value.
-                unsafe { totals.assume(k, starts && before.is_some()) };
+                ends |= u32::from(starts) << k;
             },
         );
         if heads == 0 {
@@ -80,15 +80,14 @@ impl<T: Copy, Op: Operator<T>, D: Drain<T>> Drain<(bool, T)> for Reducing<'_, T,
         }
         if !self.running.closed {
             self.running.closed = true;
-            let first_lane = heads.trailing_zeros();
-            let mut searching = cx.m.lane() as u32 == first_lane;
-            unroll!(M, k < S::WIDTH, {
-                if searching && matches!(run.get(k), Some((true, _))) {
-                    (self.late, searching) = (totals.take(k), false);
-                }
-            });
-            self.late = warp::shuffle_some(cx.m, self.late, false, From::Lane(first_lane));
+            let (first_lane, first_end) = (heads.trailing_zeros(), ends.trailing_zeros());
+            let mut late = totals.get(0);
+            unroll!(M, k < S::WIDTH, { late = if k as u32 == first_end { totals.get(k) } else { late } });
+            self.late = warp::shuffle_some(cx.m, late, false, From::Lane(first_lane));
+            ends &= ends.wrapping_sub(u32::from(cx.m.lane() as u32 == first_lane));
         }
+        // SAFETY: only the first item of a span has no running value before it, and if it is a head it is the first.
+        unroll!(M, k < S::WIDTH, { unsafe { totals.assume(k, ends >> k & 1 != 0) } });
         self.drain.accept(cx, totals);
     }
 

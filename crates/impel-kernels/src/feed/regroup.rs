@@ -61,7 +61,8 @@ impl<I, K: Copy, V: Copy, Op> Regroup<I, K, V, Op> {
 impl<I: Feed<Item = (K, V)>, K: Copy + PartialEq, V: Copy, Op: Operator<V>> Feed for Regroup<I, K, V, Op> {
     type Item = (K, V);
     const EXACT: bool = false;
-    const PROFILE: Profile = I::PROFILE;
+    // It holds a segment on each side of every item.
+    const PROFILE: Profile = I::PROFILE.and(Profile { largest: 2 * size_of::<Open<K, V>>(), ..Profile::NONE });
 
     super::same_extent!();
 

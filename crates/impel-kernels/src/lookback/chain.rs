@@ -9,7 +9,6 @@ use crate::{
     func::Operator,
     pass::{Context, Layout},
     simt::Machine,
-    tuning,
     warp::{self, From, Lanes},
 };
 use core::marker::PhantomData;
@@ -20,42 +19,45 @@ pub const GROUP: usize = 32;
 /// The slots of one look-back: two seeds, which launches fill in turn, then one for each group, then one for each tile.
 #[derive(Clone, Copy)]
 pub struct Chain<T> {
-    offset: usize,
-    groups: u32,
+    seeds: usize,
+    tiles: usize,
     report: *mut u64,
     item: PhantomData<T>,
 }
 
 impl<T: Copy> Chain<T> {
+    // Polls slow the posts to the same sector of the cache, and every tile in flight polls the same groups.
+    const TILE_BYTES: usize = slot::bytes::<T>().next_multiple_of(32);
+    const GROUP_BYTES: usize = slot::bytes::<T>().next_multiple_of(128);
+
     pub fn new(report: *mut u64) -> Self {
-        Self { offset: 0, groups: 0, report, item: PhantomData }
+        Self { seeds: 0, tiles: 0, report, item: PhantomData }
     }
 
     pub fn reserve(&mut self, layout: &mut Layout) {
-        // Whole cache lines, so that a group's tiles are polled with the fewest.
-        self.groups = ((2 + layout.tiles.div_ceil(GROUP)).next_multiple_of(8) - 2) as u32;
-        self.offset = layout.state_bytes.next_multiple_of(128);
-        layout.state_bytes = self.offset + (2 + self.groups as usize + layout.tiles) * slot::bytes::<T>();
+        self.seeds = layout.state_bytes.next_multiple_of(128);
+        self.tiles = self.group_slot(layout.tiles.div_ceil(GROUP));
+        layout.state_bytes = self.tile_slot(layout.tiles);
     }
 
     #[inline(always)]
-    fn seed_slot(epoch: u32) -> usize {
-        epoch as usize % 2
+    fn seed_slot(&self, epoch: u32) -> usize {
+        self.seeds + epoch as usize % 2 * Self::GROUP_BYTES
     }
 
     #[inline(always)]
-    fn group_slot(group: usize) -> usize {
-        2 + group
+    fn group_slot(&self, group: usize) -> usize {
+        self.seeds + (2 + group) * Self::GROUP_BYTES
     }
 
     #[inline(always)]
     fn tile_slot(&self, tile: usize) -> usize {
-        2 + self.groups as usize + tile
+        self.tiles + tile * Self::TILE_BYTES
     }
 
     #[inline(always)]
     fn address<M: Machine>(&self, cx: &Context<M>, slot: usize) -> *mut u64 {
-        M::global(cx.header.states).wrapping_byte_add(self.offset + slot * slot::bytes::<T>())
+        M::global(cx.header.states).wrapping_byte_add(slot)
     }
 
     #[inline(always)]
@@ -89,7 +91,7 @@ impl<T: Copy> Chain<T> {
     pub fn seed<M: Machine>(&self, cx: &Context<M>) -> Option<Carry<T>> {
         let epoch = cx.header.epoch - 1;
         if cx.header.continues {
-            self.peek(cx, Self::seed_slot(epoch), epoch)
+            self.peek(cx, self.seed_slot(epoch), epoch)
         } else {
             Some(Carry { value: None, closed: true })
         }
@@ -112,7 +114,7 @@ impl<T: Copy> Chain<T> {
         };
         if cx.m.block() + 1 == cx.m.blocks() {
             let total = Carry { value: total, closed: true };
-            self.post(cx, Self::seed_slot(cx.header.epoch), total);
+            self.post(cx, self.seed_slot(cx.header.epoch), total);
             if cx.m.lane() == 0 && !self.report.is_null() {
                 // SAFETY: the host gave a slot of its mailbox.
                 unsafe { slot::post::<M, T>(M::global(self.report), cx.header.epoch, total, true) }
@@ -141,93 +143,75 @@ impl<T: Copy> Chain<T> {
             }
             m.sleep(cx.header.pause);
         }
-
-        let (mut groups, near) = loop {
-            let tiles = if m.lane() < rank {
-                self.peek(cx, self.tile_slot(tile - rank + m.lane()), cx.header.epoch)
-            } else {
-                Some(Carry::open(None))
-            };
-            // Polled in the same trip to memory, since they are usually ready too.
-            let groups = self.peek_groups(cx, group);
-            if let Some(near) = Self::join_tiles(cx, op, tiles, rank) {
-                break (groups, near);
-            }
-            m.sleep(tuning::POLL_PAUSE);
-        };
-        let mut of_group = Carry::open(None);
+        let near = self.wait_for_tiles(cx, op, tile - rank, rank);
+        let mut total = Carry::open(None);
         if is_last {
             Self::acquire(cx);
-            of_group = near.then(cx, op, summary);
-            self.post(cx, Self::group_slot(group), of_group);
+            total = near.then(cx, op, summary);
+            self.post(cx, self.group_slot(group), total);
         }
-
-        let mut far = Carry::open(None);
-        while !near.closed && !Self::join_groups(cx, op, groups, &mut far) {
-            m.sleep(tuning::POLL_PAUSE);
-            groups = self.peek_groups(cx, group);
-        }
+        let far = Carry { value: if near.closed { None } else { self.wait_for_groups(cx, op, group) }, closed: true };
         Self::acquire(cx);
-        let mut total = of_group;
-        if is_last && !of_group.closed {
-            total = far.then(cx, op, of_group);
-            self.post(cx, Self::group_slot(group), total);
+        if is_last && !total.closed {
+            total = far.then(cx, op, total);
+            self.post(cx, self.group_slot(group), total);
         }
         Some((if wants_prefix { far.then(cx, op, near).value } else { None }, total.value))
     }
 
-    /// Lane `i` looks at the group `i + 1` before this one. The seed stands before the first.
+    /// Joins the `count` tiles from `first` on. Each lane polls one, until all from the last closed one on have arrived.
     #[inline(always)]
-    fn peek_groups<M: Machine>(&self, cx: &Context<M>, group: usize) -> Option<Carry<T>> {
-        let (lane, epoch) = (cx.m.lane(), cx.header.epoch);
-        if lane > group || lane >= tuning::GROUP_WINDOW {
-            None
-        } else if lane == group && !cx.header.continues {
-            Some(Carry { value: None, closed: true })
-        } else {
-            let (slot, epoch) = if lane == group {
-                (Self::seed_slot(epoch - 1), epoch - 1)
-            } else {
-                (Self::group_slot(group - 1 - lane), epoch)
-            };
-            self.peek(cx, slot, epoch)
-        }
-    }
-
-    /// Joins the tiles of the first `rank` lanes, if all that matter have arrived.
-    #[inline(always)]
-    fn join_tiles<M: Machine>(cx: &Context<M>, op: &impl Operator<T>, tile: Option<Carry<T>>, rank: usize) -> Option<Carry<T>> {
-        let closed = cx.m.ballot(matches!(tile, Some(Carry { closed: true, .. })));
-        let first = (closed | 1).ilog2();
-        if cx.m.ballot(tile.is_none()) >> first != 0 {
-            return None;
-        }
-        let value = match tile {
-            Some(tile) if cx.m.lane() as u32 >= first => tile.value,
-            _ => None,
-        };
-        let value = warp::shuffle_some(cx.m, warp::reduce(cx, op, value, Lanes::First(rank)), false, From::Lane(0));
-        Some(Carry { value, closed: closed != 0 })
-    }
-
-    /// Joins the lanes' groups into `far`, if a total and all groups after it have arrived.
-    #[inline(always)]
-    fn join_groups<M: Machine>(
+    fn wait_for_tiles<M: Machine>(
+        &self,
         cx: &Context<M>,
         op: &impl Operator<T>,
-        group: Option<Carry<T>>,
-        far: &mut Carry<T>,
-    ) -> bool {
-        let nearest = cx.m.ballot(matches!(group, Some(Carry { closed: true, .. }))).trailing_zeros();
-        if nearest >= cx.m.ballot(group.is_none()).trailing_zeros() {
-            return false;
-        }
-        let value = group.and_then(|group| group.value);
-        far.closed = true;
-        for lane in (0..nearest + 1).rev() {
-            far.value = cx.join(op, far.value, warp::shuffle_some(cx.m, value, false, From::Lane(lane)));
-        }
-        true
+        first: usize,
+        count: usize,
+    ) -> Carry<T> {
+        let m = cx.m;
+        let mut tile = (m.lane() >= count).then_some(Carry::open(None));
+        let closed = loop {
+            if tile.is_none() {
+                tile = self.peek(cx, self.tile_slot(first + m.lane()), cx.header.epoch);
+            }
+            let closed = m.ballot(is_closed(tile));
+            if m.ballot(tile.is_none()) >> (closed | 1).ilog2() == 0 {
+                break closed;
+            }
+            m.sleep(cx.header.poll);
+        };
+        let value = tile.and_then(|tile| tile.value).filter(|_| m.lane() as u32 >= (closed | 1).ilog2());
+        let value = warp::reduce(cx, op, value, Lanes::First(count));
+        Carry { value: warp::shuffle_some(m, value, false, From::Lane(0)), closed: closed != 0 }
+    }
+
+    /// The running value before a group. Lane `i` polls the group `i + 1` before it, until a total and all groups after
+    /// it have arrived. The seed stands before the first group.
+    #[inline(always)]
+    fn wait_for_groups<M: Machine>(&self, cx: &Context<M>, op: &impl Operator<T>, group: usize) -> Option<T> {
+        let (m, epoch) = (cx.m, cx.header.epoch);
+        let (slot, epoch) = match group.checked_sub(m.lane() + 1) {
+            Some(earlier) => (self.group_slot(earlier), epoch),
+            None => (self.seed_slot(epoch - 1), epoch - 1),
+        };
+        let mut seen = (m.lane() >= group && !cx.header.continues).then_some(Carry { value: None, closed: true });
+        let mut polls = seen.is_none();
+        let nearest = loop {
+            if polls {
+                seen = self.peek(cx, slot, epoch);
+            }
+            let closed = m.ballot(is_closed(seen));
+            if closed.trailing_zeros() < m.ballot(seen.is_none()).trailing_zeros() {
+                break closed.trailing_zeros();
+            }
+            // No lane asks again for what it has, unless it may be the one to find a total.
+            polls = closed == 0 || seen.is_none() && warp::below(m, closed) == 0;
+            m.sleep(cx.header.poll);
+        };
+        let value = seen.and_then(|group| group.value);
+        (0..nearest + 1)
+            .rev()
+            .fold(None, |far, lane| cx.join(op, far, warp::shuffle_some(m, value, false, From::Lane(lane))))
     }
 
     /// The same for a CPU, whose few tiles in flight need no groups.
@@ -253,7 +237,7 @@ impl<T: Copy> Chain<T> {
             prefix = loop {
                 match self.peek(cx, self.tile_slot(earlier), cx.header.epoch) {
                     Some(carry) => break prefix.then(cx, op, carry),
-                    None => cx.m.sleep(tuning::POLL_PAUSE),
+                    None => cx.m.sleep(cx.header.poll),
                 }
             };
         }
@@ -264,4 +248,9 @@ impl<T: Copy> Chain<T> {
         }
         Some((prefix.value, total.value))
     }
+}
+
+#[inline(always)]
+fn is_closed<T>(carry: Option<Carry<T>>) -> bool {
+    matches!(carry, Some(Carry { closed: true, .. }))
 }

@@ -108,7 +108,12 @@ impl<T: Copy> Relay<T> {
     }
 
     #[inline(always)]
-    fn look_back<M: Machine>(&self, cx: &Context<M>, op: &impl Operator<T>, wants_prefix: impl Fn(bool) -> bool) -> Option<T> {
+    fn look_back<M: Machine>(
+        &self,
+        cx: &Context<M>,
+        op: &impl Operator<T>,
+        wants_prefix: impl Fn(bool) -> bool,
+    ) -> Option<T> {
         let m = cx.m;
         let (slot, has_slot) = (self.warps.of_warp(m, m.lane()), m.lane() < m.warps());
         // SAFETY: every warp posted before the barrier.

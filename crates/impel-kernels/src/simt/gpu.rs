@@ -132,8 +132,8 @@ impl Machine for Gpu {
         call!(ballot(vote))
     }
     #[inline(always)]
-    fn any(self, vote: bool) -> bool {
-        call!(any(vote))
+    fn any_failed(self, failed: bool) -> bool {
+        call!(any(failed))
     }
 
     #[inline(always)]

@@ -97,8 +97,13 @@ pub trait Machine: Copy {
     fn shuffle_down(self, word: Word, distance: u32) -> Word;
     /// One bit for each lane that passed `true`.
     fn ballot(self, vote: bool) -> u32;
-    /// Whether any lane passed `true`. Costs nothing where `vote` is a constant.
-    fn any(self, vote: bool) -> bool;
+    /// Whether any lane passed `true`.
+    #[inline(always)]
+    fn any(self, vote: bool) -> bool {
+        self.ballot(vote) != 0
+    }
+    /// Whether any lane has failed. Costs nothing in a kernel where every such vote is a constant `false`.
+    fn any_failed(self, failed: bool) -> bool;
 
     /// Runs user code. A panic in it comes back as an error, so the thread still reaches every barrier.
     ///

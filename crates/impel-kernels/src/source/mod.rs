@@ -32,13 +32,6 @@ pub trait Source: Copy {
     /// How many items it has.
     fn len(&self) -> usize;
 
-    /// Has the warp bring the memory of some items into the cache.
-    ///
-    /// # Safety
-    /// They lie within the length.
-    #[inline(always)]
-    unsafe fn prefetch<M: Machine>(&self, _m: M, _start: usize, _len: usize) {}
-
     /// Starts to load `S::ROUNDS` runs. The first begins at `first`, and each other `stride` items on.
     ///
     /// # Safety
@@ -90,12 +83,6 @@ impl<I: Source, S: Step<I::Item>> Source for Stepped<I, S> {
     }
 
     #[inline(always)]
-    unsafe fn prefetch<M: Machine>(&self, m: M, start: usize, len: usize) {
-        // SAFETY: the caller's promise.
-        unsafe { self.input.prefetch(m, start, len) }
-    }
-
-    #[inline(always)]
     unsafe fn stage<M: Machine, Sh: Shape>(&self, staged: &mut I::Staged, first: usize, stride: isize) {
         // SAFETY: the caller's promise.
         unsafe { self.input.stage::<M, Sh>(staged, first, stride) }
@@ -132,12 +119,6 @@ macro_rules! zip {
             #[inline(always)]
             fn len(&self) -> usize {
                 self.0.len()
-            }
-
-            #[inline(always)]
-            unsafe fn prefetch<M: Machine>(&self, m: M, start: usize, len: usize) {
-                // SAFETY: the caller's promise holds for each, as they are equally long.
-                unsafe { $(self.$i.prefetch(m, start, len);)* }
             }
 
             #[inline(always)]

@@ -24,12 +24,6 @@ impl<I: Source> Source for Window<I> {
     }
 
     #[inline(always)]
-    unsafe fn prefetch<M: Machine>(&self, m: M, start: usize, len: usize) {
-        // SAFETY: the window lies within the input.
-        unsafe { self.input.prefetch(m, self.skip + start, len) }
-    }
-
-    #[inline(always)]
     unsafe fn stage<M: Machine, S: Shape>(&self, staged: &mut I::Staged, first: usize, stride: isize) {
         // SAFETY: the window lies within the input.
         unsafe { self.input.stage::<M, S>(staged, self.skip + first, stride) }
@@ -59,12 +53,6 @@ impl<I: Source> Source for Rev<I> {
     #[inline(always)]
     fn len(&self) -> usize {
         self.0.len()
-    }
-
-    #[inline(always)]
-    unsafe fn prefetch<M: Machine>(&self, m: M, start: usize, len: usize) {
-        // SAFETY: the mirror image of items in range is in range.
-        unsafe { self.0.prefetch(m, self.len() - start - len, len) }
     }
 
     #[inline(always)]

@@ -59,17 +59,6 @@ impl<T: Copy> Source for Slice<T> {
     }
 
     #[inline(always)]
-    unsafe fn prefetch<M: Machine>(&self, m: M, start: usize, len: usize) {
-        const LINE: usize = crate::tuning::knob(option_env!("K_LINE"), 128);
-        // SAFETY: the caller's promise.
-        let (from, mut offset) = (unsafe { self.at::<M>(start) }, (m.lane() * LINE) as u32);
-        while offset < (len * size_of::<T>()) as u32 {
-            M::prefetch(from.wrapping_byte_add(offset as usize));
-            offset += (M::LANES * LINE) as u32;
-        }
-    }
-
-    #[inline(always)]
     unsafe fn stage<M: Machine, S: Shape>(&self, staged: &mut Registers<T>, first: usize, stride: isize) {
         if const { Self::stages::<M, S>() } {
             // SAFETY: the runs are in range, and `stages` says that the registers hold them. The stride is a whole

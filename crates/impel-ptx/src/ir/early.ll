@@ -8,15 +8,16 @@ declare i32 @impel.thread() speculatable nounwind willreturn memory(none)
 declare i32 @impel.threads() speculatable nounwind willreturn memory(none)
 
 ; Defined after optimisation, which would take them apart.
-declare i1 @impel.any(i1) convergent nounwind willreturn memory(none)
+declare i1 @impel.any(i1) convergent nounwind willreturn memory(inaccessiblemem: readwrite)
 declare ptr addrspace(1) @impel.global(ptr) speculatable nounwind willreturn memory(none)
 declare <4 x i32> @impel.load_wide(ptr nocapture) nounwind willreturn nosync nofree memory(argmem: read)
 declare void @impel.store_wide(ptr nocapture, <4 x i32>) nounwind willreturn nosync nofree memory(argmem: write)
 declare void @impel.may_fail() nounwind willreturn nosync nofree memory(inaccessiblemem: write)
 
 ; "impel" tells this assembly from a user's.
-; An exchange between lanes, which is dropped when nothing uses its result.
-attributes #0 = { "impel" convergent nounwind willreturn memory(none) }
+; An exchange between lanes. It stays even if nothing uses its result: rustc knows nothing of warps, and may have copied
+; it into two branches, so lanes in the other copy may be waiting for it. For the same reason barriers are not `.aligned`.
+attributes #0 = { "impel" convergent nounwind willreturn memory(inaccessiblemem: readwrite) }
 ; A barrier.
 attributes #1 = { "impel" convergent nounwind }
 ; A hint.
@@ -49,7 +50,7 @@ define ptr @__impel_shared() {
 }
 
 define void @__impel_sync_block(ptr %site) convergent {
-  call void asm sideeffect "bar.sync 0;", "~{memory}"() #1
+  call void asm sideeffect "barrier.sync 0;", "~{memory}"() #1
   ret void
 }
 
@@ -70,24 +71,24 @@ define void @__impel_sleep(i32 %nanoseconds) {
 
 define i32 @__impel_shuffle(i32 %word, i32 %from) convergent {
   %frozen = freeze i32 %word
-  %result = call i32 asm "shfl.sync.idx.b32 $0, $1, $2, 31, -1;", "=r,r,r"(i32 %frozen, i32 %from) #0
+  %result = call i32 asm sideeffect "shfl.sync.idx.b32 $0, $1, $2, 31, -1;", "=r,r,r"(i32 %frozen, i32 %from) #0
   ret i32 %result
 }
 
 define i32 @__impel_shuffle_up(i32 %word, i32 %distance) convergent {
   %frozen = freeze i32 %word
-  %result = call i32 asm "shfl.sync.up.b32 $0, $1, $2, 0, -1;", "=r,r,r"(i32 %frozen, i32 %distance) #0
+  %result = call i32 asm sideeffect "shfl.sync.up.b32 $0, $1, $2, 0, -1;", "=r,r,r"(i32 %frozen, i32 %distance) #0
   ret i32 %result
 }
 
 define i32 @__impel_shuffle_down(i32 %word, i32 %distance) convergent {
   %frozen = freeze i32 %word
-  %result = call i32 asm "shfl.sync.down.b32 $0, $1, $2, 31, -1;", "=r,r,r"(i32 %frozen, i32 %distance) #0
+  %result = call i32 asm sideeffect "shfl.sync.down.b32 $0, $1, $2, 31, -1;", "=r,r,r"(i32 %frozen, i32 %distance) #0
   ret i32 %result
 }
 
 define i32 @__impel_ballot(i1 zeroext %vote) convergent {
-  %votes = call i32 asm "vote.sync.ballot.b32 $0, $1, -1;", "=r,b"(i1 %vote) #0
+  %votes = call i32 asm sideeffect "vote.sync.ballot.b32 $0, $1, -1;", "=r,b"(i1 %vote) #0
   ret i32 %votes
 }
 
@@ -122,14 +123,37 @@ define void @__impel_prefetch(ptr %pointer) {
   ret void
 }
 
+; The local side goes word by word, since only integers split to fit the fields that overlap them.
 define void @__impel_load_wide(ptr %to, ptr %from) {
   %words = call <4 x i32> @impel.load_wide(ptr %from)
-  store <4 x i32> %words, ptr %to, align 4
+  %to0 = getelementptr inbounds i32, ptr %to, i64 0
+  %word0 = extractelement <4 x i32> %words, i64 0
+  store i32 %word0, ptr %to0
+  %to1 = getelementptr inbounds i32, ptr %to, i64 1
+  %word1 = extractelement <4 x i32> %words, i64 1
+  store i32 %word1, ptr %to1
+  %to2 = getelementptr inbounds i32, ptr %to, i64 2
+  %word2 = extractelement <4 x i32> %words, i64 2
+  store i32 %word2, ptr %to2
+  %to3 = getelementptr inbounds i32, ptr %to, i64 3
+  %word3 = extractelement <4 x i32> %words, i64 3
+  store i32 %word3, ptr %to3
   ret void
 }
 
 define void @__impel_store_wide(ptr %to, ptr %from) {
-  %words = load <4 x i32>, ptr %from, align 4
+  %from0 = getelementptr inbounds i32, ptr %from, i64 0
+  %word0 = load i32, ptr %from0
+  %words0 = insertelement <4 x i32> undef, i32 %word0, i64 0
+  %from1 = getelementptr inbounds i32, ptr %from, i64 1
+  %word1 = load i32, ptr %from1
+  %words1 = insertelement <4 x i32> %words0, i32 %word1, i64 1
+  %from2 = getelementptr inbounds i32, ptr %from, i64 2
+  %word2 = load i32, ptr %from2
+  %words2 = insertelement <4 x i32> %words1, i32 %word2, i64 2
+  %from3 = getelementptr inbounds i32, ptr %from, i64 3
+  %word3 = load i32, ptr %from3
+  %words = insertelement <4 x i32> %words2, i32 %word3, i64 3
   call void @impel.store_wide(ptr %to, <4 x i32> %words)
   ret void
 }

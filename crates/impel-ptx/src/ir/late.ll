@@ -1,7 +1,7 @@
 ; What stays opaque during optimisation, linked after it.
 
 define i1 @impel.any(i1 %vote) convergent {
-  %any = call i1 asm "vote.sync.any.pred $0, $1, -1;", "=b,b"(i1 %vote) convergent nounwind willreturn memory(none)
+  %any = call i1 asm sideeffect "vote.sync.any.pred $0, $1, -1;", "=b,b"(i1 %vote) convergent nounwind willreturn memory(inaccessiblemem: readwrite)
   ret i1 %any
 }
 

@@ -9,7 +9,7 @@ use crate::{
 pub fn unroll_and_split(module: &Module) -> Result<()> {
     module.run("function(loop(loop-rotate,loop-unroll-full),early-cse,simplifycfg)")?;
     undefine_at_birth(module);
-    module.run("function(sroa)")
+    module.run("function(sroa,sccp,simplifycfg)")
 }
 
 /// Makes each local undefined wherever its lifetime starts.

@@ -133,28 +133,26 @@ fn inline_guards(module: &Module, entry: &str) -> Result<()> {
 
 fn optimise(module: &Module) -> Result<()> {
     module.run("function(sccp,simplifycfg)")?;
-    fold_votes(module);
     locals::unroll_and_split(module)?;
+    fold_votes(module);
     module.run(OPTIMISE)?;
-    while fold_votes(module) {
+    if fold_votes(module) {
         module.run(OPTIMISE)?;
     }
     Ok(())
 }
 
-/// Replaces each `any` of a constant, and says whether there was one.
+/// Removes the kernel's `any` votes if no lane ever votes yes, and says whether it did.
 ///
-/// Inside the optimiser this could split a vote into a path that skips it and a path that waits for all lanes.
+/// It is all or none: rustc may have copied one vote into two branches, and lanes in the other copy would wait for ever.
 fn fold_votes(module: &Module) -> bool {
-    let mut folded = false;
-    for vote in module.calls_of("impel.any") {
-        if vote.operand(0).integer().is_some() {
-            vote.replace_with(vote.operand(0));
-            vote.erase();
-            folded = true;
-        }
+    let votes = module.calls_of("impel.any");
+    let idle = !votes.is_empty() && votes.iter().all(|vote| vote.operand(0).integer() == Some(0));
+    for vote in votes.into_iter().filter(|_| idle) {
+        vote.replace_with(vote.operand(0));
+        vote.erase();
     }
-    folded
+    idle
 }
 
 fn emit(module: &Module, entry: &str) -> Result<String> {

@@ -155,8 +155,8 @@ impl Machine for Cpu<'_> {
         vote.into()
     }
     #[inline(always)]
-    fn any(self, vote: bool) -> bool {
-        vote
+    fn any_failed(self, failed: bool) -> bool {
+        failed
     }
     #[inline(always)]
     fn guard<R>(self, f: impl FnOnce() -> R) -> Result<R, PanicSite> {

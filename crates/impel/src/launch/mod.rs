@@ -38,7 +38,7 @@ pub struct Plan {
     layout: Layout,
     work: usize,
     pause: u32,
-    ahead: u32,
+    poll: u32,
     /// The tiles launched so far.
     pub done: usize,
 }
@@ -49,7 +49,7 @@ impl Plan {
         let (width, tile) = (tuning::width(profile, limits.lanes()), limits.tile(profile, work));
         let batch = limits.lanes() * width * tuning::rounds(profile, limits.lanes());
         #[cfg(feature = "__tune")]
-        let tile = backend.overrides.apply(tile, limits.lanes() * width, profile.loaded);
+        let tile = if limits.lanes() > 1 { backend.overrides.apply(tile, limits.lanes() * width) } else { tile };
         let tiles = work.div_ceil(tile.warps * tile.span).clamp(1, limits.max_tiles(profile));
         let layout = Layout {
             lanes: limits.lanes(),
@@ -62,7 +62,7 @@ impl Plan {
             state_bytes: 0,
             relays: 0,
         };
-        Self { layout, work, pause: tile.pause, ahead: tile.ahead, done: 0 }
+        Self { layout, work, pause: tile.pause, poll: tile.poll, done: 0 }
     }
 
     /// The units of work in a tile.
@@ -88,8 +88,8 @@ impl Plan {
             )));
         }
         let (states, status) = session.prepare(self.layout.state_bytes)?;
-        let (span, pause, ahead) = (self.layout.span, self.pause, self.ahead);
-        Ok(Header { first: 0, span, states, epoch: 0, continues: false, finishes: false, pause, ahead, status })
+        let (span, pause, poll) = (self.layout.span, self.pause, self.poll);
+        Ok(Header { first: 0, span, states, epoch: 0, continues: false, finishes: false, pause, poll, status })
     }
 
     /// Moves on by at most `tiles`.

@@ -7,8 +7,7 @@ pub struct Overrides {
     warps: Option<usize>,
     rounds: Option<usize>,
     pause: Option<usize>,
-    /// In KiB.
-    ahead: Option<usize>,
+    poll: Option<usize>,
 }
 
 impl Overrides {
@@ -19,19 +18,21 @@ impl Overrides {
                 Some(("warps", Ok(warps @ 1..=MAX_WARPS))) => overrides.warps = Some(warps),
                 Some(("rounds", Ok(rounds @ 1..))) => overrides.rounds = Some(rounds),
                 Some(("pause", Ok(pause))) => overrides.pause = Some(pause),
-                Some(("ahead", Ok(ahead))) => overrides.ahead = Some(ahead),
-                _ => panic!("IMPEL_TUNE takes warps=1..={MAX_WARPS}, rounds=1.., pause=0.. and ahead=0.., not `{setting}`"),
+                Some(("poll", Ok(poll))) => overrides.poll = Some(poll),
+                _ => panic!(
+                    "IMPEL_TUNE takes warps=1..={MAX_WARPS}, rounds=1.., pause=0.. and poll=0.., not `{setting}`"
+                ),
             }
         }
         overrides
     }
 
-    pub fn apply(&self, tile: Tile, round: usize, loaded: usize) -> Tile {
+    pub fn apply(&self, tile: Tile, round: usize) -> Tile {
         Tile {
             warps: self.warps.unwrap_or(tile.warps),
             span: self.rounds.map_or(tile.span, |rounds| rounds * round),
             pause: self.pause.map_or(tile.pause, |pause| pause as u32),
-            ahead: self.ahead.map_or(tile.ahead, |kib| ((kib << 10) / loaded.max(1)) as u32),
+            poll: self.poll.map_or(tile.poll, |poll| poll as u32),
         }
     }
 }
