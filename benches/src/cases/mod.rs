@@ -1,10 +1,12 @@
 //! The cases, a file for each group. A case with the name of one in the baseline must have its input and its checksum.
 //! What each must reach is in targets.csv and limits.csv.
 
+mod bins;
 mod cliffs;
 mod cpu;
 mod first_use;
 mod fusion;
+mod merging;
 mod primitives;
 mod questions;
 mod sorting;
@@ -27,9 +29,14 @@ const GROUPS: &[(&str, Cases)] = &[
     ("questions", questions::CASES),
     ("fusion", fusion::CASES),
     ("sorting", sorting::CASES),
+    ("sorting", merging::CASES),
+    ("sorting", bins::CASES),
     (CPU, cpu::CASES),
+    (CPU, merging::CPU_CASES),
+    (CPU, bins::CPU_CASES),
     (FIRST_USE, first_use::CASES),
     ("cliffs", cliffs::CASES),
+    ("cliffs", bins::CLIFFS),
 ];
 
 #[derive(Clone, Copy)]

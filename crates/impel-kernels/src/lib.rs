@@ -13,6 +13,7 @@ pub mod lookback;
 pub mod memory;
 pub mod pass;
 pub mod run;
+pub mod search;
 pub mod simt;
 pub mod sink;
 pub mod source;

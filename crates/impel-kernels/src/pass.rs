@@ -7,7 +7,7 @@ use crate::{
     fault::{Status, Thread},
     run::{Run, Shape, Single},
     simt::{Kernel, Machine},
-    tuning::{self, Profile},
+    tuning::{self, Limits, Profile},
 };
 use core::{marker::PhantomData, ops::Deref};
 
@@ -74,6 +74,15 @@ pub trait Consumer<T>: Copy {
     /// Takes its share of the launch's memory.
     fn reserve(&mut self, _layout: &mut Layout) {}
 
+    /// How many tiles it wants at most, if each has a cost of its own. It gets more where the feed holds its items.
+    fn most_tiles(&self, _limits: &Limits) -> Option<usize> {
+        None
+    }
+
+    /// Sets up what the block shares. Every thread calls it before the feed runs, so it may hold barriers.
+    #[inline(always)]
+    fn prepare<M: Machine>(&self, _cx: &Context<M>) {}
+
     /// Whether this launch may run. All threads give the same answer.
     #[inline(always)]
     fn admits<M: Machine>(&self, _cx: &Context<M>) -> bool {
@@ -92,6 +101,8 @@ pub trait Consumer<T>: Copy {
 pub struct Layout {
     /// The threads in a warp.
     pub lanes: usize,
+    /// What the device has room for.
+    pub limits: Limits,
     /// The warps in a block.
     pub warps: usize,
     /// The units of work in a span.
@@ -186,8 +197,8 @@ impl<M: Machine, F: Feed, C: Consumer<F::Item>> Shape for ShapeOf<M, F, C> {
 }
 
 impl<F: Feed, C: Consumer<F::Item>> Kernel for Pass<F, C> {
-    const MAX_THREADS: u32 = tuning::MAX_WARPS as u32 * 32;
-    const MIN_BLOCKS: u32 = tuning::min_blocks(&Self::PROFILE);
+    const MAX_THREADS: u32 = (tuning::MAX_WARPS * tuning::bins::gang(&Self::PROFILE)) as u32 * 32;
+    const MIN_BLOCKS: u32 = if tuning::bins::gang(&Self::PROFILE) > 1 { 1 } else { tuning::min_blocks(&Self::PROFILE) };
 
     #[inline(always)]
     unsafe fn run<M: Machine>(&self, m: M) {
@@ -199,6 +210,7 @@ impl<F: Feed, C: Consumer<F::Item>> Kernel for Pass<F, C> {
             let thread = Thread::new(m, header.status);
             let cx = Context { thread, header, start, end, is_last: start < end && end == work, in_place: C::IN_PLACE };
             if self.consumer.admits(&cx) {
+                self.consumer.prepare(&cx);
                 self.feed.run::<M, ShapeOf<M, F, C>>(&cx, self.consumer.open());
                 cx.finish();
             }

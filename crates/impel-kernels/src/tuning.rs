@@ -1,5 +1,8 @@
 //! Every number that was found by measuring.
 
+pub mod bins;
+pub mod merge;
+
 use crate::run::MAX_WIDTH;
 
 /// What a device has room for.
@@ -49,6 +52,10 @@ pub struct Profile {
     pub searches: bool,
     /// Whether neighbouring items must go to neighbouring lanes.
     pub striped: bool,
+    /// The size of the items that it merges, or 0 if it merges none.
+    pub merged: usize,
+    /// Whether it ends in bins.
+    pub bins: bool,
 }
 
 impl Profile {
@@ -64,6 +71,8 @@ impl Profile {
         packs: false,
         searches: false,
         striped: false,
+        merged: 0,
+        bins: false,
     };
 
     /// A buffer that is accessed in runs.
@@ -84,6 +93,8 @@ impl Profile {
             packs: self.packs | other.packs,
             searches: self.searches | other.searches,
             striped: self.striped | other.striped,
+            merged: max(self.merged, other.merged),
+            bins: self.bins | other.bins,
         }
     }
 }
@@ -114,6 +125,7 @@ pub const fn width(pass: &Profile, lanes: usize) -> usize {
     let shuffles = pass.folds || pass.packs;
     let width = match pass.widest {
         _ if pass.striped => 1,
+        _ if pass.bins && pass.held == 0 => bins::width(pass),
         0 if pass.looks_back => 8,
         0 => 1,
         size if size.is_power_of_two() => afford(
@@ -139,7 +151,9 @@ pub const fn rounds(pass: &Profile, lanes: usize) -> usize {
     }
     let width = width(pass, lanes);
     // Shared memory limits the warps of a pass that holds items, so each of them keeps more loads in flight.
-    let bytes = if pass.held > 0 {
+    let bytes = if pass.bins {
+        bins::loaded_bytes(pass)
+    } else if pass.held > 0 {
         knob(option_env!("K_HELD"), 64)
     } else if pass.looks_back {
         64
@@ -203,6 +217,9 @@ impl Limits {
 
     /// The shape for a pass over `work` units. It depends on nothing else, so neither do a float result's bits.
     pub fn tile(&self, pass: &Profile, work: usize) -> Tile {
+        if pass.merged > 0 && self.lanes() > 1 {
+            return self.merge_tile(pass, work);
+        }
         let round = self.lanes() * width(pass, self.lanes());
         let batch = round * rounds(pass, self.lanes());
         let whole_batches = |units: usize| (units / batch).max(1) * batch;

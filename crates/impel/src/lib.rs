@@ -46,8 +46,8 @@ pub mod prelude {
     pub use crate::{
         Device, DeviceVec, Element, Plain,
         iter::{
-            CollectOps, CollectiveOps, DeviceIterator, InPlaceOps, IndexedDeviceIterator, IndexedOps,
-            IntoDeviceIterator, ReduceOps,
+            BinOps, CollectOps, CollectiveOps, DeviceIterator, InPlaceOps, IndexedDeviceIterator, IndexedOps,
+            IntoDeviceIterator, MergeOps, ReduceOps, SearchOps,
         },
         sink::discard,
     };

@@ -1,5 +1,6 @@
 //! The ways in which a pass can end.
 
+pub mod bins;
 mod fold;
 mod pack;
 mod split;

@@ -5,6 +5,7 @@
 
 mod expand;
 mod linear;
+mod merge;
 mod offsets;
 mod reduce_offsets;
 mod reduce_runs;
@@ -15,6 +16,7 @@ mod step;
 
 pub use expand::{Expand, Row};
 pub use linear::Linear;
+pub use merge::{Difference, Everything, Intersection, Merge, Rule, SymmetricDifference, Union};
 pub use offsets::{Chunks, Marked, Offsets, Stored};
 pub use reduce_offsets::ReduceOffsets;
 pub use reduce_runs::ReduceRuns;

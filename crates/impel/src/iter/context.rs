@@ -1,12 +1,13 @@
 //! Buffers that a closure reads freely.
 
 use super::{
-    DeviceIterator, IndexedDeviceIterator, Map, collect, collective, expand,
+    DeviceIterator, IndexedDeviceIterator, IntoDeviceIterator, Map, Ordered, PartitionPoints, bins, collect,
+    collective, expand,
     level::{AllowsCollective, Collective, KnowsPositions, Level},
     per_item, reduce,
 };
 use crate::{
-    Atomic, AtomicSlice, DeviceClosure, DeviceSlice, DeviceSliceMut, DeviceVec, Element, Integer, Result,
+    Atomic, AtomicSlice, DeviceClosure, DeviceSlice, DeviceSliceMut, DeviceVec, Element, Integer, Plain, Result,
     launch::Binding,
 };
 use impel_kernels::{
@@ -16,7 +17,7 @@ use impel_kernels::{
     source::Source,
     step,
 };
-use std::ops::Range;
+use std::{cmp::Ordering, ops::Range};
 
 /// What [`with`](DeviceIterator::with) takes: a borrowed buffer, an [`AtomicSlice`], or a tuple of them.
 #[diagnostic::on_unimplemented(
@@ -188,6 +189,44 @@ impl<I: DeviceIterator, C: Context> With<I, C> {
     {
         let (input, op) = self.attach(op);
         collective::exclusive_scan(input, init, op)
+    }
+
+    /// See [`MergeOps::ordered_by`](super::MergeOps::ordered_by).
+    pub fn ordered_by<F>(self, compare: F) -> Ordered<Lending<I, C>, InContext<F, C::View>>
+    where
+        F: Fn(&I::Item, &I::Item, C::Slices) -> Ordering + DeviceClosure,
+    {
+        let (input, compare) = self.attach(compare);
+        Ordered::new(input, compare)
+    }
+
+    /// See [`SearchOps::partition_point_in`](super::SearchOps::partition_point_in).
+    #[expect(clippy::type_complexity)]
+    pub fn partition_point_in<S, F>(
+        self,
+        sorted: S,
+        is_before: F,
+    ) -> PartitionPoints<Lending<I, C>, S::Iter, InContext<F, C::View>>
+    where
+        S: IntoDeviceIterator<Item: Element, Iter: IndexedDeviceIterator + Clone>,
+        F: Fn(&S::Item, &I::Item, C::Slices) -> bool + DeviceClosure,
+    {
+        let (input, is_before) = self.attach(is_before);
+        PartitionPoints::new(input, sorted.into_device_iter(), is_before)
+    }
+
+    /// See [`BinOps::scatter_reduce_into`](super::BinOps::scatter_reduce_into).
+    pub fn scatter_reduce_into<'a, N: Integer, T: Plain, F>(
+        self,
+        target: impl Into<DeviceSliceMut<'a, T>>,
+        op: F,
+    ) -> Result<()>
+    where
+        I: DeviceIterator<Item = (N, T)>,
+        F: Fn(T, T, C::Slices) -> T + DeviceClosure,
+    {
+        let (input, op) = self.attach(op);
+        bins::scatter_reduce(input, target.into(), op)
     }
 
     /// See [`CollectOps::for_each`](super::CollectOps::for_each).

@@ -2,7 +2,7 @@
 
 use super::{DeviceIterator, IndexedDeviceIterator, IntoDeviceIterator, Zip, lazy, read_linearly};
 use crate::{Error, Result, launch::Binding};
-use impel_kernels::source::{self, Reindex, Source, Window};
+use impel_kernels::source::{self, Permutation, Reindex, Source, Window};
 
 /// Stages that need each item's position. They keep a pipeline indexed, and do not compile after a filter or a
 /// collective stage.
@@ -106,6 +106,28 @@ pub trait IndexedOps: DeviceIterator {
         Chain(self, other.into_device_iter())
     }
 
+    /// The items in a random order, which depends only on the seed and the length: it is the same on every device.
+    ///
+    /// The order is computed for each position and never stored, so `take(k)` draws `k` items without replacement at a
+    /// cost that follows `k`. It is not fit for cryptography.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let mut deck = device.range(0..52).shuffle(7).collect()?.to_vec()?;
+    /// assert!(!deck.is_sorted());
+    /// deck.sort();
+    /// assert!(deck.into_iter().eq(0..52));
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias("shuffle_copy", "shuffle_iterator", "sample"))]
+    fn shuffle(self, seed: u64) -> Shuffle<Self>
+    where
+        Self: IndexedDeviceIterator,
+    {
+        Shuffle(self, seed)
+    }
+
     /// The whole sequence `n` times. Earlier closures run `n` times for each item.
     ///
     /// ```
@@ -193,6 +215,10 @@ stage!(Take(usize), "take", |self, input| Ok(Window { input, skip: 0, len: input
 stage!(StepBy(usize), "step_by", |self, input| match self.1 {
     0 => Err(Error::invalid("the step of `step_by` must not be 0")),
     step => Ok(Reindex { input, len: input.len().div_ceil(step), position: move |i: usize| i.wrapping_mul(step) }),
+});
+stage!(Shuffle(u64), "shuffle", |self, input| {
+    let permutation = Permutation::new(input.len(), self.1);
+    Ok(Reindex { input, len: input.len(), position: move |i| permutation.at(i) })
 });
 
 /// See [`IndexedOps::chain`].

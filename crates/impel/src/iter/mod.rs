@@ -8,8 +8,11 @@
 //! | [`DeviceIterator`] | Per-item stages: `map`, `filter`, `enumerate`, `gather_from`, `with` |
 //! | [`IndexedOps`] | Stages that need positions: `zip`, `rev`, `skip`, `chain` |
 //! | [`CollectiveOps`] | Scans, segments, keyed operations, `expand`, `dedup` |
+//! | [`MergeOps`] | Two sorted pipelines as one: `merge`, `union`, `intersection`, `difference` |
+//! | [`SearchOps`] | Many searches of a sorted sequence: `lower_bound_in`; comparisons: `eq`, `mismatch` |
 //! | [`CollectOps`] | Consumers that store: `collect`, `write_to`, `scatter_into`, `for_each` |
 //! | [`ReduceOps`] | Consumers that give one value: `reduce`, `sum`, `max`, `any` |
+//! | [`BinOps`] | Consumers that combine items by index: `histogram`, `scatter_reduce_into` |
 //! | [`InPlaceOps`] | Changes to a buffer or a tuple of columns: `retain`, `dedup`, scans |
 //!
 //! All are in the [prelude](crate::prelude), and none can be implemented outside this crate.
@@ -17,6 +20,7 @@
 //! A per-item closure runs at most once for each item. The exceptions are the stages that read an item again. They say
 //! so, and ask for a pipeline that is `Clone`, which all are but those over `iter_mut`.
 
+mod bins;
 mod collect;
 mod collective;
 mod columns;
@@ -26,20 +30,25 @@ mod in_place;
 mod indexed;
 mod lazy;
 pub mod level;
+mod merge;
 mod per_item;
 mod reduce;
+mod search;
 mod segments;
 mod sources;
 mod zip;
 
+pub use bins::BinOps;
 pub use collect::CollectOps;
 pub use collective::CollectiveOps;
 pub use columns::{Columns, GrowableColumns};
 pub use context::{Context, With};
 pub use in_place::InPlaceOps;
-pub use indexed::{Chain, IndexedOps, Rev, Skip, StepBy, Take};
+pub use indexed::{Chain, IndexedOps, Rev, Shuffle, Skip, StepBy, Take};
+pub use merge::{MergeOps, Ordered};
 pub use per_item::{Enumerate, GatherFrom, Map};
 pub use reduce::ReduceOps;
+pub use search::{PartitionPoints, SearchOps};
 pub use segments::Segments;
 pub use sources::{Iter, IterMut, Range, Repeat};
 pub use zip::Zip;

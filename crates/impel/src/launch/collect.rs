@@ -121,9 +121,9 @@ fn is_well_filled<V: Target>(target: &mut V) -> bool {
     unused <= target.len() || unused * size_of::<V::Item>() <= 4096
 }
 
-/// Moves the items to a smaller buffer if much of the room is unused.
+/// Moves the items to a smaller buffer if most of the room is unused. Both parts of a roughly even split stay put.
 pub fn shrink<V: Target>(device: &Device, mut target: V) -> Result<V> {
-    if is_well_filled(&mut target) { Ok(target) } else { snug_copy(device, &target) }
+    if is_well_filled(&mut target) || target.len() >= target.room().room() / 4 { Ok(target) } else { snug_copy(device, &target) }
 }
 
 fn snug_copy<V: Target>(device: &Device, items: &V) -> Result<V> {

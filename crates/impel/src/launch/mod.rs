@@ -1,6 +1,7 @@
 //! Runs a feed into a consumer: picks the tile, lays out the memory, and launches.
 
 mod binding;
+pub mod bins;
 pub mod collect;
 pub mod fold;
 #[cfg(feature = "__tune")]
@@ -44,15 +45,17 @@ pub struct Plan {
 }
 
 impl Plan {
-    fn new(backend: &Backend, profile: &Profile, work: usize) -> Self {
+    fn new(backend: &Backend, profile: &Profile, work: usize, most_tiles: Option<usize>) -> Self {
         let limits = &backend.limits;
         let (width, tile) = (tuning::width(profile, limits.lanes()), limits.tile(profile, work));
+        let tile = most_tiles.map_or(tile, |tiles| limits.stretched(tile, profile, work, tiles));
         let batch = limits.lanes() * width * tuning::rounds(profile, limits.lanes());
         #[cfg(feature = "__tune")]
         let tile = if limits.lanes() > 1 { backend.overrides.apply(tile, limits.lanes() * width) } else { tile };
         let tiles = work.div_ceil(tile.warps * tile.span).clamp(1, limits.max_tiles(profile));
         let layout = Layout {
             lanes: limits.lanes(),
+            limits: *limits,
             warps: tile.warps,
             span: tile.span,
             tiles,
@@ -105,7 +108,8 @@ impl Plan {
 
 impl<'s, 'b, F: Feed, C: Consumer<F::Item>> Launcher<'s, 'b, F, C> {
     pub fn new(session: &'s mut Session<'b>, mut feed: F, mut consumer: C) -> Result<Self> {
-        let mut plan = Plan::new(session.backend, &Pass::<F, C>::PROFILE, feed.work());
+        let most_tiles = consumer.most_tiles(&session.backend.limits);
+        let mut plan = Plan::new(session.backend, &Pass::<F, C>::PROFILE, feed.work(), most_tiles);
         feed.reserve(&mut plan.layout);
         consumer.reserve(&mut plan.layout);
         let header = plan.first_header(session)?;

@@ -1,0 +1,297 @@
+//! Values that many threads update with any operator. They have no padding, and are valid for any bits.
+//!
+//! A value of up to eight bytes is updated by compare-and-swap, and a larger one under a lock.
+
+use crate::{
+    fault::Thread,
+    func::Operator,
+    memory,
+    run::{Run, Shape},
+    simt::Machine,
+    source::Slice,
+    unroll,
+};
+use core::{
+    hint::select_unpredictable,
+    marker::PhantomData,
+    mem::MaybeUninit,
+    sync::atomic::{
+        AtomicU8, AtomicU16, AtomicU32, AtomicU64,
+        Ordering::{Acquire, Relaxed, Release},
+    },
+};
+
+#[inline(always)]
+fn to_bits<T>(value: T) -> u64 {
+    let mut bits = 0u64;
+    // SAFETY: no more is copied than both have, and the value has no padding.
+    unsafe { (&raw mut bits).cast::<u8>().copy_from_nonoverlapping((&raw const value).cast(), size_of::<T>().min(8)) };
+    bits
+}
+
+/// # Safety
+/// `T` has at most eight bytes.
+#[inline(always)]
+unsafe fn from_bits<T>(bits: u64) -> T {
+    let mut value = MaybeUninit::<T>::uninit();
+    // SAFETY: the bits fill the value, and any are valid.
+    unsafe {
+        value.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping((&raw const bits).cast(), size_of::<T>().min(8));
+        value.assume_init()
+    }
+}
+
+/// An aligned word of 1, 2, 4 or 8 bytes that threads access only through this type.
+#[derive(Clone, Copy)]
+struct Word {
+    at: *mut u8,
+    bytes: usize,
+    /// Whether only one thread has it.
+    alone: bool,
+}
+
+macro_rules! with_atomic {
+    ($word:ident, |$atomic:ident| $body:expr) => {
+        with_atomic!(@ $word, $atomic, $body, 1 => AtomicU8, 2 => AtomicU16, 4 => AtomicU32, _ => AtomicU64)
+    };
+    (@ $word:ident, $atomic:ident, $body:expr, $($bytes:pat => $type:ty),*) => {
+        match $word.bytes {
+            $($bytes => {
+                // SAFETY: the promise of `Word::new`.
+                let $atomic = unsafe { <$type>::from_ptr($word.at.cast()) };
+                $body
+            })*
+        }
+    };
+}
+
+#[allow(clippy::useless_conversion)]
+impl Word {
+    /// # Safety
+    /// It is such a word.
+    #[inline(always)]
+    unsafe fn new<M: Machine>(at: *mut u8, bytes: usize, alone: bool) -> Self {
+        M::check(at, bytes, false);
+        Self { at, bytes, alone }
+    }
+
+    #[inline(always)]
+    fn load(self) -> u64 {
+        with_atomic!(self, |atomic| atomic.load(Relaxed).into())
+    }
+
+    /// Stores `new` if it still holds `old`, and otherwise returns what it holds.
+    #[inline(always)]
+    fn replace(self, old: u64, new: u64) -> Result<(), u64> {
+        if self.alone {
+            with_atomic!(self, |atomic| atomic.store(new as _, Relaxed));
+            return Ok(());
+        }
+        with_atomic!(self, |atomic| {
+            atomic.compare_exchange(old as _, new as _, Relaxed, Relaxed).map(drop).map_err(u64::from)
+        })
+    }
+}
+
+/// Runs `f` under a lock whose other states are 0 and 1. It gets the state, and gives the next.
+///
+/// # Safety
+/// Threads access the lock only through this function, and `f` does not panic.
+#[inline(always)]
+unsafe fn locked<M: Machine>(lock: *mut u32, alone: bool, f: impl FnOnce(u32) -> u32) {
+    const TAKEN: u32 = 2;
+    M::check(lock, 1, false);
+    // SAFETY: the caller's promise.
+    let lock = unsafe { AtomicU32::from_ptr(lock) };
+    if alone {
+        return lock.store(f(lock.load(Relaxed)), Relaxed);
+    }
+    loop {
+        let state = lock.swap(TAKEN, Acquire);
+        if state != TAKEN {
+            return lock.store(f(state), Release);
+        }
+    }
+}
+
+#[repr(C)]
+struct Guarded<T> {
+    /// The lock, which is 1 once there is a value.
+    state: u32,
+    value: MaybeUninit<T>,
+}
+
+/// Cells that each hold a value or none. Zeroed ones hold none.
+#[derive(Clone, Copy)]
+pub struct Cells<T> {
+    start: *mut u8,
+    alone: bool,
+    value: PhantomData<T>,
+}
+
+impl<T: Copy> Cells<T> {
+    const ARE_WORDS: bool = size_of::<T>() <= 8;
+    /// The size of one.
+    pub const BYTES: usize = match size_of::<T>() {
+        0..=4 => 4,
+        5..=8 => 8,
+        _ => size_of::<Guarded<T>>(),
+    };
+    /// A word holds its value's bits XOR these, so the one value that has them does not fit. It is a rare one.
+    const MISFIT: u64 = 0xFFF5_C3A1_FFA5_3C97 & (u64::MAX >> if Self::BYTES == 4 { 32 } else { 0 });
+
+    /// # Safety
+    /// The cells that are used start there, aligned for a word and a `T`. Only one thread has them if `alone`.
+    #[inline(always)]
+    pub(super) unsafe fn new(start: *mut u8, alone: bool) -> Self {
+        Self { start, alone, value: PhantomData }
+    }
+
+    #[inline(always)]
+    fn at(self, cell: u32) -> *mut u8 {
+        self.start.wrapping_add(cell as usize * Self::BYTES)
+    }
+
+    #[inline(always)]
+    fn word<M: Machine>(self, cell: u32) -> Word {
+        // SAFETY: the promise of `new`.
+        unsafe { Word::new::<M>(self.at(cell), Self::BYTES, self.alone) }
+    }
+
+    #[inline(always)]
+    fn decode(word: u64) -> Option<T> {
+        // SAFETY: only a small value is kept in a word.
+        (word != 0).then(|| unsafe { from_bits(word ^ Self::MISFIT) })
+    }
+
+    /// The value that does not fit in a cell, if there is one.
+    #[inline(always)]
+    pub(super) fn misfit() -> Option<T> {
+        // SAFETY: the value is small.
+        (size_of::<T>() == Self::BYTES).then(|| unsafe { from_bits(Self::MISFIT) })
+    }
+
+    /// The word after one more value, which is 0 if their total does not fit.
+    #[inline(always)]
+    fn joined<M: Machine>(t: &Thread<M>, op: &impl Operator<T>, word: u64, value: T) -> u64 {
+        to_bits(Self::decode(word).map_or(value, |old| t.apply(op, old, value))) ^ Self::MISFIT
+    }
+
+    /// What a cell holds, once no thread changes it.
+    #[inline(always)]
+    pub(super) fn get<M: Machine>(self, cell: u32) -> Option<T> {
+        // SAFETY: the promise of `new`, and a state of 1 says that the value was written.
+        unsafe {
+            if const { Self::BYTES == 4 } {
+                Self::decode(memory::read::<M, u32>(self.at(cell).cast()).into())
+            } else if const { Self::ARE_WORDS } {
+                Self::decode(memory::read::<M, u64>(self.at(cell).cast()))
+            } else {
+                let guarded = memory::read::<M, Guarded<T>>(self.at(cell).cast());
+                (guarded.state == 1).then(|| guarded.value.assume_init())
+            }
+        }
+    }
+
+    /// Joins a value into a cell. If their total does not fit, it is returned and the cell left empty.
+    #[inline(always)]
+    pub(super) fn join<M: Machine>(self, t: &Thread<M>, op: &impl Operator<T>, cell: u32, value: T) -> Option<T> {
+        if const { Self::ARE_WORDS } {
+            let word = self.word::<M>(cell);
+            let mut old = word.load();
+            loop {
+                let new = Self::joined(t, op, old, value);
+                match word.replace(old, new) {
+                    Ok(()) => return Self::misfit().filter(|_| new == 0),
+                    Err(found) => old = found,
+                }
+            }
+        }
+        let guarded = self.at(cell).cast::<Guarded<T>>();
+        // SAFETY: the promise of `new`. The value is used only under its lock, and a state of 1 says that it was written.
+        unsafe {
+            locked::<M>(&raw mut (*guarded).state, self.alone, |state| {
+                let total = &mut (*guarded).value;
+                total.write(if state == 1 { t.apply(op, total.assume_init(), value) } else { value });
+                1
+            });
+        }
+        None
+    }
+
+    /// Tries once to join each item into its cell, if it has one, and removes those that got in. A CPU does not try.
+    ///
+    /// Lanes access a `spare` cell without changing it where they have no item. With no branch between them, all
+    /// accesses are in flight together.
+    #[inline(always)]
+    pub(super) fn try_join<M: Machine, S: Shape>(
+        self,
+        t: &Thread<M>,
+        op: &impl Operator<T>,
+        run: &mut Run<(usize, T), S>,
+        (cell_of, spare): (impl Fn(usize, usize) -> Option<u32>, u32),
+    ) {
+        if const { !Self::ARE_WORDS || M::LANES == 1 } {
+            return;
+        }
+        let mut seen = Run::<(Word, u64), S>::empty(0);
+        let item = |run: &Run<(usize, T), S>, k| run.get(k).and_then(|(bin, value)| Some((cell_of(bin, k)?, value)));
+        unroll!(M, k < S::WIDTH, {
+            let word = self.word::<M>(item(run, k).map_or(spare, |(cell, _)| cell));
+            seen.set(k, Some((word, word.load())));
+        });
+        unroll!(M, k < S::WIDTH, {
+            if let Some((word, old)) = seen.get(k) {
+                let new = item(run, k).map_or(0, |(_, value)| Self::joined(t, op, old, value));
+                let got_in = word.replace(old, select_unpredictable(new == 0, old, new)).is_ok() & (new != 0);
+                // SAFETY: no slot gains an item.
+                unsafe { run.assume(k, run.has(k) & !got_in) };
+            }
+        });
+    }
+}
+
+/// How many locks the values of a [`Target`] share.
+pub const LOCKS: usize = 1 << 14;
+
+/// A buffer of values that nothing else uses during the pass.
+#[derive(Clone, Copy)]
+pub struct Target<T> {
+    /// The values.
+    pub values: Slice<T>,
+    /// [`LOCKS`] zeroed words, if it [needs](Self::needs_locks) them.
+    pub locks: *mut u32,
+}
+
+impl<T: Copy> Target<T> {
+    /// Whether its values are no aligned words.
+    #[inline(always)]
+    pub fn needs_locks(values: Slice<T>) -> bool {
+        !matches!(size_of::<T>(), 1 | 2 | 4 | 8)
+            || (align_of::<T>() < size_of::<T>() && !values.start.addr().is_multiple_of(size_of::<T>()))
+    }
+
+    /// Joins a value into a bin.
+    ///
+    /// # Safety
+    /// The bin is in range, and the memory of the target is still there.
+    #[inline(always)]
+    pub(super) unsafe fn join<M: Machine>(self, t: &Thread<M>, op: &impl Operator<T>, bin: usize, value: T) {
+        // SAFETY: the caller's promise, and all threads access the values in the same one of the two ways.
+        unsafe {
+            let total = self.values.at::<M>(bin);
+            if Self::needs_locks(self.values) {
+                M::check(total, 1, false);
+                return locked::<M>(M::global(self.locks).add(bin % LOCKS), false, |state| {
+                    *total = t.apply(op, *total, value);
+                    state
+                });
+            }
+            let word = Word::new::<M>(total.cast(), size_of::<T>(), false);
+            let mut old = word.load();
+            while let Err(found) = word.replace(old, to_bits(t.apply(op, from_bits(old), value))) {
+                old = found;
+            }
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Consumers that combine the items of each index.
+//!
+//! A block keeps the bins in its own shared memory, or as many as fit, and sends them to device memory when it ends.
+//! Items for the other bins go there at once, after those with equal indices in a lane and in a warp are joined.
+
+mod cell;
+mod count;
+mod reduce;
+
+pub use cell::{LOCKS, Target};
+pub use count::Count;
+pub use reduce::{Reduce, Settle};
+
+use crate::{
+    func::Operator,
+    memory::{self, Region},
+    pass::{Context, Layout},
+    run::{Run, Shape},
+    simt::Machine,
+    tuning::{self, Limits},
+    unroll,
+    warp::{self, From, Lanes},
+};
+use cell::Cells;
+use core::{hint::select_unpredictable, mem::MaybeUninit};
+
+/// A block's own cells for the first `bins` bins. The replicas of a bin lie side by side, and so in different banks.
+#[derive(Clone, Copy)]
+struct Table {
+    region: Region<u128>,
+    bins: u32,
+    /// A power of two.
+    replicas: u32,
+}
+
+impl Table {
+    const UNPLACED: Self = Self { region: Region::UNPLACED, bins: 0, replicas: 1 };
+
+    fn place(layout: &mut Layout, bins: usize, cell_bytes: usize, most_replicas: usize) -> Self {
+        let (bins, replicas) = Limits::private_bins(layout, bins, cell_bytes, most_replicas);
+        // As far as any element is aligned.
+        layout.shared_bytes = layout.shared_bytes.next_multiple_of(128);
+        let region = Region::place(&mut layout.shared_bytes, 1, Self::pieces(bins * replicas, cell_bytes));
+        Self { region, bins: bins as u32, replicas: replicas as u32 }
+    }
+
+    /// The size of so many cells in units of 16 bytes. There is always room for a word for each lane.
+    #[inline(always)]
+    fn pieces(cells: usize, cell_bytes: usize) -> usize {
+        (cells * cell_bytes).max(32 * size_of::<u64>()).div_ceil(16)
+    }
+
+    #[inline(always)]
+    fn start(self, m: impl Machine) -> *mut u8 {
+        self.region.of_warp(m, 0).cast()
+    }
+
+    /// Fills the cells with zeros. The whole block calls it.
+    #[inline(always)]
+    fn clear<M: Machine>(self, m: M, cell_bytes: usize) {
+        let (mut piece, pieces) = (m.thread(), Self::pieces((self.bins * self.replicas) as usize, cell_bytes));
+        while piece < pieces {
+            // SAFETY: `place` made room for the piece, which is this thread's.
+            unsafe { memory::write::<M, u128>(self.region.of_warp(m, 0).add(piece), 0) };
+            piece += m.threads();
+        }
+        m.sync_block();
+    }
+
+    /// The cell of a bin for this thread. A CPU's one thread takes turns, so that an item need not wait for the last.
+    #[inline(always)]
+    fn cell<M: Machine>(self, m: M, bin: u32, turn: usize) -> u32 {
+        self.replica(bin, if M::LANES == 1 { turn } else { m.thread() } as u32)
+    }
+
+    #[inline(always)]
+    fn replica(self, bin: u32, number: u32) -> u32 {
+        bin * self.replicas + (number & (self.replicas - 1))
+    }
+}
+
+/// Takes the first item out of a run.
+#[inline(always)]
+fn pop<M: Machine, T: Copy, S: Shape>(run: &mut Run<T, S>) -> Option<T> {
+    let (mut first, mut found) = (MaybeUninit::uninit(), false);
+    unroll!(M, k < S::WIDTH, {
+        // SAFETY: the slot is in the run, and is copied whether or not it holds an item. No slot gains one.
+        unsafe {
+            first = select_unpredictable(found, first, run.slots().cast::<MaybeUninit<T>>().add(k).read());
+            let stays = run.has(k) & found;
+            found |= run.has(k);
+            run.assume(k, stays);
+        }
+    });
+    // SAFETY: the last slot that was copied held an item.
+    found.then(|| unsafe { first.assume_init() })
+}
+
+/// Joins an item to the one that the lane holds back if their indices are equal, and otherwise swaps the two.
+#[inline(always)]
+fn hold<M: Machine, T: Copy>(
+    cx: &Context<M>,
+    op: &impl Operator<T>,
+    held: &mut Option<(usize, T)>,
+    item: Option<(usize, T)>,
+) -> Option<(usize, T)> {
+    let (bin, value) = item?;
+    match *held {
+        Some((held_bin, total)) if held_bin == bin => {
+            *held = Some((bin, cx.apply(op, total, value)));
+            None
+        }
+        _ => held.replace((bin, value)),
+    }
+}
+
+/// Joins the items of lanes with equal indices, for as long as that seems to pay.
+#[inline(always)]
+fn join_lanes<M: Machine, T: Copy>(
+    cx: &Context<M>,
+    op: &impl Operator<T>,
+    mut item: Option<(usize, T)>,
+) -> Option<(usize, T)> {
+    let m = cx.m;
+    let (mut untried, mut loners) = (m.ballot(item.is_some()), 0);
+    while untried.count_ones() >= tuning::bins::CROWD && loners < tuning::bins::LONERS {
+        let bin = warp::shuffle(m, item.map_or(0, |item| item.0), From::Lane(untried.trailing_zeros()));
+        let value = item.filter(|item| item.0 == bin).map(|item| item.1);
+        let equals = m.ballot(value.is_some());
+        untried &= !equals;
+        if equals.count_ones() == 1 {
+            loners += 1;
+            continue;
+        }
+        let total = warp::shuffle_some(m, warp::reduce(cx, op, value, Lanes::Sparse), false, From::Lane(0));
+        if value.is_some() {
+            item = total.filter(|_| warp::below(m, equals) == 0).map(|total| (bin, total));
+        }
+    }
+    item
+}

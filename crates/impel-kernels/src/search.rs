@@ -1,0 +1,85 @@
+//! Searches that one thread makes alone. Each result lies in its range, or at the end, whatever the test says.
+
+use crate::{
+    fault::Fault,
+    func::Func,
+    simt::Machine,
+    source::{Slice, Source},
+    step::Step,
+};
+use core::ops::{Add, Range, Shr, Sub};
+
+/// A `usize` in a whole sequence, or a `u32` in shared memory.
+pub trait Position:
+    Copy + Ord + Add<Output = Self> + Sub<Output = Self> + Shr<u32, Output = Self> + From<bool>
+{
+    /// 0.
+    const ZERO: Self;
+    /// 1.
+    const ONE: Self;
+}
+
+impl Position for u32 {
+    const ZERO: Self = 0;
+    const ONE: Self = 1;
+}
+
+impl Position for usize {
+    const ZERO: Self = 0;
+    const ONE: Self = 1;
+}
+
+/// The first position in `range` for which `is_before` is false.
+#[inline(always)]
+pub fn partition_point<P: Position>(range: Range<P>, is_before: impl Fn(P) -> Result<bool, Fault>) -> Result<P, Fault> {
+    let (mut low, mut high) = (range.start, range.end);
+    while low < high {
+        let middle = low + ((high - low) >> 1);
+        let passes = is_before(middle)?;
+        low = core::hint::select_unpredictable(passes, middle + P::ONE, low);
+        high = core::hint::select_unpredictable(passes, high, middle);
+    }
+    Ok(low)
+}
+
+/// The same for `0..end`, at a cost that follows the result.
+#[inline(always)]
+pub fn gallop<P: Position>(end: P, is_before: impl Fn(P) -> Result<bool, Fault>) -> Result<P, Fault> {
+    let mut low = P::ZERO;
+    while low < end {
+        let probe = low + low.min(end - low - P::ONE);
+        if !is_before(probe)? {
+            return partition_point(low..probe, is_before);
+        }
+        low = probe + P::ONE;
+    }
+    Ok(low)
+}
+
+/// Turns each query into the number of sorted items that come before it.
+#[derive(Clone, Copy)]
+pub struct Search<S, T, F> {
+    /// The items, which may be read any number of times.
+    pub sorted: S,
+    /// The last item of each whole stretch of `spacing`, or none at all.
+    pub samples: Slice<T>,
+    /// See `samples`.
+    pub spacing: usize,
+    /// Takes an item and the query.
+    pub is_before: F,
+}
+
+impl<Q, T: Copy, S: Source<Item = T>, F: for<'a> Func<(&'a T, &'a Q), Output = bool>> Step<Q> for Search<S, T, F> {
+    type Out = usize;
+
+    #[inline(always)]
+    unsafe fn apply<M: Machine>(&self, _: usize, query: Q) -> Result<Option<usize>, Fault> {
+        let is_before = |item: T| self.is_before.call::<M>((&item, &query));
+        // SAFETY: the position is a sample's.
+        let passed = partition_point(0..self.samples.len, |i| unsafe { self.samples.read::<M>(i) }.map(is_before))?;
+        let start = passed * self.spacing;
+        let end = if passed < self.samples.len { start + self.spacing - 1 } else { self.sorted.len() };
+        // SAFETY: the stretches lie within the items.
+        partition_point(start..end, |i| unsafe { self.sorted.read::<M>(i) }.map(is_before)).map(Some)
+    }
+}

@@ -1,0 +1,76 @@
+//! The numbers for passes that end in bins.
+
+use super::{Architecture, Limits, Profile, Tile, afford, min};
+use crate::{pass::Layout, run::MAX_WIDTH};
+
+/// How many lanes must be left with an item before they look for equal indices among themselves.
+pub const CROWD: u32 = 4;
+/// How many indices may turn out to be alone before the lanes give up looking for equal ones.
+pub const LONERS: u32 = 2;
+/// How many bins a thread sends to device memory at once.
+pub const FLUSH_WIDTH: usize = 8;
+
+/// The items in a lane's run.
+pub(super) const fn width(pass: &Profile) -> usize {
+    min(afford(32, pass.loaded, MAX_WIDTH), afford(64, pass.largest, MAX_WIDTH))
+}
+
+/// The bytes that a lane loads at once. Bytes that lie off a wide load's alignment take a register each.
+pub(super) const fn loaded_bytes(pass: &Profile) -> usize {
+    min(super::knob(option_env!("K_BINS"), 64), super::knob(option_env!("K_ITEMS"), 32) * pass.loaded)
+}
+
+/// How many ordinary blocks' warps share one table. Large bins leave room for only one block on a multiprocessor.
+pub const fn gang(pass: &Profile) -> usize {
+    if pass.bins && pass.held + pass.batched + pass.merged == 0 && pass.largest <= 32 { 3 } else { 1 }
+}
+
+impl Limits {
+    /// The shape in which about `tiles` ordinary tiles cover the work, if the pass allows it. Counts still fit 32 bits.
+    pub fn stretched(&self, tile: Tile, pass: &Profile, work: usize, tiles: usize) -> Tile {
+        if pass.held + pass.merged > 0 {
+            return tile;
+        }
+        let is_long = work / tile.span >= 32 * self.processors * tile.warps;
+        let gang = if is_long && self.lanes() > 1 { gang(pass) } else { 1 };
+        let (warps, tiles) = (tile.warps * gang, (tiles / gang).max(self.processors));
+        Tile { warps, span: work.div_ceil(tiles * warps).clamp(1, 1 << 26).next_multiple_of(tile.span), ..tile }
+    }
+
+    /// The bytes that a block may spend on its bins.
+    fn bin_room(&self) -> usize {
+        match self.architecture {
+            Architecture::Cpu => 16 << 20,
+            Architecture::Emulator => 8 << 10,
+            Architecture::Sm(_) => self.block_shared_bytes,
+        }
+    }
+
+    /// The tiles that run at once. More would only clear and send out more bins.
+    pub fn bin_tiles(&self, bins: usize, cell_bytes: usize) -> usize {
+        let bytes = bins.saturating_mul(cell_bytes);
+        self.processors
+            * match self.architecture {
+                Architecture::Cpu => 2,
+                _ if bytes / 2 > self.bin_room() => 12,
+                _ => (self.processor_shared_bytes / (bytes + (1 << 10))).clamp(1, 3),
+            }
+    }
+
+    /// How many of the bins a tile keeps in shared memory, and in how many replicas: a power of two up to `most`.
+    pub fn private_bins(layout: &Layout, bins: usize, cell_bytes: usize, most: usize) -> (usize, usize) {
+        let (limits, items, used) = (&layout.limits, layout.warps * layout.span, layout.shared_bytes);
+        let room = limits.bin_room().min(limits.block_shared_bytes.saturating_sub(used + 512));
+        let private = if bins / 2 <= items.min(room / cell_bytes) { bins.min(room / cell_bytes) } else { 0 };
+        let (bytes, most) = match limits.architecture {
+            Architecture::Cpu => (16 << 10, 4),
+            _ => ((layout.warps << 13).saturating_sub(used), most),
+        };
+        (private, afford((bytes.min(room) / cell_bytes).min(items / 4), private, most))
+    }
+
+    /// Over how many copies in device memory `tiles` tiles spread their bins, so that few wait for each other.
+    pub fn bin_copies(&self, tiles: usize) -> usize {
+        afford(tiles.isqrt(), 1, 32)
+    }
+}

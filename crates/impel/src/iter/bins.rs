@@ -1,0 +1,76 @@
+//! The consumers that combine items by index.
+
+use super::DeviceIterator;
+use crate::{
+    DeviceClosure, DeviceSliceMut, DeviceVec, Integer, Plain, Result,
+    launch::{Binding, bins},
+};
+use impel_kernels::func::Operator;
+
+/// Consumers that combine the items of each index, in whatever order they come. Each runs the pipeline and waits for it.
+///
+/// They are about as fast when all indices are equal as when none are. On a GPU they are fastest while the bins fit in a
+/// block's shared memory: about 58,000 counts or four-byte values on an H100.
+pub trait BinOps: DeviceIterator {
+    /// How often each integer in `0..bins` comes. Any other is an error.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let x = device.upload(&[0.1, 0.9, 0.3, 0.2])?;
+    /// assert_eq!(x.iter().map(|v| (v * 4.0) as usize).histogram(4)?.to_vec()?, [2, 1, 0, 1]);
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias("DeviceHistogram", "HistogramEven", "HistogramRange", "bincount"))]
+    fn histogram(self, bins: usize) -> Result<DeviceVec<usize>>
+    where
+        Self::Item: Integer,
+    {
+        let mut binding = Binding::new();
+        let feed = self.feed(&mut binding)?;
+        bins::count(&binding, feed, bins)
+    }
+
+    /// Joins the value of each `(index, value)` item into the target's item at that index. An index out of range is an
+    /// error, after which the target holds some of the values.
+    ///
+    /// The operator must be associative and commute, and may run more often than there are items. It sees only real
+    /// values and their totals, and the target's old value counts once. The order differs from run to run, and with it
+    /// the last bits of a float sum. Values of more than eight bytes take locks, and are slower.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let (days, readings) = (device.upload(&[2, 0, 2])?, device.upload(&[7.5, -3.0, 9.0])?);
+    /// let mut highs = device.upload(&[0.0, 1.0, 8.0])?;
+    /// days.iter().zip(&readings).scatter_reduce_into(&mut highs, f32::max)?;
+    /// assert_eq!(highs.to_vec()?, [0.0, 1.0, 9.0]);
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias("scatter_add", "atomicAdd", "index_add"))]
+    fn scatter_reduce_into<'a, N: Integer, T: Plain, F>(
+        self,
+        target: impl Into<DeviceSliceMut<'a, T>>,
+        op: F,
+    ) -> Result<()>
+    where
+        Self: DeviceIterator<Item = (N, T)>,
+        F: Fn(T, T) -> T + DeviceClosure,
+    {
+        scatter_reduce(self, target.into(), op)
+    }
+}
+
+impl<I: DeviceIterator> BinOps for I {}
+
+pub(super) fn scatter_reduce<N: Integer, T: Plain>(
+    input: impl DeviceIterator<Item = (N, T)>,
+    target: DeviceSliceMut<'_, T>,
+    op: impl Operator<T>,
+) -> Result<()> {
+    const { assert!(T::__UNPADDED, "a scatter takes no tuple or struct with padding: scatter each column on its own") };
+    let mut binding = Binding::new();
+    let target = binding.slice(target.0)?;
+    let feed = input.feed(&mut binding)?;
+    bins::reduce(&binding, feed, target, op)
+}

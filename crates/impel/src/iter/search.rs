@@ -1,0 +1,219 @@
+//! Searches of a sorted pipeline, and comparisons of two pipelines.
+
+use super::{DeviceIterator, IndexedDeviceIterator, IntoDeviceIterator, merge::natural};
+use crate::{
+    DeviceClosure, Element, Result,
+    launch::{self, Binding, fold},
+};
+use impel_kernels::{
+    feed::Linear,
+    func::Func,
+    pass::Feed,
+    search::Search,
+    source::{Reindex, Source, Window},
+    step::{Enumerate, FilterMap, Stepped},
+};
+use std::fmt;
+
+/// Searches for many queries at once, and comparisons of two pipelines.
+///
+/// A search is a per-item stage: each item is a query, and becomes a position in `sorted`. That ascends as a sort leaves
+/// it, with every NaN last and the two zeros equal; if it does not, the position is any from 0 to its length. Its closures
+/// run once for each item that a search looks at. Where both are long, a first pass copies evenly spaced items of `sorted`
+/// to a table that fits in the cache.
+pub trait SearchOps: DeviceIterator {
+    /// For each item, how many of `sorted` are less: the first position at which it could be inserted.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let sorted = device.upload(&[1, 3, 3, 4])?;
+    /// assert_eq!(device.range(2..6).lower_bound_in(&sorted).collect()?.to_vec()?, [1, 1, 3, 4]);
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias("lower_bound", "binary_search", "searchsorted"))]
+    fn lower_bound_in<T: Element + PartialOrd, S>(
+        self,
+        sorted: S,
+    ) -> PartitionPoints<Self, S::Iter, impl Fn(&T, &T) -> bool + Copy + use<Self, T, S>>
+    where
+        Self: DeviceIterator<Item = T>,
+        S: IntoDeviceIterator<Item = T, Iter: IndexedDeviceIterator + Clone>,
+    {
+        self.partition_point_in(sorted, |item: &T, query: &T| natural(item, query).is_lt())
+    }
+
+    /// For each item, how many of `sorted` are less or equal: the last position at which it could be inserted.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let (edges, x) = (device.upload(&[1.0, 10.0])?, device.upload(&[0.5, 1.0, 7.0, 80.0])?);
+    /// assert_eq!(x.iter().upper_bound_in(&edges).histogram(3)?.to_vec()?, [1, 2, 1]);
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias("upper_bound", "equal_range", "digitize"))]
+    fn upper_bound_in<T: Element + PartialOrd, S>(
+        self,
+        sorted: S,
+    ) -> PartitionPoints<Self, S::Iter, impl Fn(&T, &T) -> bool + Copy + use<Self, T, S>>
+    where
+        Self: DeviceIterator<Item = T>,
+        S: IntoDeviceIterator<Item = T, Iter: IndexedDeviceIterator + Clone>,
+    {
+        self.partition_point_in(sorted, |item: &T, query: &T| natural(item, query).is_le())
+    }
+
+    /// For each query, the position of the first item of `sorted` for which `is_before(item, query)` is false.
+    ///
+    /// This gives both bounds in any order and by any key, and the queries may have another type than the items.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let (ranking, scores) = (device.upload(&[('b', 90), ('c', 70), ('a', 40)])?, device.upload(&[70, 10])?);
+    /// let better = scores.iter().partition_point_in(&ranking, |entry, &score| entry.1 > score).collect()?;
+    /// assert_eq!(better.to_vec()?, [1, 3]);
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias("lower_bound_by", "upper_bound_by"))]
+    fn partition_point_in<S, F>(self, sorted: S, is_before: F) -> PartitionPoints<Self, S::Iter, F>
+    where
+        S: IntoDeviceIterator<Item: Element, Iter: IndexedDeviceIterator + Clone>,
+        F: Fn(&S::Item, &Self::Item) -> bool + DeviceClosure,
+    {
+        PartitionPoints::new(self, sorted.into_device_iter(), is_before)
+    }
+
+    /// The first position at which two pipelines differ by `==`, or at which only one of them has ended.
+    ///
+    /// It stops early, as [`any`](super::ReduceOps::any) does.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let x = device.upload(&[0, 1, 7])?;
+    /// assert_eq!(x.iter().mismatch(device.range(0..3))?, Some(2));
+    /// assert_eq!(x.iter().mismatch(device.range(0..1))?, Some(1));
+    /// assert_eq!(x.iter().mismatch(&x)?, None);
+    /// # impel::Result::Ok(())
+    /// ```
+    fn mismatch<J>(self, other: J) -> Result<Option<usize>>
+    where
+        Self: IndexedDeviceIterator<Item: PartialEq<J::Item>>,
+        J: IntoDeviceIterator<Iter: IndexedDeviceIterator>,
+    {
+        let mut binding = Binding::new();
+        let (a, b) = (self.source(&mut binding)?, other.into_device_iter().source(&mut binding)?);
+        first_difference(&binding, a, b)
+    }
+
+    /// Whether two pipelines have the same length and equal items. It stops early, as [`any`](super::ReduceOps::any) does.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let word = device.upload(b"level")?;
+    /// assert!(word.iter().eq(word.iter().rev())?);
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias = "equal")]
+    fn eq<J>(self, other: J) -> Result<bool>
+    where
+        Self: IndexedDeviceIterator<Item: PartialEq<J::Item>>,
+        J: IntoDeviceIterator<Iter: IndexedDeviceIterator>,
+    {
+        let mut binding = Binding::new();
+        let (a, b) = (self.source(&mut binding)?, other.into_device_iter().source(&mut binding)?);
+        Ok(a.len() == b.len() && first_difference(&binding, a, b)?.is_none())
+    }
+}
+
+impl<I: DeviceIterator> SearchOps for I {}
+
+fn first_difference<A: Source<Item: PartialEq<B::Item>>, B: Source>(
+    binding: &Binding,
+    a: A,
+    b: B,
+) -> Result<Option<usize>> {
+    fn if_unequal<T: PartialEq<U>, U>((position, (a, b)): (usize, (T, U))) -> Option<usize> {
+        (a != b).then_some(position)
+    }
+    let len = a.len().min(b.len());
+    let pairs = Linear((Window { input: a, skip: 0, len }, Window { input: b, skip: 0, len }));
+    let unequal =
+        Stepped { input: Stepped { input: pairs, step: Enumerate }, step: FilterMap(if_unequal::<A::Item, B::Item>) };
+    Ok(fold::first(&mut binding.session()?, unequal)?.or((a.len() != b.len()).then_some(len)))
+}
+
+/// See [`SearchOps::partition_point_in`].
+#[derive(Clone)]
+#[must_use = "a pipeline is lazy and does nothing until it is consumed"]
+pub struct PartitionPoints<I, S, F> {
+    queries: I,
+    sorted: S,
+    is_before: F,
+}
+
+impl<I, S: Clone, F> PartitionPoints<I, S, F> {
+    pub(super) fn new(queries: I, sorted: S, is_before: F) -> Self {
+        Self { queries, sorted, is_before }
+    }
+}
+
+impl<I: DeviceIterator, S: IndexedDeviceIterator<Item: Element>, F> DeviceIterator for PartitionPoints<I, S, F>
+where
+    F: for<'a> Func<(&'a S::Item, &'a I::Item), Output = bool>,
+{
+    type Item = usize;
+    type Level = I::Level;
+
+    fn feed(self, binding: &mut Binding) -> Result<impl Feed<Item = usize> + use<I, S, F>> {
+        let (input, sorted) = (self.queries.feed(binding)?, self.sorted.source(binding)?);
+        Ok(Stepped { input, step: search(binding, sorted, input.bound(), self.is_before)? })
+    }
+}
+
+impl<I: IndexedDeviceIterator, S: IndexedDeviceIterator<Item: Element>, F> IndexedDeviceIterator
+    for PartitionPoints<I, S, F>
+where
+    F: for<'a> Func<(&'a S::Item, &'a I::Item), Output = bool>,
+{
+    fn source(self, binding: &mut Binding) -> Result<impl Source<Item = usize> + use<I, S, F>> {
+        let (input, sorted) = (self.queries.source(binding)?, self.sorted.source(binding)?);
+        Ok(Stepped { input, step: search(binding, sorted, input.len(), self.is_before)? })
+    }
+}
+
+impl<I: fmt::Debug, S: fmt::Debug, F> fmt::Debug for PartitionPoints<I, S, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("PartitionPoints")
+            .field("queries", &self.queries)
+            .field("sorted", &self.sorted)
+            .finish_non_exhaustive()
+    }
+}
+
+/// The step for at most so many queries.
+fn search<T: Element, S: Source<Item = T>, F>(
+    binding: &mut Binding,
+    sorted: S,
+    queries: usize,
+    is_before: F,
+) -> Result<Search<S, T, F>> {
+    let Some(spacing) = binding.device().backend().limits.sample_spacing(size_of::<T>(), sorted.len(), queries) else {
+        return Ok(Search { sorted, samples: binding.scratch(0)?, spacing: 1, is_before });
+    };
+    let samples = binding.scratch(sorted.len() / spacing)?;
+    launch::write(&mut binding.session()?, Linear(last_of_each(sorted, spacing)), samples)?;
+    Ok(Search { sorted, samples, spacing, is_before })
+}
+
+/// The last item of each whole stretch of `spacing`.
+fn last_of_each<S: Source>(input: S, spacing: usize) -> impl Source<Item = S::Item> {
+    Reindex {
+        input,
+        len: input.len() / spacing,
+        position: move |i: usize| i.wrapping_mul(spacing).wrapping_add(spacing - 1),
+    }
+}
