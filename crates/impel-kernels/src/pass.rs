@@ -42,9 +42,6 @@ pub trait Drain<T>: Sized {
     /// Whether it counts each item that it is given, and so can look back before a late item is known.
     const COUNTS_EARLY: bool = false;
 
-    /// Whether it takes items in any order, in runs of any stride.
-    const UNORDERED: bool = false;
-
     /// Takes the next round.
     fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, run: Run<T, S>);
 

@@ -30,12 +30,10 @@ struct Slots<T>([MaybeUninit<T>; MAX_WIDTH]);
 pub struct Run<T, S> {
     slots: Slots<T>,
     present: [bool; MAX_WIDTH],
-    /// Whether the stride is 1 and no lane has an empty slot. A constant after inlining, so it picks code and costs none.
+    /// Whether no slot is empty, in any lane of the warp. A constant after inlining, so it picks code and costs none.
     pub full: bool,
     /// The position of slot 0, in a stream whose length is exact.
     pub index: usize,
-    /// How far apart the slots' positions are. It is 1 unless the drain takes items in any order.
-    pub stride: usize,
     shape: PhantomData<S>,
 }
 
@@ -44,7 +42,7 @@ impl<T, S: Shape> Run<T, S> {
     #[inline(always)]
     pub fn empty(index: usize) -> Self {
         let slots = Slots([const { MaybeUninit::uninit() }; MAX_WIDTH]);
-        Self { slots, present: [false; MAX_WIDTH], full: false, index, stride: 1, shape: PhantomData }
+        Self { slots, present: [false; MAX_WIDTH], full: false, index, shape: PhantomData }
     }
 
     /// Fills slot `k`, or empties it.

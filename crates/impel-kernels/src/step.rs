@@ -132,9 +132,8 @@ impl<I: Integer, T: Copy> Step<(I, T)> for Scatter<T> {
     #[inline(always)]
     unsafe fn apply<M: Machine>(&self, _: usize, (index, value): (I, T)) -> Result<Option<()>, Fault> {
         let position = index.position(self.len)?;
-        if option_env!("K_PF").is_some() {
-            M::prefetch(M::global(self.start).wrapping_add(position));
-        }
+        // A store to part of a sector makes the cache fetch the rest, which it does faster when asked this way.
+        M::prefetch(M::global(self.start).wrapping_add(position));
         // SAFETY: the position is in range. Threads that meet there only store atomic words of one size.
         unsafe { store_words::<M, T>(M::global(self.start).add(position), value) };
         Ok(Some(()))

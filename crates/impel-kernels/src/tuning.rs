@@ -113,7 +113,7 @@ const fn afford(budget: usize, cost: usize, most: usize) -> usize {
 }
 
 /// The most warps in a block of a pass.
-pub const MAX_WARPS: usize = knob(option_env!("K_WARPS"), 8);
+pub const MAX_WARPS: usize = 8;
 
 /// The items in a lane's run.
 pub const fn width(pass: &Profile, lanes: usize) -> usize {
@@ -128,17 +128,7 @@ pub const fn width(pass: &Profile, lanes: usize) -> usize {
         _ if pass.bins && pass.held == 0 => bins::width(pass),
         0 if pass.looks_back => 8,
         0 => 1,
-        size if size.is_power_of_two() => afford(
-            if pass.packs && !pass.folds {
-                knob(option_env!("K_PACK"), 32)
-            } else if shuffles {
-                knob(option_env!("K_FOLD"), 32)
-            } else {
-                knob(option_env!("K_PLAIN"), 16)
-            },
-            size,
-            MAX_WIDTH,
-        ),
+        size if size.is_power_of_two() => afford(if shuffles { 32 } else { 16 }, size, MAX_WIDTH),
         size => afford(48, size, MAX_WIDTH),
     };
     min(width, fits_registers)
@@ -150,23 +140,15 @@ pub const fn rounds(pass: &Profile, lanes: usize) -> usize {
         return 1;
     }
     let width = width(pass, lanes);
-    // Shared memory limits the warps of a pass that holds items, so each of them keeps more loads in flight.
     let bytes = if pass.bins {
         bins::loaded_bytes(pass)
-    } else if pass.held > 0 {
-        knob(option_env!("K_HELD"), 64)
     } else if pass.looks_back {
         64
     } else {
         32
     };
-    let fits_shared = afford(knob(option_env!("K_FIT"), 128), width * (pass.held + pass.batched), 8);
+    let fits_shared = afford(128, width * (pass.held + pass.batched), 8);
     afford(bytes, width * pass.loaded, min(fits_shared, 64 / width))
-}
-
-/// The outputs that a lane of `expand` takes at once, where their order does not matter.
-pub const fn spread(item_bytes: usize) -> usize {
-    afford(128, item_bytes, knob(option_env!("K_SPREAD"), 4))
 }
 
 /// The blocks that must fit on a multiprocessor.
@@ -174,9 +156,9 @@ pub const fn min_blocks(pass: &Profile) -> u32 {
     if pass.largest > 32 {
         1
     } else if pass.striped && pass.searches && !pass.looks_back {
-        knob(option_env!("K_EX"), 3) as u32
+        6
     } else if pass.held > 0 && pass.loaded > 0 {
-        knob(option_env!("K_BLOCKS"), 4) as u32
+        4
     } else {
         3
     }
@@ -237,7 +219,7 @@ impl Limits {
                 let warps = afford(block_bytes, batch * (pass.held + pass.batched), MAX_WARPS);
                 let (most, pause) = match (pass.held, pass.looks_back, pass.searches) {
                     (0, false, false) => (batch, 0),
-                    (0, false, true) => (512, 0),
+                    (0, false, true) => (256, 0),
                     (0, true, _) => ((32 << 10) / pass.loaded.max(4), 0),
                     (held, ..) => (block_bytes / warps / held, 2000),
                 };
@@ -248,16 +230,5 @@ impl Limits {
                 Tile { warps, span, pause, poll }
             }
         }
-    }
-}
-
-#[doc(hidden)]
-pub const fn knob(text: Option<&str>, default: usize) -> usize {
-    match text {
-        Some(t) => match usize::from_str_radix(t, 10) {
-            Ok(v) => v,
-            Err(_) => default,
-        },
-        None => default,
     }
 }

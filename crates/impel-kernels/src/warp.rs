@@ -101,13 +101,6 @@ impl Lanes {
         if matches!(self, Self::Full) && size_of::<T>() <= 16 {
             return unroll!(M, bit < M::LANES.ilog2() as usize, { step(1 << bit) });
         }
-        if option_env!("K_UNROLL").is_some() {
-            return unroll!(M, bit < M::LANES.ilog2() as usize, {
-                if 1 << bit < self.count::<M>() {
-                    step(1 << bit)
-                }
-            });
-        }
         // No block is smaller than a warp, but the compiler does not know that, and so keeps the loop.
         let (mut distance, count) = (1, self.count::<M>().min(m.threads()) as u32);
         while distance < count {

@@ -25,8 +25,6 @@ impl<T, K: Sink<T>> Consumer<T> for Write<K> {
 struct Writing<'a, K>(&'a K);
 
 impl<T, K: Sink<T>> Drain<T> for Writing<'_, K> {
-    const UNORDERED: bool = true;
-
     #[inline(always)]
     fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, mut run: Run<T, S>) {
         // SAFETY: the sink has room for the feed, which gives each position once.
@@ -38,7 +36,7 @@ impl<T, K: Sink<T>> Drain<T> for Writing<'_, K> {
                 }
                 unroll!(M, k < S::WIDTH, {
                     if let Some(item) = run.take(k) {
-                        self.0.put::<M>(run.index + k * run.stride, item);
+                        self.0.put::<M>(run.index + k, item);
                     }
                 });
             },

@@ -8,11 +8,11 @@ use crate::{
     run::{Run, Shape},
     simt::Machine,
     source::Slice,
-    tuning::{self, Profile},
+    tuning::Profile,
     unroll,
     warp::{self, From},
 };
-use core::{marker::PhantomData, ops::Range};
+use core::ops::Range;
 
 /// What the preparatory pass keeps of an input item.
 #[derive(Clone, Copy)]
@@ -80,36 +80,13 @@ impl<T: Copy, I: Integer> Feed for Expand<T, I> {
 
     #[inline(always)]
     unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, mut drain: impl Drain<(T, I)>) {
+        let m = cx.m;
         // SAFETY: the work is as `share` asks.
-        unsafe { self.walk(cx, self.share(cx, self.outputs), &mut drain) };
-        drain.close(cx);
-    }
-}
-
-/// Several outputs for each lane, a warp apart, so that the loads of the closures that follow overlap and coalesce.
-struct Spread<M, T, D>(PhantomData<(M, T, D)>);
-
-impl<M: Machine, T, D: Drain<T>> Shape for Spread<M, T, D> {
-    const WIDTH: usize = if D::UNORDERED && M::LANES > 1 { tuning::spread(size_of::<T>()) } else { 1 };
-    const ROUNDS: usize = 0;
-}
-
-impl<T: Copy, I: Integer> Expand<T, I> {
-    /// Each lane holds one row of a window, and each output finds its row among them.
-    ///
-    /// # Safety
-    /// The rows and the outputs come from `share`.
-    #[inline(always)]
-    unsafe fn walk<M: Machine, D: Drain<(T, I)>>(
-        &self,
-        cx: &Context<M>,
-        (rows, outputs): (Range<usize>, Range<usize>),
-        drain: &mut D,
-    ) {
-        let (m, width) = (cx.m, Spread::<M, (T, I), D>::WIDTH);
+        let (rows, outputs) = unsafe { self.share(cx, self.outputs) };
         // Positions count outputs from the start of the span.
         let (len, mut done, mut window) = (outputs.len() as u32, 0, rows.start);
         while done < len && !cx.stopped() {
+            // Each lane holds one row of a window, and each output finds its row among them.
             // SAFETY: there are outputs, so there is a last row.
             let row = unsafe { memory::read::<M, _>(self.rows.at::<M>((window + m.lane()).min(self.rows.len - 1))) };
             let end = row.end - outputs.start;
@@ -117,23 +94,17 @@ impl<T: Copy, I: Integer> Expand<T, I> {
             let (record, end) = ((row.item, row.range_end.advance(end.wrapping_neg())), end.min(len as usize) as u32);
             let window_end = warp::shuffle(m, end, From::Lane(M::LANES as u32 - 1));
             while done < window_end && !cx.stopped() {
-                let round_end = window_end.min(done + (width * M::LANES) as u32);
+                let (position, round_end) = (done + m.lane() as u32, window_end.min(done + M::LANES as u32));
                 let (first, last) = (m.ballot(end <= done).count_ones(), m.ballot(end < round_end).count_ones());
-                let mut run = Run::<_, Spread<M, (T, I), D>>::empty(outputs.start + done as usize + m.lane());
-                run.stride = M::LANES;
-                let mut found = warp::shuffle(m, record, From::Lane(first));
-                unroll!(M, k < width, {
-                    let position = done + (k * M::LANES + m.lane()) as u32;
-                    if first < last {
-                        found = warp::shuffle(m, record, From::Lane(lanes_up_to(m, end, position)));
-                    }
-                    run.set(k, (position < round_end).then_some((found.0, found.1.advance(position as usize))));
-                });
-                drain.accept(cx, run);
+                let lane = if first == last { first } else { lanes_up_to(m, end, position) };
+                let (item, first_index) = warp::shuffle(m, record, From::Lane(lane));
+                let output = (position < round_end).then_some((item, first_index.advance(position as usize)));
+                drain.accept(cx, Run::single(outputs.start + position as usize, output));
                 done = round_end;
             }
             window += M::LANES;
         }
+        drain.close(cx);
     }
 }
 

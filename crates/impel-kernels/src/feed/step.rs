@@ -40,14 +40,14 @@ fn apply<M: Machine, S: Shape, In, St: Step<In>>(
     mut run: Run<In, S>,
     out: &mut Run<St::Out, S>,
 ) -> bool {
-    (out.full, out.stride) = (run.full && St::KEEPS_ALL, run.stride);
+    out.full = run.full && St::KEEPS_ALL;
     let done = cx.attempt(
         #[inline(always)]
         || {
             unroll!(M, k < S::WIDTH, {
                 if let Some(item) = run.take(k) {
                     // SAFETY: the promise of `Feed::run`.
-                    out.set(k, unsafe { step.apply::<M>(run.index + k * run.stride, item) }?);
+                    out.set(k, unsafe { step.apply::<M>(run.index + k, item) }?);
                 }
             });
             Ok(())
@@ -59,7 +59,6 @@ fn apply<M: Machine, S: Shape, In, St: Step<In>>(
 
 impl<In, St: Step<In>, D: Drain<St::Out>> Drain<In> for Stepping<'_, St, D> {
     const COUNTS_EARLY: bool = St::KEEPS_ALL && D::COUNTS_EARLY;
-    const UNORDERED: bool = D::UNORDERED;
 
     #[inline(always)]
     fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, run: Run<In, S>) {

@@ -17,7 +17,7 @@ pub(super) const fn width(pass: &Profile) -> usize {
 
 /// The bytes that a lane loads at once. Bytes that lie off a wide load's alignment take a register each.
 pub(super) const fn loaded_bytes(pass: &Profile) -> usize {
-    min(super::knob(option_env!("K_BINS"), 64), super::knob(option_env!("K_ITEMS"), 32) * pass.loaded)
+    min(64, 32 * pass.loaded)
 }
 
 /// How many ordinary blocks' warps share one table. Large bins leave room for only one block on a multiprocessor.

@@ -123,7 +123,11 @@ fn is_well_filled<V: Target>(target: &mut V) -> bool {
 
 /// Moves the items to a smaller buffer if most of the room is unused. Both parts of a roughly even split stay put.
 pub fn shrink<V: Target>(device: &Device, mut target: V) -> Result<V> {
-    if is_well_filled(&mut target) || target.len() >= target.room().room() / 4 { Ok(target) } else { snug_copy(device, &target) }
+    if is_well_filled(&mut target) || target.len() >= target.room().room() / 4 {
+        Ok(target)
+    } else {
+        snug_copy(device, &target)
+    }
 }
 
 fn snug_copy<V: Target>(device: &Device, items: &V) -> Result<V> {
