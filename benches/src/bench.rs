@@ -68,6 +68,23 @@ impl Bench<'_> {
         self.repeat(peer, || Clock::Wall.time(|| Ok(work())))
     }
 
+    /// The same for a peer that spoils its input.
+    pub fn time_peer_in_place<S>(
+        &self,
+        peer: &str,
+        state: &mut S,
+        restore: impl Fn(&mut S),
+        work: impl Fn(&mut S),
+    ) -> Result<Timed<()>> {
+        self.repeat(peer, || {
+            restore(state);
+            Clock::Wall.time(|| {
+                work(state);
+                Ok(())
+            })
+        })
+    }
+
     fn repeat<T>(&self, label: &str, mut run: impl FnMut() -> Result<(Duration, T)>) -> Result<Timed<T>> {
         let mut value = None;
         let mut times = self.sample(label, &mut || {

@@ -1,6 +1,6 @@
 //! The group `cpu`: the CPU back end beside the same job written in rayon, or as a plain loop.
 
-use super::{Cases, primitives::segment_length};
+use super::{Cases, primitives::segment_length, sorts};
 use crate::{
     bench::{Bench, Outcome},
     data::{both, checksum, generate, hashes, host_checksum, offsets_of, percent, runs_of, unit_f32},
@@ -18,6 +18,8 @@ pub const CASES: Cases = &[
     ("cpu_scan", scan),
     ("cpu_reduce_by_key", reduce_by_key),
     ("cpu_segments", segments),
+    ("cpu_sort", sorts::cpu_sort),
+    ("cpu_sort_by", sorts::cpu_sort_by),
 ];
 
 fn map(bench @ Bench { device, .. }: &Bench) -> Result<Outcome> {

@@ -10,6 +10,7 @@ mod merging;
 mod primitives;
 mod questions;
 mod sorting;
+mod sorts;
 
 use crate::bench::{Bench, Effort, Outcome};
 use anyhow::Result;

@@ -1,6 +1,6 @@
 //! The group `sorting`, with what goes with it: merging, searching, partitioning and counting.
 
-use super::Cases;
+use super::{Cases, sorts};
 use crate::{
     bench::{Bench, Outcome},
     data::{both, checksum, hashes, percent},
@@ -8,7 +8,13 @@ use crate::{
 use anyhow::Result;
 use impel::prelude::*;
 
-pub const CASES: Cases = &[("partition", partition)];
+pub const CASES: Cases = &[
+    ("radix_sort", sorts::radix_sort),
+    ("sort_pairs", sorts::sort_pairs),
+    ("merge_sort", sorts::merge_sort),
+    ("segmented_sort", sorts::segmented_sort),
+    ("partition", partition),
+];
 
 /// Both parts are allocated inside the timing, from the device's pool.
 fn partition(bench: &Bench) -> Result<Outcome> {

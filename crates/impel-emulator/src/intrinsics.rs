@@ -129,6 +129,14 @@ impl intrinsics::Emulator for Intrinsics {
         vote(Collective::Ballot, choice)
     }
 
+    unsafe fn match_byte(&self, word: u32) -> u32 {
+        (0..8).fold(u32::MAX, |lanes, bit| {
+            let set = word >> bit & 1 == 1;
+            let votes = vote(Collective::Ballot, set);
+            lanes & if set { votes } else { !votes }
+        })
+    }
+
     unsafe fn any(&self, choice: bool) -> bool {
         vote(Collective::Any, choice) != 0
     }

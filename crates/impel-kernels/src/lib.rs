@@ -16,6 +16,7 @@ pub mod run;
 pub mod search;
 pub mod simt;
 pub mod sink;
+pub mod sort;
 pub mod source;
 pub mod step;
 pub mod tuning;

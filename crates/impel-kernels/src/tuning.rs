@@ -2,6 +2,7 @@
 
 pub mod bins;
 pub mod merge;
+pub mod sort;
 
 use crate::run::MAX_WIDTH;
 

@@ -32,6 +32,7 @@ pub mod iter;
 mod kernels;
 mod launch;
 pub mod sink;
+mod sort;
 mod storage;
 
 pub use backend::Stats;
@@ -47,7 +48,7 @@ pub mod prelude {
         Device, DeviceVec, Element, Plain,
         iter::{
             BinOps, CollectOps, CollectiveOps, DeviceIterator, InPlaceOps, IndexedDeviceIterator, IndexedOps,
-            IntoDeviceIterator, MergeOps, ReduceOps, SearchOps,
+            IntoDeviceIterator, MergeOps, ReduceOps, SearchOps, SortOps, SortedOps,
         },
         sink::discard,
     };

@@ -132,6 +132,10 @@ impl Machine for Gpu {
         call!(ballot(vote))
     }
     #[inline(always)]
+    fn match_byte(self, word: u32) -> u32 {
+        call!(match_byte(word))
+    }
+    #[inline(always)]
     fn any_failed(self, failed: bool) -> bool {
         call!(any(failed))
     }

@@ -56,6 +56,7 @@ intrinsics! {
     fn shuffle_up(word: Word, distance: u32) -> Word;
     fn shuffle_down(word: Word, distance: u32) -> Word;
     fn ballot(vote: bool) -> u32;
+    fn match_byte(word: u32) -> u32;
     fn any(vote: bool) -> bool;
     /// Calls `body(data)`. Returns 0, or the site of the panic that ended it.
     fn guard(body: unsafe extern "C-unwind" fn(*mut u8), data: *mut u8) -> u32;

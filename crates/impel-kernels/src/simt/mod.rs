@@ -97,6 +97,8 @@ pub trait Machine: Copy {
     fn shuffle_down(self, word: Word, distance: u32) -> Word;
     /// One bit for each lane that passed `true`.
     fn ballot(self, vote: bool) -> u32;
+    /// One bit for each lane whose word has the same low byte as this lane's.
+    fn match_byte(self, word: u32) -> u32;
     /// Whether any lane passed `true`.
     #[inline(always)]
     fn any(self, vote: bool) -> bool {

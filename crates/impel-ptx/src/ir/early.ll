@@ -92,6 +92,35 @@ define i32 @__impel_ballot(i1 zeroext %vote) convergent {
   ret i32 %votes
 }
 
+; Eight votes are faster than `match.any`. Written so, `ptxas` sets the predicates of a half with one instruction. It
+; would do the same for a whole byte, and then sometimes fail for want of predicates.
+define i32 @__impel_match_byte(i32 %word) convergent {
+  %high = lshr i32 %word, 4
+  %bit0 = call i32 @impel.match_bit(i32 %word, i32 1)
+  %bit1 = call i32 @impel.match_bit(i32 %word, i32 2)
+  %bit2 = call i32 @impel.match_bit(i32 %word, i32 4)
+  %bit3 = call i32 @impel.match_bit(i32 %word, i32 8)
+  %bit4 = call i32 @impel.match_bit(i32 %high, i32 1)
+  %bit5 = call i32 @impel.match_bit(i32 %high, i32 2)
+  %bit6 = call i32 @impel.match_bit(i32 %high, i32 4)
+  %bit7 = call i32 @impel.match_bit(i32 %high, i32 8)
+  %three = call i32 @impel.and3(i32 %bit0, i32 %bit1, i32 %bit2)
+  %five = call i32 @impel.and3(i32 %three, i32 %bit3, i32 %bit4)
+  %seven = call i32 @impel.and3(i32 %five, i32 %bit5, i32 %bit6)
+  %all = and i32 %seven, %bit7
+  ret i32 %all
+}
+
+define internal i32 @impel.match_bit(i32 %word, i32 %bit) convergent {
+  %same = call i32 asm "{ .reg .pred set; and.b32 $0, $1, $2; setp.ne.u32 set, $0, 0; vote.sync.ballot.b32 $0, set, -1; @!set not.b32 $0, $0; }", "=r,r,r"(i32 %word, i32 %bit) #0
+  ret i32 %same
+}
+
+define internal i32 @impel.and3(i32 %a, i32 %b, i32 %c) convergent {
+  %all = call i32 asm "lop3.b32 $0, $1, $2, $3, 0x80;", "=r,r,r,r"(i32 %a, i32 %b, i32 %c) #0
+  ret i32 %all
+}
+
 define zeroext i1 @__impel_any(i1 zeroext %vote) convergent {
   %any = call i1 @impel.any(i1 %vote)
   ret i1 %any

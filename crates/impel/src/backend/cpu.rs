@@ -95,11 +95,16 @@ pub struct Cpu<'a> {
     panics: &'a Panics,
 }
 
+/// What a caught panic said.
+pub fn panic_message(payload: Box<dyn Any + Send>) -> String {
+    let text = payload.downcast_ref::<&str>().copied().or_else(|| payload.downcast_ref::<String>().map(String::as_str));
+    text.unwrap_or("its payload is no string").to_owned()
+}
+
 #[cold]
 fn record(panics: &Panics, payload: Box<dyn Any + Send>) -> PanicSite {
-    let text = payload.downcast_ref::<&str>().copied().or_else(|| payload.downcast_ref::<String>().map(String::as_str));
     let mut panics = lock(panics);
-    panics.push(text.unwrap_or("its payload is no string").to_owned());
+    panics.push(panic_message(payload));
     PanicSite::new(panics.len() as u32).unwrap_or(PanicSite::MIN)
 }
 
@@ -153,6 +158,10 @@ impl Machine for Cpu<'_> {
     #[inline(always)]
     fn ballot(self, vote: bool) -> u32 {
         vote.into()
+    }
+    #[inline(always)]
+    fn match_byte(self, _: u32) -> u32 {
+        1
     }
     #[inline(always)]
     fn any_failed(self, failed: bool) -> bool {

@@ -11,6 +11,7 @@ pub mod registry;
 mod session;
 mod stats;
 
+pub use cpu::{Cpu, panic_message};
 pub use memory::{Route, bytes_of};
 pub use session::Session;
 pub use stats::Stats;

@@ -3,7 +3,7 @@
 use crate::{DeviceSliceMut, DeviceVec, Element, Error, Result, launch::Binding};
 use impel_kernels::{
     for_each_tuple,
-    sink::Sink,
+    sort::Rows,
     source::{Slice, Source},
 };
 
@@ -17,7 +17,7 @@ pub trait Columns {
     type Row: Element;
     /// Not public API: the addresses, to read and to write.
     #[doc(hidden)]
-    type Raw: Source<Item = Self::Row> + Sink<Self::Row>;
+    type Raw: Rows<Self::Row>;
 
     /// Not public API.
     #[doc(hidden)]

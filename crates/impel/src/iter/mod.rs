@@ -14,6 +14,8 @@
 //! | [`ReduceOps`] | Consumers that give one value: `reduce`, `sum`, `max`, `any` |
 //! | [`BinOps`] | Consumers that combine items by index: `histogram`, `scatter_reduce_into` |
 //! | [`InPlaceOps`] | Changes to a buffer or a tuple of columns: `retain`, `dedup`, scans |
+//! | [`SortOps`] | Sorts of a buffer or a tuple of columns: `sort`, `sort_by_key`, `sort_segments` |
+//! | [`SortedOps`] | Consumers that sort: `sorted`, `argsort`, `top_k`, `is_sorted` |
 //!
 //! All are in the [prelude](crate::prelude), and none can be implemented outside this crate.
 //!
@@ -35,6 +37,8 @@ mod per_item;
 mod reduce;
 mod search;
 mod segments;
+mod sort;
+mod sorted;
 mod sources;
 mod zip;
 
@@ -50,6 +54,8 @@ pub use per_item::{Enumerate, GatherFrom, Map};
 pub use reduce::ReduceOps;
 pub use search::{PartitionPoints, SearchOps};
 pub use segments::Segments;
+pub use sort::{ColumnsWith, SortKey, SortOps};
+pub use sorted::SortedOps;
 pub use sources::{Iter, IterMut, Range, Repeat};
 pub use zip::Zip;
 

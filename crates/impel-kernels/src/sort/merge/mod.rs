@@ -1,0 +1,28 @@
+//! Merge sort, of all rows or within segments.
+//!
+//! [`SortTiles`] makes a sorted run of each tile. Each pass then doubles the runs: [`Partition`] cuts the merge of each
+//! pair into equal tasks, and [`Merge`] does them. Where two runs meet, only the rows of the segment that lies across
+//! the seam change places.
+
+mod pass;
+mod segments;
+mod tile;
+mod tiles;
+
+pub use pass::{Merge, Partition, Task};
+pub use segments::{Cut, CutTiles, Length, Segments, Split, Whole};
+pub use tiles::SortTiles;
+
+use super::Compare;
+use crate::{fault::Thread, simt::Machine};
+
+/// Whether `left` comes strictly before `right`. After a panic nothing does.
+#[inline(always)]
+fn precedes<M: Machine, T>(t: &Thread<M>, compare: &impl Compare<T>, left: &T, right: &T) -> bool {
+    !t.failed()
+        && t.call(
+            #[inline(always)]
+            || compare.call::<M>((left, right)).is_lt(),
+        )
+        .unwrap_or(false)
+}

@@ -1,0 +1,108 @@
+//! Radix sort, from the lowest digit up.
+//!
+//! [`Count`] counts the digits of all passes at once, and [`Schedule`] turns the counts into bins. Each [`Sweep`] then
+//! reads and writes every row once, and [`Settle`] brings the rows home. The host need not wait in between: which passes
+//! are skipped, and so where the rows are, is known only on the device.
+
+mod count;
+mod sweep;
+
+pub use count::{Count, Schedule};
+pub use sweep::Sweep;
+
+use super::{Key, LANES, Rows};
+use crate::{
+    memory,
+    simt::{Kernel, Machine},
+    source::Source,
+    unroll,
+    warp::{From, shuffle},
+};
+use core::ops::Add;
+
+/// The values of a digit.
+pub const DIGITS: usize = 256;
+
+/// The passes that a key takes.
+pub const fn passes<K: Key>() -> usize {
+    K::BITS.div_ceil(8) as usize
+}
+
+/// Where a pass finds its rows.
+mod source {
+    /// Nowhere: the pass has nothing to do.
+    pub const SKIP: u32 = 0;
+    pub const HOME: u32 = 1;
+    pub const SPARE: u32 = 2;
+}
+
+/// What the device knows of one pass. It starts as zeros, and one more after the last says where the rows end up.
+#[repr(C, align(128))]
+pub struct Bins {
+    /// The rows with each digit, and after [`Schedule`] the end of each bin.
+    ends: [u64; DIGITS],
+    /// Where the rows of a launch go in each bin. Launches take turns to read one array and write the other.
+    starts: [[u64; DIGITS]; 2],
+    source: u32,
+}
+
+/// Copies the rows home if the last pass left them in the spare columns.
+#[derive(Clone, Copy)]
+pub struct Settle<R> {
+    /// The caller's columns.
+    pub home: R,
+    /// The spare ones.
+    pub spare: R,
+    /// The bins after those of the last pass.
+    pub last: *mut Bins,
+}
+
+impl<T, R: Rows<T> + Source<Item = T>> Kernel for Settle<R> {
+    const MAX_THREADS: u32 = 256;
+    const MIN_BLOCKS: u32 = 1;
+
+    #[inline(always)]
+    unsafe fn run<M: Machine>(&self, m: M) {
+        // SAFETY: the passes have ended, and each thread copies rows of its own.
+        unsafe {
+            if memory::read::<M, u32>(&raw const (*M::global(self.last)).source) == source::SPARE {
+                let mut index = m.block() * m.threads() + m.thread();
+                while index < self.home.len() {
+                    self.home.put::<M>(index, self.spare.row::<M>(index));
+                    index += m.blocks() * m.threads();
+                }
+            }
+        }
+    }
+}
+
+/// The sum of the values of the threads before this one, among the first [`DIGITS`]. All threads of the block call it.
+///
+/// # Safety
+/// `totals` is shared memory for a value for each of their warps, which no thread has used since the last barrier.
+#[inline(always)]
+unsafe fn sum_before<M: Machine, N: Copy + Default + Add<Output = N>>(m: M, totals: *mut N, value: N) -> N {
+    let mut before = N::default();
+    if m.thread() < DIGITS {
+        let mut sum = value;
+        unroll!(M, step < LANES.ilog2() as usize, {
+            let left = shuffle(m, sum, From::Below(1 << step));
+            if m.lane() >= 1 << step {
+                (sum, before) = (sum + left, before + left);
+            }
+        });
+        if m.lane() == M::LANES - 1 {
+            // SAFETY: the caller's promise.
+            unsafe { memory::write::<M, N>(totals.add(m.warp()), sum) };
+        }
+    }
+    m.sync_block();
+    unroll!(M, warp < DIGITS / LANES - 1, {
+        // SAFETY: it was written before the barrier.
+        let total = unsafe { memory::read::<M, N>(totals.add(warp)) };
+        if warp < m.warp() {
+            before = before + total;
+        }
+    });
+    before
+}

@@ -1,0 +1,362 @@
+//! One pass: a block orders its tile by a digit in shared memory, looks back for its place in each bin, and scatters.
+
+use super::{Bins, DIGITS, passes, source, sum_before};
+use crate::{
+    fault::{Status, Thread},
+    memory::{read, write},
+    simt::{Kernel, Machine},
+    sort::{Held, Key, KeyOf, LANES, Rows, held},
+    source::Source,
+    tuning::{
+        POLL_PAUSE,
+        sort::{MAX_ITEMS, RADIX_WINDOW, Shaped},
+    },
+    unroll,
+    warp::{self, From},
+};
+use core::{
+    marker::PhantomData,
+    ops::Range,
+    sync::atomic::{AtomicU32, Ordering::Relaxed},
+};
+
+/// A tile's state for a digit is 0, or one of these two flags beside a count of rows.
+const IN_TILE: u32 = 1 << 30;
+const UP_TO_TILE: u32 = 1 << 31;
+const COUNT: u32 = IN_TILE - 1;
+
+/// One launch of a pass.
+///
+/// `TRUSTED` says that the key is no user code, so that asking for it twice gives the same digit.
+#[derive(Clone, Copy)]
+pub struct Sweep<R, F, K, S, const TRUSTED: bool> {
+    /// The caller's columns.
+    pub home: R,
+    /// The spare ones.
+    pub spare: R,
+    /// Gives the key of a row.
+    pub key: F,
+    /// The bins of the first pass.
+    pub bins: *mut Bins,
+    /// Which pass this is.
+    pub pass: usize,
+    /// How many launches of this pass came before.
+    pub launch: usize,
+    /// The first row of this launch, which has fewer than 2^30.
+    pub first: usize,
+    /// The rows in a tile, at most what the block holds.
+    pub tile: usize,
+    /// A state for each tile and digit, all 0.
+    pub states: *mut u32,
+    /// Those of the next launch, which this one clears.
+    pub next_states: *mut u32,
+    /// The tiles that there are states for.
+    pub most_tiles: usize,
+    /// Where a panic goes.
+    pub status: Status,
+    /// The key and the shape.
+    pub types: PhantomData<(K, S)>,
+}
+
+/// The start of shared memory. A counter for each warp and digit follows, then the tile's rows, and their digits.
+#[repr(C, align(128))]
+struct Header {
+    /// For each digit, what turns a row's place in the ordered tile into its place in the output.
+    offsets: [usize; DIGITS],
+    totals: [u32; DIGITS / LANES],
+    /// Whether the tile overfills a bin.
+    overfills: u32,
+}
+
+/// The digits of a thread's rows, four to a register.
+struct Digits([u32; MAX_ITEMS / 4]);
+
+impl Digits {
+    #[inline(always)]
+    fn get(&self, k: usize) -> usize {
+        (self.0[k / 4] >> (k % 4 * 8)) as usize % DIGITS
+    }
+}
+
+impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, const TRUSTED: bool>
+    Sweep<R, F, K, S, TRUSTED>
+{
+    const ITEMS: usize = S::SHAPE.items;
+    const SPAN: usize = Self::ITEMS * LANES;
+    const ROWS_AT: usize = size_of::<Header>() + S::SHAPE.warps * DIGITS * size_of::<u32>();
+
+    /// The shared memory of a block of so many warps.
+    pub fn shared_bytes(warps: usize) -> usize {
+        Self::ROWS_AT + warps * Self::SPAN * (size_of::<T>() + usize::from(!TRUSTED))
+    }
+
+    #[inline(always)]
+    fn counters(m: impl Machine, warp: usize) -> *mut u32 {
+        m.shared().wrapping_add(size_of::<Header>()).cast::<u32>().wrapping_add(warp * DIGITS)
+    }
+
+    /// The ordered tile, and its digits.
+    #[inline(always)]
+    fn ordered(m: impl Machine) -> (*mut T, *mut u8) {
+        let rows = m.shared().wrapping_add(Self::ROWS_AT).cast::<T>();
+        (rows, rows.wrapping_add(m.warps() * Self::SPAN).cast())
+    }
+
+    #[inline(always)]
+    fn digit<M: Machine>(&self, t: &Thread<M>, row: &T) -> u8 {
+        let key = if t.failed() { None } else { t.call(|| self.key.call::<M>((row,))) };
+        key.map_or(0, |key| key.digit(8 * self.pass as u32))
+    }
+
+    /// Loads this lane's share of a warp's `len` rows, and counts their digits. A slot without a row gets the last digit,
+    /// which orders it after all rows.
+    ///
+    /// # Safety
+    /// The rows from `first` on may be read, and the warp's counters are cleared.
+    #[inline(always)]
+    unsafe fn load<M: Machine>(&self, t: &Thread<M>, from: R, first: usize, len: u32) -> (Held<T>, Digits) {
+        let (m, mut rows, mut digits) = (t.m, held::<T>(), Digits([0; MAX_ITEMS / 4]));
+        let has_row = |k: usize| ((k * LANES + m.lane()) as u32) < len;
+        // SAFETY: the caller's promise, and the slots that are read are those that were filled.
+        unsafe {
+            unroll!(M, k < Self::ITEMS, {
+                if has_row(k) {
+                    rows[k].write(from.row::<M>(first + m.lane() + k * LANES));
+                }
+            });
+            unroll!(M, k < Self::ITEMS, {
+                let mut digit = u8::MAX;
+                if has_row(k) {
+                    digit = self.digit(t, rows[k].assume_init_ref());
+                    AtomicU32::from_ptr(Self::counters(m, m.warp()).add(digit.into())).fetch_add(1, Relaxed);
+                }
+                digits.0[k / 4] |= u32::from(digit) << (k % 4 * 8);
+            });
+        }
+        // The compiler cannot see through a shuffle. Without one it would keep each digit in a register of its own.
+        unroll!(M, word < Self::ITEMS.div_ceil(4), {
+            digits.0[word] = warp::shuffle(m, digits.0[word], From::Above(0));
+        });
+        (rows, digits)
+    }
+
+    /// Posts how many rows of the tile have this thread's digit, and turns each warp's count into the place of its first
+    /// such row. Returns the places of all.
+    ///
+    /// # Safety
+    /// All threads call it, between two barriers.
+    #[inline(always)]
+    unsafe fn place_digits<M: Machine>(&self, m: M) -> Range<u32> {
+        let (digit, mut counts, mut total) = (m.thread(), [0; LANES], 0);
+        // SAFETY: only this thread uses the digit's counters and its state.
+        unsafe {
+            if digit < DIGITS {
+                unroll!(M, warp < S::SHAPE.warps, {
+                    if warp < m.warps() {
+                        counts[warp] = total;
+                        total += read::<M, u32>(Self::counters(m, warp).add(digit));
+                    }
+                });
+                M::post(self.state::<M>(m.block(), digit), IN_TILE | total);
+            }
+            let start = sum_before(m, (&raw mut (*m.shared().cast::<Header>()).totals).cast(), total);
+            if digit < DIGITS {
+                unroll!(M, warp < S::SHAPE.warps, {
+                    if warp < m.warps() {
+                        write::<M, u32>(Self::counters(m, warp).add(digit), start + counts[warp]);
+                    }
+                });
+            }
+            start..start + total
+        }
+    }
+
+    /// Puts a warp's rows into the ordered tile.
+    ///
+    /// # Safety
+    /// The warp's counters hold the places that were set aside for these digits.
+    #[inline(always)]
+    unsafe fn order<M: Machine>(m: M, rows: &Held<T>, digits: &Digits) {
+        let (ordered, ordered_digits) = Self::ordered(m);
+        let above = (u32::MAX - 1) << m.lane();
+        unroll!(M, k < Self::ITEMS, {
+            let digit = digits.get(k);
+            let peers = m.match_byte(digit as u32);
+            // SAFETY: the places are the warp's own. Only the last warp with rows has empty slots, which follow them.
+            unsafe {
+                let counter = Self::counters(m, m.warp()).add(digit);
+                let place = read::<M, u32>(counter) + warp::below(m, peers).count_ones();
+                m.sync_warp();
+                if peers & above == 0 {
+                    write::<M, u32>(counter, place + 1);
+                }
+                m.sync_warp();
+                write::<M, _>(ordered.add(place as usize).cast(), rows[k]);
+                if !TRUSTED {
+                    write::<M, u8>(ordered_digits.add(place as usize), digit as u8);
+                }
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn state<M: Machine>(&self, tile: usize, digit: usize) -> *mut u32 {
+        M::global(self.states).wrapping_add(tile * DIGITS + digit)
+    }
+
+    /// The rows with a digit in the earlier tiles of this launch.
+    ///
+    /// # Safety
+    /// Every earlier tile posts a state for the digit.
+    #[inline(always)]
+    unsafe fn look_back<M: Machine>(&self, m: M, digit: usize) -> u32 {
+        let (mut unseen, mut sum) = (m.block() as u32, 0);
+        while unseen > 0 {
+            let mut states = [0; RADIX_WINDOW];
+            unroll!(M, i < RADIX_WINDOW, {
+                // SAFETY: the tile is one of this launch.
+                states[i] = unsafe { M::peek(self.state::<M>(unseen.saturating_sub(i as u32 + 1) as usize, digit)) };
+            });
+            let mut waits = false;
+            unroll!(M, i < RADIX_WINDOW, {
+                waits |= states[i] == 0 && unseen > 0;
+                if !waits && unseen > 0 {
+                    sum += states[i] & COUNT;
+                    unseen = if states[i] & UP_TO_TILE != 0 { 0 } else { unseen - 1 };
+                }
+            });
+            if waits {
+                m.sleep(POLL_PAUSE);
+            }
+        }
+        sum
+    }
+
+    /// Finds where the rows with this thread's digit go, which have these places in the ordered tile.
+    ///
+    /// # Safety
+    /// The thread has a digit, and has posted its count.
+    #[inline(always)]
+    unsafe fn claim<M: Machine>(&self, m: M, places: Range<u32>) {
+        let (digit, header, count) = (m.thread() % DIGITS, m.shared().cast::<Header>(), places.end - places.start);
+        // SAFETY: this launch only reads its own starts, and only its last tile writes those of the next.
+        unsafe {
+            let bins = M::global(self.bins).add(self.pass);
+            let bin_start = read::<M, u64>(&raw const (*bins).starts[self.launch % 2][digit]);
+            let bin_end = read::<M, u64>(&raw const (*bins).ends[digit]);
+            let before = self.look_back(m, digit);
+            M::post(self.state::<M>(m.block(), digit), UP_TO_TILE | (before + count));
+
+            let start = bin_start + u64::from(before);
+            write::<M, usize>(&raw mut (*header).offsets[digit], (start as usize).wrapping_sub(places.start as usize));
+            if m.block() + 1 == m.blocks() {
+                write::<M, u64>(&raw mut (*bins).starts[(self.launch + 1) % 2][digit], start + u64::from(count));
+            }
+            if !TRUSTED && start + u64::from(count) > bin_end {
+                AtomicU32::from_ptr(&raw mut (*header).overfills).store(1, Relaxed);
+            }
+        }
+    }
+
+    /// Ends the sort with the rows as they were before this pass, since their keys have changed since they were counted.
+    ///
+    /// # Safety
+    /// `source` is that of this pass.
+    #[inline(always)]
+    unsafe fn call_off<M: Machine>(&self, m: M, source: u32) {
+        if m.thread() > self.pass && m.thread() <= passes::<K>() {
+            let source = if m.thread() == passes::<K>() { source } else { source::SKIP };
+            // SAFETY: no launch of this pass reads the bins of a later one.
+            unsafe { M::post(&raw mut (*M::global(self.bins).add(m.thread())).source, source) };
+        }
+    }
+
+    /// Stores this warp's `len` rows of the ordered tile.
+    ///
+    /// # Safety
+    /// The tile is ordered, and has its offsets, which overfill no bin.
+    #[inline(always)]
+    unsafe fn scatter<M: Machine>(&self, t: &Thread<M>, to: R, len: u32) {
+        let (m, (ordered, digits)) = (t.m, Self::ordered(t.m));
+        let first = m.warp() * Self::SPAN + m.lane();
+        unroll!(M, k < Self::ITEMS, {
+            if ((k * LANES + m.lane()) as u32) < len {
+                let place = first + k * LANES;
+                // SAFETY: the caller's promise, and the digit is the one that the row was ordered by.
+                unsafe {
+                    let row = read::<M, T>(ordered.add(place));
+                    let digit = if TRUSTED { self.digit(t, &row) } else { read::<M, u8>(digits.add(place)) };
+                    let offset = read::<M, usize>(&raw const (*m.shared().cast::<Header>()).offsets[digit as usize]);
+                    to.put::<M>(offset.wrapping_add(place), row);
+                }
+            }
+        });
+    }
+
+    /// # Safety
+    /// As for [`Kernel::run`], and the pass is not skipped.
+    #[inline(always)]
+    unsafe fn sweep<M: Machine>(&self, t: &Thread<M>, source: u32) {
+        let (m, full) = (t.m, Self::SPAN as u32);
+        let (from, to) = if source == source::HOME { (self.home, self.spare) } else { (self.spare, self.home) };
+        let (tile_start, warp_start) = (self.first + m.block() * self.tile, m.warp() * Self::SPAN);
+        let len = ((from.len() - tile_start).min(self.tile) as u32).saturating_sub(warp_start as u32).min(full);
+        let first = tile_start + warp_start;
+        // SAFETY: the steps come in the order that each asks for, with barriers between them.
+        unsafe {
+            let overfills = &raw mut (*m.shared().cast::<Header>()).overfills;
+            if m.thread() == 0 {
+                write::<M, u32>(overfills, 0);
+            }
+            unroll!(M, i < DIGITS / LANES, {
+                write::<M, u32>(Self::counters(m, m.warp()).add(i * LANES + m.lane()), 0)
+            });
+            m.sync_warp();
+            // A constant length takes the tests out of the loops.
+            let (rows, digits) =
+                if len == full { self.load(t, from, first, full) } else { self.load(t, from, first, len) };
+            m.sync_block();
+            let places = self.place_digits(m);
+            m.sync_block();
+            if len > 0 {
+                Self::order(m, &rows, &digits);
+            }
+            if m.thread() < DIGITS {
+                self.claim(m, places);
+            }
+            m.sync_block();
+            if !TRUSTED && read::<M, u32>(overfills) != 0 {
+                self.call_off(m, source);
+            } else if len == full {
+                self.scatter(t, to, full);
+            } else {
+                self.scatter(t, to, len);
+            }
+        }
+    }
+}
+
+impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, const TRUSTED: bool> Kernel
+    for Sweep<R, F, K, S, TRUSTED>
+{
+    const MAX_THREADS: u32 = (S::SHAPE.warps * LANES) as u32;
+    const MIN_BLOCKS: u32 = S::SHAPE.blocks;
+
+    #[inline(always)]
+    unsafe fn run<M: Machine>(&self, m: M) {
+        // SAFETY: the caller's promise, and no other thread clears the same states.
+        unsafe {
+            let t = Thread::new(m, self.status);
+            let source = read::<M, u32>(&raw const (*M::global(self.bins).add(self.pass)).source);
+            let mut tile = m.block();
+            while tile < self.most_tiles && m.thread() < DIGITS {
+                write::<M, u32>(M::global(self.next_states).add(tile * DIGITS + m.thread()), 0);
+                tile += m.blocks();
+            }
+            if source != source::SKIP {
+                self.sweep(&t, source);
+            }
+            t.finish();
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! The shapes of the sorts, by the size of a row.
+
+use super::{Architecture, Limits};
+use core::marker::PhantomData;
+
+/// The largest row that a sort moves. Of larger ones it sorts the indices.
+pub const MAX_ROW_BYTES: usize = 32;
+/// The widest key of a radix sort. Wider ones are compared.
+pub const MAX_KEY_BITS: u32 = 128;
+/// The most rows that a thread holds.
+pub const MAX_ITEMS: usize = 40;
+/// How many earlier tiles one poll of a radix pass looks at.
+pub const RADIX_WINDOW: usize = 4;
+/// The shared memory for the counters of a block that counts digits.
+pub const COUNTER_BYTES: usize = 64 << 10;
+
+/// The tile of one kernel.
+#[derive(Clone, Copy, Debug)]
+pub struct Shape {
+    /// The rows of a thread. Odd in a merge, so that the threads' runs start in different banks.
+    pub items: usize,
+    /// The most warps in a block.
+    pub warps: usize,
+    /// How many such blocks must fit on a multiprocessor.
+    pub blocks: u32,
+}
+
+const fn shape(items: usize, warps: usize, blocks: u32) -> Shape {
+    Shape { items, warps, blocks }
+}
+
+/// Names a shape in a kernel's type.
+pub trait Shaped: Copy {
+    /// The shape.
+    const SHAPE: Shape;
+}
+
+macro_rules! table {
+    ($($(#[$doc:meta])* $name:ident { $($bytes:pat => $shape:expr,)* })*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy)]
+        pub struct $name<T>(PhantomData<T>);
+
+        impl<T: Copy> Shaped for $name<T> {
+            const SHAPE: Shape = match size_of::<T>() {
+                $($bytes => $shape,)*
+            };
+        }
+    )*};
+}
+
+table! {
+    /// The kernel that counts digits.
+    ForCounting {
+        0..=4 => shape(16, 16, 2),
+        5..=8 => shape(8, 16, 2),
+        _ => shape(2, 16, 2),
+    }
+    /// A radix pass, which needs at least 8 warps.
+    ForRadix {
+        0..=4 => shape(32, 8, 4),
+        5..=8 => shape(20, 12, 2),
+        9..=16 => shape(12, 12, 2),
+        _ => shape(6, 12, 2),
+    }
+    /// The sort of a tile, whose warps are a power of two.
+    ForTiles {
+        0..=4 => shape(33, 16, 2),
+        5..=8 => shape(17, 16, 2),
+        9..=16 => shape(9, 8, 3),
+        _ => shape(5, 8, 3),
+    }
+    /// The sort of a tile of segments, whose warps are a power of two.
+    ForSegments {
+        0..=4 => shape(17, 16, 3),
+        5..=8 => shape(11, 16, 2),
+        9..=16 => shape(7, 8, 3),
+        _ => shape(5, 8, 3),
+    }
+    /// A merge of two runs.
+    ForMerging {
+        0..=4 => shape(17, 8, 5),
+        5..=8 => shape(9, 8, 5),
+        9..=16 => shape(7, 8, 3),
+        _ => shape(5, 8, 3),
+    }
+}
+
+impl Limits {
+    /// The most warps, from `least` on, whose shared memory fits.
+    fn warps_that_fit(&self, shape: Shape, least: usize, shared_bytes: fn(usize) -> usize) -> usize {
+        let fits = |&warps: &usize| shared_bytes(warps) <= self.block_shared_bytes;
+        let most = if self.architecture == Architecture::Emulator { least } else { shape.warps };
+        (least..=most).rev().find(fits).unwrap_or(least)
+    }
+
+    /// The warps in a block of a merge sort's kernel: a power of two.
+    pub fn merge_warps(&self, shape: Shape, shared_bytes: fn(usize) -> usize) -> usize {
+        1 << self.warps_that_fit(shape, 2, shared_bytes).ilog2()
+    }
+
+    /// The warps in a block of a radix pass over `len` rows, and the rows in its tile.
+    pub fn radix_tile(&self, shape: Shape, len: usize, shared_bytes: fn(usize) -> usize) -> (usize, usize) {
+        let warps = self.warps_that_fit(shape, 8, shared_bytes);
+        // Tests take both full tiles and many small ones.
+        let small = self.architecture == Architecture::Emulator && len.is_multiple_of(2);
+        (warps, if small { 64 * shape.items } else { warps * 32 * shape.items })
+    }
+
+    /// The most tiles in one launch of a radix pass, which keeps a count of its rows within 30 bits.
+    pub fn radix_tiles(&self) -> usize {
+        if self.architecture == Architecture::Emulator { 7 } else { 1 << 15 }
+    }
+
+    /// The blocks of a kernel that strides over `tiles` tiles.
+    pub fn striding_blocks(&self, tiles: usize, resident: usize) -> usize {
+        tiles.clamp(1, self.processors * resident)
+    }
+}

@@ -1,0 +1,223 @@
+//! The consumers that sort.
+
+use super::{
+    CollectOps, Context, DeviceIterator, IndexedDeviceIterator, IndexedOps, ReduceOps, SortKey, SortOps, With,
+};
+use crate::{
+    DeviceClosure, DeviceVec, Element, Result,
+    launch::{Binding, collect},
+    sort,
+};
+use impel_kernels::{sort::Key, source::Slice};
+use std::cmp::{Ordering, Reverse};
+
+/// The consumers of any pipeline that store its items and sort them, as [`SortOps`] does. The pipeline's own closures run
+/// once for each item.
+pub trait SortedOps: DeviceIterator {
+    /// The items in rising order.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert_eq!(device.range(-2..2).map(|i| i * i).sorted()?.to_vec()?, [0, 1, 1, 4]);
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias("sort_copy", "SortKeysCopy"))]
+    fn sorted(self) -> Result<DeviceVec<Self::Item>>
+    where
+        Self::Item: SortKey,
+    {
+        let mut items = self.collect()?;
+        items.sort().map(|()| items)
+    }
+
+    /// The items in the order of a [key](SortKey).
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert_eq!(device.range(0..5).sorted_by_key(|i| i % 2)?.to_vec()?, [0, 2, 4, 1, 3]);
+    /// # impel::Result::Ok(())
+    /// ```
+    fn sorted_by_key<K: SortKey, F: Fn(&Self::Item) -> K + DeviceClosure>(self, key: F) -> Result<DeviceVec<Self::Item>>
+    where
+        Self::Item: Element,
+    {
+        let mut items = self.collect()?;
+        items.sort_by_key(key).map(|()| items)
+    }
+
+    /// The items in the order of a comparator.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert_eq!(device.range(0..3).sorted_by(|a, b| b.cmp(a))?.to_vec()?, [2, 1, 0]);
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias = "StableSortKeysCopy")]
+    fn sorted_by<F>(self, compare: F) -> Result<DeviceVec<Self::Item>>
+    where
+        Self::Item: Element,
+        F: Fn(&Self::Item, &Self::Item) -> Ordering + DeviceClosure,
+    {
+        let mut items = self.collect()?;
+        items.sort_by(compare).map(|()| items)
+    }
+
+    /// The positions of the items, in the order in which [`sorted`](Self::sorted) gives them.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let x = device.upload(&[f32::NAN, 0.0, -1.0, -0.0])?;
+    /// assert_eq!(x.iter().argsort()?.to_vec()?, [2, 1, 3, 0]);
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias = "sort_indices")]
+    fn argsort(self) -> Result<DeviceVec<usize>>
+    where
+        Self::Item: SortKey,
+    {
+        argsort(self, sort::pairs)
+    }
+
+    /// The positions of the items in the order of a [key](SortKey), which is computed once for each.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let x = device.upload(&[-5i32, 1, -3])?;
+    /// assert_eq!(x.iter().argsort_by_key(|v| v.abs())?.to_vec()?, [1, 2, 0]);
+    /// # impel::Result::Ok(())
+    /// ```
+    fn argsort_by_key<K: SortKey, F: Fn(&Self::Item) -> K + DeviceClosure>(self, key: F) -> Result<DeviceVec<usize>> {
+        self.map(move |item| key(&item)).argsort()
+    }
+
+    /// The positions of the items in the order of a comparator.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let x = device.upload(&[Some(2), None, Some(1)])?;
+    /// assert_eq!(x.iter().argsort_by(|a, b| a.cmp(b))?.to_vec()?, [1, 2, 0]);
+    /// # impel::Result::Ok(())
+    /// ```
+    fn argsort_by<F>(self, compare: F) -> Result<DeviceVec<usize>>
+    where
+        Self::Item: Element,
+        F: Fn(&Self::Item, &Self::Item) -> Ordering + DeviceClosure,
+    {
+        let compare = move |left: &(Self::Item, usize), right: &(Self::Item, usize)| compare(&left.0, &right.0);
+        argsort(self, |binding, items, order| sort::by(binding, (items, order), compare))
+    }
+
+    /// The `k` greatest items, or all if there are fewer, from the greatest down. Ties go to the first item, and a NaN
+    /// comes after every number. It costs as much as a sort.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert_eq!(device.upload(&[3, 9, 1, 7])?.iter().top_k(2)?.to_vec()?, [9, 7]);
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias("DeviceTopK", "MaxKeys", "partial_sort", "k_largest"))]
+    fn top_k(self, k: usize) -> Result<DeviceVec<Self::Item>>
+    where
+        Self::Item: SortKey,
+    {
+        self.top_k_by_key(k, |&item| item)
+    }
+
+    /// The [`top_k`](Self::top_k) by a [key](SortKey). With a key in `Reverse` they are the least.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # use std::cmp::Reverse;
+    /// # let device = Device::cpu();
+    /// let distances = device.upload(&[0.7, 0.2, 0.9, 0.4])?;
+    /// let nearest = distances.iter().enumerate().top_k_by_key(2, |&(_, distance)| Reverse(distance))?;
+    /// assert_eq!(nearest.to_vec()?, [(1, 0.2), (3, 0.4)]);
+    /// # impel::Result::Ok(())
+    /// ```
+    #[doc(alias("MaxPairs", "MinKeys", "MinPairs", "k_smallest"))]
+    fn top_k_by_key<K: SortKey, F>(self, k: usize, key: F) -> Result<DeviceVec<Self::Item>>
+    where
+        Self::Item: Element,
+        F: Fn(&Self::Item) -> K + DeviceClosure,
+    {
+        let mut items = self.sorted_by_key(move |item| Reverse(key(item)))?;
+        items.truncate(k);
+        collect::shrink(&items.device().clone(), items)
+    }
+
+    /// Whether the items are in the order of [`sorted`](Self::sorted). It reads each item twice, and stores none.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert!(device.upload(&[1.0, 1.0, 2.0, f64::NAN])?.iter().is_sorted()?);
+    /// # impel::Result::Ok(())
+    /// ```
+    #[expect(clippy::wrong_self_convention, reason = "as on `Iterator`")]
+    fn is_sorted(self) -> Result<bool>
+    where
+        Self: IndexedDeviceIterator<Item: SortKey> + Clone,
+    {
+        self.is_sorted_by(|left, right| left.order(right, false).is_le())
+    }
+
+    /// Whether each item and the next pass a test. It reads each item twice, and stores none.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert!(!device.upload(&[1, 1, 2])?.iter().is_sorted_by(|a, b| a < b)?);
+    /// # impel::Result::Ok(())
+    /// ```
+    #[expect(clippy::wrong_self_convention, reason = "as on `Iterator`")]
+    fn is_sorted_by<F: Fn(&Self::Item, &Self::Item) -> bool + DeviceClosure>(self, in_order: F) -> Result<bool>
+    where
+        Self: IndexedDeviceIterator + Clone,
+    {
+        self.array_windows().all(move |[left, right]| in_order(&left, &right))
+    }
+}
+
+impl<I: DeviceIterator> SortedOps for I {}
+
+/// Stores the items and their positions, and has `sort` order both.
+fn argsort<T: Element>(
+    input: impl DeviceIterator<Item = T>,
+    sort: impl FnOnce(&mut Binding, Slice<T>, Slice<usize>) -> Result<()>,
+) -> Result<DeviceVec<usize>> {
+    let (items, mut binding) = (input.collect()?, Binding::new());
+    let order = items.device().range(0..items.len()).collect()?;
+    let (raw_items, raw_order) = (binding.slice(items.as_slice())?, binding.slice(order.as_slice())?);
+    sort(&mut binding, raw_items, raw_order).map(|()| order)
+}
+
+impl<I: DeviceIterator<Item: Element>, C: Context> With<I, C> {
+    /// See [`SortedOps::sorted_by_key`]. Here the key of each item is computed once, and stored.
+    pub fn sorted_by_key<K: SortKey, F>(self, key: F) -> Result<DeviceVec<I::Item>>
+    where
+        F: Fn(&I::Item, C::Slices) -> K + DeviceClosure,
+    {
+        let ((input, key), mut binding) = (self.attach(key), Binding::new());
+        let items = input.collect()?;
+        let rows = binding.slice(items.as_slice())?;
+        sort::by_stored_key::<_, K>(&mut binding, rows, key).map(|()| items)
+    }
+
+    /// See [`SortedOps::sorted_by`].
+    pub fn sorted_by<F>(self, compare: F) -> Result<DeviceVec<I::Item>>
+    where
+        F: Fn(&I::Item, &I::Item, C::Slices) -> Ordering + DeviceClosure,
+    {
+        let ((input, compare), mut binding) = (self.attach(compare), Binding::new());
+        let items = input.collect()?;
+        let rows = binding.slice(items.as_slice())?;
+        sort::by(&mut binding, rows, compare).map(|()| items)
+    }
+}

@@ -1,0 +1,92 @@
+//! The sorts of the CPU back end: rayon's parallel merge sort, which keeps every row whatever the comparator does.
+
+use crate::{
+    Error, Result,
+    backend::{Cpu, bytes_of, panic_message},
+};
+use impel_kernels::{
+    feed::Offsets,
+    sort::{Compare, Rows},
+};
+use rayon::prelude::*;
+use std::{
+    ops::Range,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
+
+/// Fewer rows than this are not worth sharing among threads.
+const SERIAL_ROWS: usize = 1 << 12;
+
+pub fn sort<T: Copy + Send>(rows: impl Rows<T>, compare: impl Compare<T>) -> Result<()> {
+    as_one_slice(rows, |rows| sort_slice(rows, &Shared(compare)))
+}
+
+pub fn sort_segments<T: Copy + Send>(
+    rows: impl Rows<T>,
+    offsets: impl Offsets,
+    compare: impl Compare<T>,
+) -> Result<()> {
+    let offsets = Shared(offsets);
+    // SAFETY: `sort_each` asks only for offsets that exist.
+    let start = |segment| unsafe { offsets.get().start::<Cpu>(segment) };
+    as_one_slice(rows, |rows| sort_each(rows, 0..offsets.get().segments(), &start, &Shared(compare)))
+}
+
+fn sort_slice<T: Send>(rows: &mut [T], compare: &Shared<impl Compare<T>>) {
+    rows.par_sort_by(|left, right| compare.get().call::<Cpu>((left, right)));
+}
+
+/// Sorts the segments that make up `rows`.
+fn sort_each<T: Send>(
+    rows: &mut [T],
+    segments: Range<usize>,
+    start: &(impl Fn(usize) -> usize + Sync),
+    compare: &Shared<impl Compare<T>>,
+) {
+    let first = start(segments.start);
+    if segments.len() < 2 || rows.len() < SERIAL_ROWS {
+        for segment in segments {
+            sort_slice(&mut rows[start(segment) - first..start(segment + 1) - first], compare);
+        }
+    } else {
+        let middle = segments.start.midpoint(segments.end);
+        let (left, right) = rows.split_at_mut(start(middle) - first);
+        rayon::join(
+            || sort_each(left, segments.start..middle, start, compare),
+            || sort_each(right, middle..segments.end, start, compare),
+        );
+    }
+}
+
+/// Runs `sort` on the rows side by side, which takes a copy if they are in several columns.
+fn as_one_slice<T: Copy + Send>(rows: impl Rows<T>, sort: impl FnOnce(&mut [T])) -> Result<()> {
+    let guarded = |rows: &mut [T]| {
+        catch_unwind(AssertUnwindSafe(|| sort(rows))).map_err(|panic| Error::Panic { message: panic_message(panic) })
+    };
+    let len = rows.len();
+    if let Some(start) = rows.contiguous() {
+        // SAFETY: the rows are host memory, which this call has borrowed to write.
+        return guarded(unsafe { std::slice::from_raw_parts_mut(start, len) });
+    }
+    let (rows, mut copy, bytes) = (Shared(rows), Vec::new(), bytes_of::<T>(len)?);
+    copy.try_reserve_exact(len).map_err(|_| Error::OutOfMemory { bytes })?;
+    // SAFETY: the rows are in range, and nothing writes them.
+    copy.par_extend((0..len).into_par_iter().with_min_len(SERIAL_ROWS).map(|i| unsafe { rows.get().row::<Cpu>(i) }));
+    guarded(&mut copy)?;
+    let sorted = copy.into_par_iter().enumerate().with_min_len(SERIAL_ROWS);
+    // SAFETY: each index is in range, and comes once.
+    sorted.for_each(|(i, row)| unsafe { rows.get().put::<Cpu>(i, row) });
+    Ok(())
+}
+
+/// The addresses of buffers, or a closure with its context, for several threads.
+struct Shared<A>(A);
+
+// SAFETY: closures and elements are `Sync`, and each access through the addresses says why it does not race.
+unsafe impl<A> Sync for Shared<A> {}
+
+impl<A: Copy> Shared<A> {
+    fn get(&self) -> A {
+        self.0
+    }
+}

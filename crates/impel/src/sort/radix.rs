@@ -1,0 +1,93 @@
+//! Queues the kernels of a radix sort.
+
+use super::launch_on_gpu;
+use crate::{Result, launch::Binding};
+use impel_kernels::{
+    simt::Kernel,
+    sort::{
+        Key, KeyOf, Rows,
+        radix::{Bins, Count, DIGITS, Schedule, Settle, Sweep, passes},
+    },
+    tuning::sort::{ForCounting, ForRadix, Shaped},
+};
+use std::{marker::PhantomData, mem};
+
+/// The key has from 1 to 128 bits.
+pub fn sort<T: Copy, K: Key, R: Rows<T>, F: KeyOf<T, K>, const TRUSTED: bool>(
+    binding: &mut Binding,
+    home: R,
+    key: F,
+) -> Result<()> {
+    shaped::<T, K, R, F, ForRadix<T>, TRUSTED>(binding, home, key)
+}
+
+fn shaped<T: Copy, K: Key, R: Rows<T>, F: KeyOf<T, K>, S: Shaped, const TRUSTED: bool>(
+    binding: &mut Binding,
+    home: R,
+    key: F,
+) -> Result<()> {
+    let (len, limits) = (home.len(), binding.device().backend().limits);
+    if len < 2 {
+        return Ok(());
+    }
+    let shared_bytes = Sweep::<R, F, K, S, TRUSTED>::shared_bytes;
+    let (warps, tile) = limits.radix_tile(S::SHAPE, len, shared_bytes);
+    let most_tiles = len.div_ceil(tile).min(limits.radix_tiles());
+
+    // The bins and two sets of states share a block, so that one fill clears all that must start as zeros.
+    let bins_bytes = (passes::<K>() + 1) * size_of::<Bins>();
+    let states_bytes = most_tiles * DIGITS * size_of::<u32>();
+    let block = binding.scratch::<u8>(bins_bytes + 2 * states_bytes)?.start;
+    let bins = block.cast::<Bins>();
+    let [mut states, mut next_states] = [0, states_bytes].map(|at| block.wrapping_add(bins_bytes + at).cast::<u32>());
+    let spare = home.spare(binding)?;
+
+    let session = &mut binding.session()?;
+    let (_, status) = session.prepare(0)?;
+    // SAFETY: the binding keeps all memory, and each kernel gets the block and the shared memory that it asks for, after
+    // those whose results it reads.
+    unsafe {
+        session.backend.zero(block, bins_bytes + states_bytes)?;
+
+        let shape = ForCounting::<T>::SHAPE;
+        let threads = shape.warps * limits.lanes();
+        let blocks = limits.striding_blocks(len.div_ceil(threads * shape.items), shape.blocks as usize).max(len >> 31);
+        let count = Count::<R, F, K, ForCounting<T>> { rows: home, key, bins, status, types: PhantomData };
+        launch_on_gpu(session, count, blocks, threads, Count::<R, F, K, ForCounting<T>>::SHARED_BYTES)?;
+        // A key that panics does so here, before any row has moved.
+        session.check()?;
+
+        let schedule = Schedule::<K> { bins, len, types: PhantomData };
+        launch_on_gpu(session, schedule, 1, DIGITS, Schedule::<K>::SHARED_BYTES)?;
+
+        for pass in 0..passes::<K>() {
+            for (launch, first) in (0..len).step_by(most_tiles * tile).enumerate() {
+                let sweep = Sweep::<R, F, K, S, TRUSTED> {
+                    home,
+                    spare,
+                    key,
+                    bins,
+                    pass,
+                    launch,
+                    first,
+                    tile,
+                    states,
+                    next_states,
+                    most_tiles,
+                    status,
+                    types: PhantomData,
+                };
+                let blocks = (len - first).div_ceil(tile).min(most_tiles);
+                launch_on_gpu(session, sweep, blocks, warps * limits.lanes(), shared_bytes(warps))?;
+                mem::swap(&mut states, &mut next_states);
+            }
+        }
+        // Checked before another kernel is queued, since a panic is described by the last one.
+        let outcome = session.check();
+
+        let threads = Settle::<R>::MAX_THREADS as usize;
+        let settle = Settle { home, spare, last: bins.wrapping_add(passes::<K>()) };
+        launch_on_gpu(session, settle, limits.striding_blocks(len.div_ceil(threads), 8), threads, 0)?;
+        outcome
+    }
+}
