@@ -364,6 +364,23 @@ fn top_k_and_is_sorted() {
     });
 }
 
+#[test]
+fn top_k_of_many_whether_the_sample_helps_or_misleads() {
+    const LEN: usize = 17 << 14;
+    let inputs: [fn(usize) -> u32; 3] = [h, |i| h(i) % 50, |i| if i % 17 == 0 { u32::MAX - i as u32 } else { 0 }];
+    on_hardware(|device| {
+        for input in inputs {
+            let mut items: Vec<f64> = (0..LEN).map(|i| input(i).into()).collect();
+            let x = device.upload(&items)?;
+            items.sort_by(|a, b| b.total_cmp(a));
+            for k in [0, 1, 1000, 20_000, LEN - 1] {
+                assert_same(&x.iter().top_k(k)?.to_vec()?, items[..k].iter().copied());
+            }
+        }
+        Ok(())
+    });
+}
+
 /// Runs rounds of the case that hung another library, and checks that each gives a sorted order.
 fn rare_hang(device: &Device, rounds: impl Iterator<Item = usize>) -> Result<()> {
     let key = |i: usize| (h(i) >> 26, h(i) % 1000);

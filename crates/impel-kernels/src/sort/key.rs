@@ -99,7 +99,7 @@ impl<K: Key, const N: usize> Key for [K; N] {
     const BITS: u32 = K::BITS.saturating_mul(N as u32);
     #[inline(always)]
     fn bits(&self, falling: bool) -> u128 {
-        self.iter().fold(0, |bits, key| append(bits, key, falling))
+        (0..N).fold(0, |bits, i| append(bits, &self[i], falling))
     }
     #[inline(always)]
     fn order(&self, other: &Self, falling: bool) -> Ordering {

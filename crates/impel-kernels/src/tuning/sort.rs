@@ -13,6 +13,8 @@ pub const MAX_ITEMS: usize = 40;
 pub const RADIX_WINDOW: usize = 4;
 /// The shared memory for the counters of a block that counts digits.
 pub const COUNTER_BYTES: usize = 64 << 10;
+/// About how many items a search for the top k looks at to find a bound.
+pub const TOP_K_SAMPLES: usize = 1 << 14;
 
 /// The tile of one kernel.
 #[derive(Clone, Copy, Debug)]

@@ -8,7 +8,7 @@ use crate::{
     launch::{Binding, collect},
     sort,
 };
-use impel_kernels::{sort::Key, source::Slice};
+use impel_kernels::{sort::Key, source::Slice, tuning::sort::TOP_K_SAMPLES};
 use std::cmp::{Ordering, Reverse};
 
 /// The consumers of any pipeline that store its items and sort them, as [`SortOps`] does. The pipeline's own closures run
@@ -114,7 +114,7 @@ pub trait SortedOps: DeviceIterator {
     }
 
     /// The `k` greatest items, or all if there are fewer, from the greatest down. Ties go to the first item, and a NaN
-    /// comes after every number. It costs as much as a sort.
+    /// comes after every number. It stores all the items, but for a small `k` sorts only few of them.
     ///
     /// ```
     /// # use impel::prelude::*;
@@ -147,7 +147,9 @@ pub trait SortedOps: DeviceIterator {
         Self::Item: Element,
         F: Fn(&Self::Item) -> K + DeviceClosure,
     {
-        let mut items = self.sorted_by_key(move |item| Reverse(key(item)))?;
+        let key = move |item: &Self::Item| Reverse(key(item));
+        let mut items = shortlist(self.collect()?, k, key)?;
+        items.sort_by_key(key)?;
         items.truncate(k);
         collect::shrink(&items.device().clone(), items)
     }
@@ -186,6 +188,24 @@ pub trait SortedOps: DeviceIterator {
 }
 
 impl<I: DeviceIterator> SortedOps for I {}
+
+/// Drops many of the items that are not among the `k` least, by a bound from a sample. The rest keep their order.
+fn shortlist<T: Element, K: SortKey>(
+    items: DeviceVec<T>,
+    k: usize,
+    key: impl Fn(&T) -> K + DeviceClosure,
+) -> Result<DeviceVec<T>> {
+    // Odd, so that it keeps in step with no power of two in the data.
+    let step = (items.len() / TOP_K_SAMPLES) | 1;
+    // Well past where the last of the `k` is expected in the sample.
+    let rank = (k / step).saturating_mul(2).saturating_add(16);
+    if step < 16 || rank > items.len() / step / 2 {
+        return Ok(items);
+    }
+    let bound = items.iter().step_by(step).sorted_by_key(key)?.get(rank)?;
+    let kept = items.iter().filter(move |item| key(item).order(&key(&bound), false).is_le()).collect()?;
+    Ok(if kept.len() >= k { kept } else { items })
+}
 
 /// Stores the items and their positions, and has `sort` order both.
 fn argsort<T: Element>(

@@ -3,10 +3,9 @@
 use super::launch_on_gpu;
 use crate::{Result, launch::Binding};
 use impel_kernels::{
-    simt::Kernel,
     sort::{
         Key, KeyOf, Rows,
-        radix::{Bins, Count, DIGITS, Schedule, Settle, Sweep, passes},
+        radix::{Bins, Count, DIGITS, Schedule, Sweep, passes},
     },
     tuning::sort::{ForCounting, ForRadix, Shaped},
 };
@@ -39,7 +38,7 @@ fn shaped<T: Copy, K: Key, R: Rows<T>, F: KeyOf<T, K>, S: Shaped, const TRUSTED:
     let states_bytes = most_tiles * DIGITS * size_of::<u32>();
     let block = binding.scratch::<u8>(bins_bytes + 2 * states_bytes)?.start;
     let bins = block.cast::<Bins>();
-    let [mut states, mut next_states] = [0, states_bytes].map(|at| block.wrapping_add(bins_bytes + at).cast::<u32>());
+    let [states, next_states] = [0, states_bytes].map(|at| block.wrapping_add(bins_bytes + at).cast::<u32>());
     let spare = home.spare(binding)?;
 
     let session = &mut binding.session()?;
@@ -57,37 +56,35 @@ fn shaped<T: Copy, K: Key, R: Rows<T>, F: KeyOf<T, K>, S: Shaped, const TRUSTED:
         // A key that panics does so here, before any row has moved.
         session.check()?;
 
-        let schedule = Schedule::<K> { bins, len, types: PhantomData };
-        launch_on_gpu(session, schedule, 1, DIGITS, Schedule::<K>::SHARED_BYTES)?;
+        let schedule = Schedule { bins, len, passes: passes::<K>() };
+        launch_on_gpu(session, schedule, 1, DIGITS, Schedule::SHARED_BYTES)?;
 
-        for pass in 0..passes::<K>() {
+        let mut sweep = Sweep::<R, F, K, S, TRUSTED> {
+            home,
+            spare,
+            key,
+            bins,
+            pass: 0,
+            launch: 0,
+            first: 0,
+            tile,
+            states,
+            next_states,
+            most_tiles,
+            status,
+            types: PhantomData,
+        };
+        let (threads, shared_bytes) = (warps * limits.lanes(), shared_bytes(warps));
+        while sweep.pass < passes::<K>() {
             for (launch, first) in (0..len).step_by(most_tiles * tile).enumerate() {
-                let sweep = Sweep::<R, F, K, S, TRUSTED> {
-                    home,
-                    spare,
-                    key,
-                    bins,
-                    pass,
-                    launch,
-                    first,
-                    tile,
-                    states,
-                    next_states,
-                    most_tiles,
-                    status,
-                    types: PhantomData,
-                };
-                let blocks = (len - first).div_ceil(tile).min(most_tiles);
-                launch_on_gpu(session, sweep, blocks, warps * limits.lanes(), shared_bytes(warps))?;
-                mem::swap(&mut states, &mut next_states);
+                (sweep.launch, sweep.first) = (launch, first);
+                launch_on_gpu(session, sweep, (len - first).div_ceil(tile).min(most_tiles), threads, shared_bytes)?;
+                mem::swap(&mut sweep.states, &mut sweep.next_states);
             }
+            sweep.pass += 1;
         }
-        // Checked before another kernel is queued, since a panic is described by the last one.
-        let outcome = session.check();
-
-        let threads = Settle::<R>::MAX_THREADS as usize;
-        let settle = Settle { home, spare, last: bins.wrapping_add(passes::<K>()) };
-        launch_on_gpu(session, settle, limits.striding_blocks(len.div_ceil(threads), 8), threads, 0)?;
-        outcome
+        let blocks = limits.striding_blocks(len.div_ceil(threads), S::SHAPE.blocks as usize);
+        launch_on_gpu(session, sweep, blocks, threads, shared_bytes)?;
     }
+    session.check()
 }

@@ -1,6 +1,6 @@
 //! A block's rows in shared memory, and the merge of two runs there.
 
-use super::precedes;
+use super::{choose, precedes};
 use crate::{
     fault::Thread,
     memory::{read, write},
@@ -192,10 +192,11 @@ impl<M: Machine, T: Copy, S: Shaped> Tile<M, T, S> {
                         || (right < end
                             && (!inner || left >= start)
                             && precedes(t, compare, right_row.assume_init_ref(), left_row.assume_init_ref()));
-                    rows[k] = if from_right { right_row } else { left_row };
+                    rows[k] = choose::<M, T>(from_right, right_row, left_row);
                     (left, right) = if from_right { (left, right + 1) } else { (left + 1, right) };
                     let row = self.get(if from_right { right } else { left });
-                    (left_row, right_row) = if from_right { (left_row, row) } else { (row, right_row) };
+                    left_row = choose::<M, T>(from_right, left_row, row);
+                    right_row = choose::<M, T>(from_right, row, right_row);
                 });
             }
             m.sync_block();

@@ -1,7 +1,7 @@
 //! Sorts each tile: first each thread's rows in registers, then ever longer runs in shared memory.
 
 use super::{
-    Segments, precedes,
+    Segments, choose, precedes,
     tile::{self, Seam, Tile},
 };
 use crate::{
@@ -98,7 +98,8 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: Compare<T>, G: Segments, S: Shap
                         // SAFETY: the caller's promise.
                         let swaps = walls >> k & 1 == 0
                             && unsafe { precedes(t, &self.compare, right.assume_init_ref(), left.assume_init_ref()) };
-                        (rows[k - 1], rows[k]) = if swaps { (right, left) } else { (left, right) };
+                        (rows[k - 1], rows[k]) =
+                            (choose::<M, T>(swaps, right, left), choose::<M, T>(swaps, left, right));
                     }
                 });
             });

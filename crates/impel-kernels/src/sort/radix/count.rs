@@ -105,21 +105,21 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped> 
 /// Turns counts into bins, and skips each pass whose digit is the same in all rows. One block, with a thread for each
 /// digit.
 #[derive(Clone, Copy)]
-pub struct Schedule<K> {
+pub struct Schedule {
     /// The bins of the first pass.
     pub bins: *mut Bins,
     /// The number of rows.
     pub len: usize,
-    /// The key.
-    pub types: PhantomData<K>,
+    /// The number of passes.
+    pub passes: usize,
 }
 
-impl<K> Schedule<K> {
+impl Schedule {
     /// The shared memory of the block.
     pub const SHARED_BYTES: usize = DIGITS / LANES * size_of::<u64>() + size_of::<u32>();
 }
 
-impl<K: Key> Kernel for Schedule<K> {
+impl Kernel for Schedule {
     const MAX_THREADS: u32 = DIGITS as u32;
     const MIN_BLOCKS: u32 = 1;
 
@@ -134,7 +134,7 @@ impl<K: Key> Kernel for Schedule<K> {
             if digit == 0 {
                 memory::write::<M, u32>(skipped, 0);
             }
-            for pass in 0..passes::<K>() {
+            for pass in 0..self.passes {
                 let bins = bins.add(pass);
                 let count = memory::read::<M, u64>(&raw const (*bins).ends[digit]);
                 let start = sum_before(m, totals, count);
@@ -145,7 +145,7 @@ impl<K: Key> Kernel for Schedule<K> {
                 }
                 m.sync_block();
             }
-            if digit <= passes::<K>() {
+            if digit <= self.passes {
                 let runs = !memory::read::<M, u32>(skipped);
                 let moves = (runs & ((1 << digit) - 1)).count_ones();
                 let side = if moves.is_multiple_of(2) { source::HOME } else { source::SPARE };

@@ -1,7 +1,7 @@
 //! Radix sort, from the lowest digit up.
 //!
 //! [`Count`] counts the digits of all passes at once, and [`Schedule`] turns the counts into bins. Each [`Sweep`] then
-//! reads and writes every row once, and [`Settle`] brings the rows home. The host need not wait in between: which passes
+//! reads and writes every row once, and one more brings the rows home if need be. The host need not wait in between: which passes
 //! are skipped, and so where the rows are, is known only on the device.
 
 mod count;
@@ -10,11 +10,10 @@ mod sweep;
 pub use count::{Count, Schedule};
 pub use sweep::Sweep;
 
-use super::{Key, LANES, Rows};
+use super::{Key, LANES};
 use crate::{
     memory,
-    simt::{Kernel, Machine},
-    source::Source,
+    simt::Machine,
     unroll,
     warp::{From, shuffle},
 };
@@ -36,7 +35,7 @@ mod source {
     pub const SPARE: u32 = 2;
 }
 
-/// What the device knows of one pass. It starts as zeros, and one more after the last says where the rows end up.
+/// What the device knows of one pass. It starts as zeros, and one more after the last says where the rows have ended up.
 #[repr(C, align(128))]
 pub struct Bins {
     /// The rows with each digit, and after [`Schedule`] the end of each bin.
@@ -44,36 +43,6 @@ pub struct Bins {
     /// Where the rows of a launch go in each bin. Launches take turns to read one array and write the other.
     starts: [[u64; DIGITS]; 2],
     source: u32,
-}
-
-/// Copies the rows home if the last pass left them in the spare columns.
-#[derive(Clone, Copy)]
-pub struct Settle<R> {
-    /// The caller's columns.
-    pub home: R,
-    /// The spare ones.
-    pub spare: R,
-    /// The bins after those of the last pass.
-    pub last: *mut Bins,
-}
-
-impl<T, R: Rows<T> + Source<Item = T>> Kernel for Settle<R> {
-    const MAX_THREADS: u32 = 256;
-    const MIN_BLOCKS: u32 = 1;
-
-    #[inline(always)]
-    unsafe fn run<M: Machine>(&self, m: M) {
-        // SAFETY: the passes have ended, and each thread copies rows of its own.
-        unsafe {
-            if memory::read::<M, u32>(&raw const (*M::global(self.last)).source) == source::SPARE {
-                let mut index = m.block() * m.threads() + m.thread();
-                while index < self.home.len() {
-                    self.home.put::<M>(index, self.spare.row::<M>(index));
-                    index += m.blocks() * m.threads();
-                }
-            }
-        }
-    }
 }
 
 /// The sum of the values of the threads before this one, among the first [`DIGITS`]. All threads of the block call it.

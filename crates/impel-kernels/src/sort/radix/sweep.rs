@@ -38,7 +38,7 @@ pub struct Sweep<R, F, K, S, const TRUSTED: bool> {
     pub key: F,
     /// The bins of the first pass.
     pub bins: *mut Bins,
-    /// Which pass this is.
+    /// Which pass this is. The one after the last only brings the rows home, with any number of blocks.
     pub pass: usize,
     /// How many launches of this pass came before.
     pub launch: usize,
@@ -293,6 +293,33 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
         });
     }
 
+    /// Copies the rows home if they are in the spare columns.
+    ///
+    /// # Safety
+    /// The passes have ended, and left the rows at `source`.
+    #[inline(always)]
+    unsafe fn settle<M: Machine>(&self, m: M, source: u32) {
+        let (len, stride) = (self.home.len(), m.blocks() * m.threads());
+        let mut first = m.block() * m.threads() + m.thread();
+        while source == source::SPARE && first < len {
+            let mut rows = held::<T>();
+            // SAFETY: each thread copies rows of its own.
+            unsafe {
+                unroll!(M, k < Self::ITEMS.div_ceil(4), {
+                    if first + k * stride < len {
+                        rows[k].write(self.spare.row::<M>(first + k * stride));
+                    }
+                });
+                unroll!(M, k < Self::ITEMS.div_ceil(4), {
+                    if first + k * stride < len {
+                        self.home.put::<M>(first + k * stride, rows[k].assume_init());
+                    }
+                });
+            }
+            first += Self::ITEMS.div_ceil(4) * stride;
+        }
+    }
+
     /// # Safety
     /// As for [`Kernel::run`], and the pass is not skipped.
     #[inline(always)]
@@ -348,6 +375,9 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
         unsafe {
             let t = Thread::new(m, self.status);
             let source = read::<M, u32>(&raw const (*M::global(self.bins).add(self.pass)).source);
+            if self.pass == passes::<K>() {
+                return self.settle(m, source);
+            }
             let mut tile = m.block();
             while tile < self.most_tiles && m.thread() < DIGITS {
                 write::<M, u32>(M::global(self.next_states).add(tile * DIGITS + m.thread()), 0);
