@@ -5,6 +5,7 @@
 //!
 //! These kernels need warps of 32 lanes. The CPU back end sorts with rayon.
 
+mod held;
 mod key;
 pub mod merge;
 pub mod radix;
@@ -13,15 +14,6 @@ mod rows;
 pub use key::{Borrowing, ByKey, Compare, First, Itself, Key, KeyOf, Through};
 pub use rows::{Allocate, RowAt, Rows};
 
-use crate::tuning::sort::MAX_ITEMS;
-use core::mem::MaybeUninit;
+use held::{Held, choose};
 
 const LANES: usize = 32;
-
-/// The rows of a thread. The slots past a shape's items are never touched, so they cost nothing.
-type Held<T> = [MaybeUninit<T>; MAX_ITEMS];
-
-#[inline(always)]
-fn held<T>() -> Held<T> {
-    [const { MaybeUninit::uninit() }; MAX_ITEMS]
-}

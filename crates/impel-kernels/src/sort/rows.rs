@@ -18,11 +18,24 @@ pub trait Allocate {
 
 /// A buffer, or a tuple of equally long ones, that holds rows of type `T`.
 pub trait Rows<T>: Source<Item = T> + Sink<T> {
+    /// How many columns there are. A tuple within the tuple counts as one.
+    const COLUMNS: usize = 1;
+
     /// Reads a row.
     ///
     /// # Safety
     /// The row is in range and initialised, and no other thread is writing it.
     unsafe fn row<M: Machine>(&self, index: usize) -> T;
+
+    /// Writes one column's part of a row.
+    ///
+    /// # Safety
+    /// As for [`Sink::put`].
+    #[inline(always)]
+    unsafe fn put_column<M: Machine>(&self, _column: usize, index: usize, row: T) {
+        // SAFETY: the caller's promise.
+        unsafe { self.put::<M>(index, row) }
+    }
 
     /// New columns of the same types and length, not initialised.
     fn spare<A: Allocate>(&self, memory: &mut A) -> Result<Self, A::Error>;
@@ -52,6 +65,16 @@ impl<T: Copy> Rows<T> for Slice<T> {
 macro_rules! tuple {
     ($(($column:ident $item:ident $i:tt))*) => {
         impl<$($item, $column: Rows<$item>),*> Rows<($($item,)*)> for ($($column,)*) {
+            const COLUMNS: usize = [$($i),*].len();
+
+            #[inline(always)]
+            unsafe fn put_column<M: Machine>(&self, column: usize, index: usize, row: ($($item,)*)) {
+                $(if column == $i {
+                    // SAFETY: the caller's promise.
+                    unsafe { self.$i.put::<M>(index, row.$i) }
+                })*
+            }
+
             #[inline(always)]
             unsafe fn row<M: Machine>(&self, index: usize) -> ($($item,)*) {
                 // SAFETY: the caller's promise holds for each, as they are equally long.

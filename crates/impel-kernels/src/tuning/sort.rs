@@ -8,9 +8,11 @@ pub const MAX_ROW_BYTES: usize = 32;
 /// The widest key of a radix sort. Wider ones are compared.
 pub const MAX_KEY_BITS: u32 = 128;
 /// The most rows that a thread holds.
-pub const MAX_ITEMS: usize = 40;
+pub const MAX_ITEMS: usize = 48;
 /// How many earlier tiles one poll of a radix pass looks at.
-pub const RADIX_WINDOW: usize = 4;
+pub const RADIX_WINDOW: usize = 2;
+/// The nanoseconds before a radix pass polls again.
+pub const RADIX_PAUSE: u32 = 100;
 /// The shared memory for the counters of a block that counts digits.
 pub const COUNTER_BYTES: usize = 64 << 10;
 /// About how many items a search for the top k looks at to find a bound.
@@ -60,7 +62,7 @@ table! {
     }
     /// A radix pass, which needs at least 8 warps.
     ForRadix {
-        0..=4 => shape(32, 8, 4),
+        0..=4 => shape(40, 8, 3),
         5..=8 => shape(20, 12, 2),
         9..=16 => shape(12, 12, 2),
         _ => shape(6, 12, 2),

@@ -14,12 +14,7 @@ pub use segments::{Cut, CutTiles, Length, Segments, Split, Whole};
 pub use tiles::SortTiles;
 
 use super::Compare;
-use crate::{
-    fault::Thread,
-    simt::{Machine, Word},
-    unroll,
-};
-use core::{hint::select_unpredictable, mem::MaybeUninit};
+use crate::{fault::Thread, simt::Machine};
 
 /// Whether `left` comes strictly before `right`. After a panic nothing does.
 #[inline(always)]
@@ -30,24 +25,4 @@ fn precedes<M: Machine, T>(t: &Thread<M>, compare: &impl Compare<T>, left: &T, r
             || compare.call::<M>((left, right)).is_lt(),
         )
         .unwrap_or(false)
-}
-
-/// `if condition { yes } else { no }`, word by word. A choice between large rows would otherwise be one between their
-/// addresses, which keeps them out of registers.
-#[inline(always)]
-fn choose<M: Machine, T: Copy>(condition: bool, yes: MaybeUninit<T>, no: MaybeUninit<T>) -> MaybeUninit<T> {
-    #[repr(C, align(4))]
-    struct Words<T>(MaybeUninit<T>);
-    if const { matches!(size_of::<T>(), 0 | 1 | 2 | 4 | 8) } {
-        return if condition { yes } else { no };
-    }
-    let (yes, mut chosen) = (MaybeUninit::new(Words(yes)), MaybeUninit::new(Words(no)));
-    unroll!(M, i < size_of::<Words<T>>() / size_of::<Word>(), {
-        // SAFETY: `Words` is a whole number of aligned words, and a `Word` may hold anything.
-        let (yes, chosen) =
-            unsafe { (yes.as_ptr().cast::<Word>().add(i).read(), &mut *chosen.as_mut_ptr().cast::<Word>().add(i)) };
-        *chosen = select_unpredictable(condition, yes, *chosen);
-    });
-    // SAFETY: a `Words` may hold anything.
-    unsafe { chosen.assume_init() }.0
 }

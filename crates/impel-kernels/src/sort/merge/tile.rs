@@ -1,11 +1,11 @@
 //! A block's rows in shared memory, and the merge of two runs there.
 
-use super::{choose, precedes};
+use super::precedes;
 use crate::{
     fault::Thread,
     memory::{read, write},
     simt::Machine,
-    sort::{Compare, Held, LANES, Rows, held},
+    sort::{Compare, Held, LANES, Rows, choose},
     tuning::sort::Shaped,
     unroll,
 };
@@ -98,15 +98,15 @@ impl<M: Machine, T: Copy, S: Shaped> Tile<M, T, S> {
     /// Those rows may be read, and no other warp is using the span.
     #[inline(always)]
     pub unsafe fn load(&self, from: &impl Rows<T>, index: impl Fn(usize) -> usize) {
-        let mut rows = held::<T>();
+        let mut rows = Held::<M, T>::new();
         // SAFETY: the caller's promise.
         unsafe {
             self.striped(
                 #[inline(always)]
-                |k, slot| _ = rows[k].write(from.row::<M>(index(slot))),
+                |k, slot| rows.put(k, from.row::<M>(index(slot))),
             );
             let first = self.m.warp() * Self::SPAN + self.m.lane();
-            unroll!(M, k < Self::ITEMS, { write::<M, _>(self.slots.add(first + k * LANES), rows[k]) });
+            unroll!(M, k < Self::ITEMS, { write::<M, _>(self.slots.add(first + k * LANES), rows.get(k)) });
         }
     }
 
@@ -146,10 +146,12 @@ impl<M: Machine, T: Copy, S: Shaped> Tile<M, T, S> {
     /// # Safety
     /// No thread is writing them.
     #[inline(always)]
-    pub unsafe fn own(&self) -> Held<T> {
-        let mut rows = held::<T>();
+    pub unsafe fn own(&self) -> Held<M, T> {
+        let mut rows = Held::<M, T>::new();
         // SAFETY: the caller's promise.
-        unroll!(M, k < Self::ITEMS, { rows[k] = unsafe { read::<M, _>(self.slots.add(self.first() as usize + k)) } });
+        unroll!(M, k < Self::ITEMS, {
+            rows.set(k, unsafe { read::<M, _>(self.slots.add(self.first() as usize + k)) })
+        });
         rows
     }
 
@@ -158,9 +160,11 @@ impl<M: Machine, T: Copy, S: Shaped> Tile<M, T, S> {
     /// # Safety
     /// No other thread is using them, and those below the length get rows.
     #[inline(always)]
-    pub unsafe fn set_own(&self, rows: &Held<T>) {
+    pub unsafe fn set_own(&self, rows: &Held<M, T>) {
         // SAFETY: the caller's promise.
-        unroll!(M, k < Self::ITEMS, { unsafe { write::<M, _>(self.slots.add(self.first() as usize + k), rows[k]) } });
+        unroll!(M, k < Self::ITEMS, {
+            unsafe { write::<M, _>(self.slots.add(self.first() as usize + k), rows.get(k)) }
+        });
     }
 
     /// Merges the runs of a seam, and ends with a barrier. Unless `inner`, the seam starts at a thread's first slot.
@@ -175,7 +179,7 @@ impl<M: Machine, T: Copy, S: Shaped> Tile<M, T, S> {
         let (m, Seam { start, middle, end }) = (self.m, seam);
         let (first, next) = (self.first(), self.first() + Self::ITEMS as u32);
         let takes_part = start < middle && middle < end && first < end && next > start;
-        let (mut rows, mut left) = (held::<T>(), 0);
+        let (mut rows, mut left) = (Held::<M, T>::new(), 0);
         // SAFETY: rows are compared only within the runs, and the barriers part the reads from the writes. A slot below
         // the length gets a row, as `right` passes the length only after `left` has reached the middle.
         unsafe {
@@ -192,7 +196,7 @@ impl<M: Machine, T: Copy, S: Shaped> Tile<M, T, S> {
                         || (right < end
                             && (!inner || left >= start)
                             && precedes(t, compare, right_row.assume_init_ref(), left_row.assume_init_ref()));
-                    rows[k] = choose::<M, T>(from_right, right_row, left_row);
+                    rows.set(k, choose::<M, T>(from_right, right_row, left_row));
                     (left, right) = if from_right { (left, right + 1) } else { (left + 1, right) };
                     let row = self.get(if from_right { right } else { left });
                     left_row = choose::<M, T>(from_right, left_row, row);

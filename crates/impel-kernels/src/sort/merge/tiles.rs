@@ -1,14 +1,14 @@
 //! Sorts each tile: first each thread's rows in registers, then ever longer runs in shared memory.
 
 use super::{
-    Segments, choose, precedes,
+    Segments, precedes,
     tile::{self, Seam, Tile},
 };
 use crate::{
     fault::{Status, Thread},
     memory::{read, write},
     simt::{Kernel, Machine},
-    sort::{Compare, Held, LANES, Rows},
+    sort::{Compare, Held, LANES, Rows, choose},
     source::Source,
     tuning::sort::Shaped,
     unroll,
@@ -88,18 +88,18 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: Compare<T>, G: Segments, S: Shap
     /// # Safety
     /// Each slot without a bit holds a row, as does the one before it.
     #[inline(always)]
-    unsafe fn sort_own<M: Machine>(&self, t: &Thread<M>, rows: &mut Held<T>, walls: u64) {
+    unsafe fn sort_own<M: Machine>(&self, t: &Thread<M>, rows: &mut Held<M, T>, walls: u64) {
         for _ in 0..Self::ITEMS.div_ceil(2) {
             unroll!(M, parity < 2, {
                 unroll!(M, pair < Self::ITEMS / 2, {
                     let k = 2 * pair + parity + 1;
                     if k < Self::ITEMS {
-                        let (left, right) = (rows[k - 1], rows[k]);
+                        let (left, right) = (rows.get(k - 1), rows.get(k));
                         // SAFETY: the caller's promise.
                         let swaps = walls >> k & 1 == 0
                             && unsafe { precedes(t, &self.compare, right.assume_init_ref(), left.assume_init_ref()) };
-                        (rows[k - 1], rows[k]) =
-                            (choose::<M, T>(swaps, right, left), choose::<M, T>(swaps, left, right));
+                        rows.set(k - 1, choose::<M, T>(swaps, right, left));
+                        rows.set(k, choose::<M, T>(swaps, left, right));
                     }
                 });
             });

@@ -5,7 +5,7 @@ use crate::{
     fault::{Status, Thread},
     memory,
     simt::{Kernel, Machine},
-    sort::{Key, KeyOf, LANES, Rows, held},
+    sort::{Held, Key, KeyOf, LANES, Rows},
     source::Source,
     tuning::sort::{COUNTER_BYTES, Shaped},
     unroll,
@@ -76,9 +76,9 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped> 
 
             let mut first = (m.block() * m.warps() + m.warp()) * span;
             while first + span <= len {
-                let mut rows = held::<T>();
-                unroll!(M, k < S::SHAPE.items, { _ = rows[k].write(self.rows.row::<M>(first + m.lane() + k * LANES)) });
-                unroll!(M, k < S::SHAPE.items, { self.count(&t, rows[k].assume_init_ref()) });
+                let mut rows = Held::<M, T>::new();
+                unroll!(M, k < S::SHAPE.items, { rows.put(k, self.rows.row::<M>(first + m.lane() + k * LANES)) });
+                unroll!(M, k < S::SHAPE.items, { self.count(&t, rows.get(k).assume_init_ref()) });
                 first += m.blocks() * m.warps() * span;
             }
             for index in (first + m.lane()..len).step_by(LANES) {

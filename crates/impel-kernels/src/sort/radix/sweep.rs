@@ -5,12 +5,9 @@ use crate::{
     fault::{Status, Thread},
     memory::{read, write},
     simt::{Kernel, Machine},
-    sort::{Held, Key, KeyOf, LANES, Rows, held},
+    sort::{Held, Key, KeyOf, LANES, Rows},
     source::Source,
-    tuning::{
-        POLL_PAUSE,
-        sort::{MAX_ITEMS, RADIX_WINDOW, Shaped},
-    },
+    tuning::sort::{MAX_ITEMS, RADIX_PAUSE, RADIX_WINDOW, Shaped},
     unroll,
     warp::{self, From},
 };
@@ -104,8 +101,8 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
 
     #[inline(always)]
     fn digit<M: Machine>(&self, t: &Thread<M>, row: &T) -> u8 {
-        let key = if t.failed() { None } else { t.call(|| self.key.call::<M>((row,))) };
-        key.map_or(0, |key| key.digit(8 * self.pass as u32))
+        let digit = || self.key.call::<M>((row,)).digit(8 * self.pass as u32);
+        if t.failed() { 0 } else { t.call(digit).unwrap_or(0) }
     }
 
     /// Loads this lane's share of a warp's `len` rows, and counts their digits. A slot without a row gets the last digit,
@@ -114,20 +111,20 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
     /// # Safety
     /// The rows from `first` on may be read, and the warp's counters are cleared.
     #[inline(always)]
-    unsafe fn load<M: Machine>(&self, t: &Thread<M>, from: R, first: usize, len: u32) -> (Held<T>, Digits) {
-        let (m, mut rows, mut digits) = (t.m, held::<T>(), Digits([0; MAX_ITEMS / 4]));
+    unsafe fn load<M: Machine>(&self, t: &Thread<M>, from: R, first: usize, len: u32) -> (Held<M, T>, Digits) {
+        let (m, mut rows, mut digits) = (t.m, Held::<M, T>::new(), Digits([0; MAX_ITEMS / 4]));
         let has_row = |k: usize| ((k * LANES + m.lane()) as u32) < len;
         // SAFETY: the caller's promise, and the slots that are read are those that were filled.
         unsafe {
             unroll!(M, k < Self::ITEMS, {
                 if has_row(k) {
-                    rows[k].write(from.row::<M>(first + m.lane() + k * LANES));
+                    rows.put(k, from.row::<M>(first + m.lane() + k * LANES));
                 }
             });
             unroll!(M, k < Self::ITEMS, {
                 let mut digit = u8::MAX;
                 if has_row(k) {
-                    digit = self.digit(t, rows[k].assume_init_ref());
+                    digit = self.digit(t, rows.get(k).assume_init_ref());
                     AtomicU32::from_ptr(Self::counters(m, m.warp()).add(digit.into())).fetch_add(1, Relaxed);
                 }
                 digits.0[k / 4] |= u32::from(digit) << (k % 4 * 8);
@@ -176,7 +173,7 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
     /// # Safety
     /// The warp's counters hold the places that were set aside for these digits.
     #[inline(always)]
-    unsafe fn order<M: Machine>(m: M, rows: &Held<T>, digits: &Digits) {
+    unsafe fn order<M: Machine>(m: M, rows: &Held<M, T>, digits: &Digits) {
         let (ordered, ordered_digits) = Self::ordered(m);
         let above = (u32::MAX - 1) << m.lane();
         unroll!(M, k < Self::ITEMS, {
@@ -191,7 +188,7 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
                     write::<M, u32>(counter, place + 1);
                 }
                 m.sync_warp();
-                write::<M, _>(ordered.add(place as usize).cast(), rows[k]);
+                write::<M, _>(ordered.add(place as usize).cast(), rows.get(k));
                 if !TRUSTED {
                     write::<M, u8>(ordered_digits.add(place as usize), digit as u8);
                 }
@@ -226,7 +223,7 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
                 }
             });
             if waits {
-                m.sleep(POLL_PAUSE);
+                m.sleep(RADIX_PAUSE);
             }
         }
         sum
@@ -271,25 +268,29 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
         }
     }
 
-    /// Stores this warp's `len` rows of the ordered tile.
+    /// Stores the `len` rows of the ordered tile.
+    ///
+    /// The block walks through the bins together, a column at a time, so that it is writing to few pages at once.
     ///
     /// # Safety
-    /// The tile is ordered, and has its offsets, which overfill no bin.
+    /// The tile is ordered, and has its offsets, which overfill no bin. If `full`, each of its slots has a row.
     #[inline(always)]
-    unsafe fn scatter<M: Machine>(&self, t: &Thread<M>, to: R, len: u32) {
+    unsafe fn scatter<M: Machine>(&self, t: &Thread<M>, to: R, len: u32, full: bool) {
         let (m, (ordered, digits)) = (t.m, Self::ordered(t.m));
-        let first = m.warp() * Self::SPAN + m.lane();
-        unroll!(M, k < Self::ITEMS, {
-            if ((k * LANES + m.lane()) as u32) < len {
-                let place = first + k * LANES;
-                // SAFETY: the caller's promise, and the digit is the one that the row was ordered by.
-                unsafe {
-                    let row = read::<M, T>(ordered.add(place));
-                    let digit = if TRUSTED { self.digit(t, &row) } else { read::<M, u8>(digits.add(place)) };
-                    let offset = read::<M, usize>(&raw const (*m.shared().cast::<Header>()).offsets[digit as usize]);
-                    to.put::<M>(offset.wrapping_add(place), row);
+        unroll!(M, column < R::COLUMNS, {
+            unroll!(M, k < Self::ITEMS, {
+                let place = k * m.threads() + m.thread();
+                if full || (place as u32) < len {
+                    // SAFETY: the caller's promise, and the digit is the one that the row was ordered by.
+                    unsafe {
+                        let row = read::<M, T>(ordered.add(place));
+                        let digit = if TRUSTED { self.digit(t, &row) } else { read::<M, u8>(digits.add(place)) };
+                        let offsets = &raw const (*m.shared().cast::<Header>()).offsets;
+                        let offset = read::<M, usize>(offsets.cast::<usize>().add(digit.into()));
+                        to.put_column::<M>(column, offset.wrapping_add(place), row);
+                    }
                 }
-            }
+            });
         });
     }
 
@@ -302,17 +303,17 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
         let (len, stride) = (self.home.len(), m.blocks() * m.threads());
         let mut first = m.block() * m.threads() + m.thread();
         while source == source::SPARE && first < len {
-            let mut rows = held::<T>();
+            let mut rows = Held::<M, T>::new();
             // SAFETY: each thread copies rows of its own.
             unsafe {
                 unroll!(M, k < Self::ITEMS.div_ceil(4), {
                     if first + k * stride < len {
-                        rows[k].write(self.spare.row::<M>(first + k * stride));
+                        rows.put(k, self.spare.row::<M>(first + k * stride));
                     }
                 });
                 unroll!(M, k < Self::ITEMS.div_ceil(4), {
                     if first + k * stride < len {
-                        self.home.put::<M>(first + k * stride, rows[k].assume_init());
+                        self.home.put::<M>(first + k * stride, rows.get(k).assume_init());
                     }
                 });
             }
@@ -327,7 +328,8 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
         let (m, full) = (t.m, Self::SPAN as u32);
         let (from, to) = if source == source::HOME { (self.home, self.spare) } else { (self.spare, self.home) };
         let (tile_start, warp_start) = (self.first + m.block() * self.tile, m.warp() * Self::SPAN);
-        let len = ((from.len() - tile_start).min(self.tile) as u32).saturating_sub(warp_start as u32).min(full);
+        let tile_len = (from.len() - tile_start).min(self.tile) as u32;
+        let len = tile_len.saturating_sub(warp_start as u32).min(full);
         let first = tile_start + warp_start;
         // SAFETY: the steps come in the order that each asks for, with barriers between them.
         unsafe {
@@ -354,10 +356,10 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
             m.sync_block();
             if !TRUSTED && read::<M, u32>(overfills) != 0 {
                 self.call_off(m, source);
-            } else if len == full {
-                self.scatter(t, to, full);
+            } else if tile_len == full * m.warps() as u32 {
+                self.scatter(t, to, tile_len, true);
             } else {
-                self.scatter(t, to, len);
+                self.scatter(t, to, tile_len, false);
             }
         }
     }
