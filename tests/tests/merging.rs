@@ -1,4 +1,4 @@
-//! Merges, set operations and searches against serial ones.
+//! Merges, set operations, searches and partitions against serial ones.
 
 use impel::{Error, prelude::*};
 use impel_tests::{Affine, Rng, assert_same, everywhere, h, on_hardware};
@@ -168,6 +168,28 @@ fn searches() {
             let found = q.iter().filter(odd).partition_point_in(&sorted, |item, &query| item.0 <= query).collect()?;
             let expected = queries.iter().copied().filter(odd).map(|query| a.partition_point(|item| item.0 <= query));
             assert_same(&found.to_vec()?, expected);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn partition_keeps_both_orders() {
+    everywhere(|device| {
+        for len in device.lengths() {
+            let (keys, words) = (device.rng().keys(len), device.rng().words(len));
+            let (k, x, limit) =
+                (device.upload(&keys)?, device.upload(&words)?, [1 << 31, 0, u32::MAX, 1 << 24][len % 4]);
+            let test = move |word: &u32| *word < limit;
+            let check = |(yes, no): (DeviceVec<u32>, DeviceVec<u32>), items: &[u32]| {
+                assert_same(&yes.to_vec()?, items.iter().copied().filter(test));
+                assert_same(&no.to_vec()?, items.iter().copied().filter(|word| !test(word)));
+                impel::Result::Ok(())
+            };
+            check(x.iter().partition(test)?, &words)?;
+            // A keyed reduce leaves gaps, and yields some items late.
+            let firsts = (0..len).filter(|&i| i == 0 || keys[i - 1] != keys[i]).map(|i| words[i]);
+            check(k.iter().zip(&x).reduce_by_key(|a, _| a).map(|run| run.1).partition(test)?, &Vec::from_iter(firsts))?;
         }
         Ok(())
     });

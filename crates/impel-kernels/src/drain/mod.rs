@@ -3,10 +3,12 @@
 pub mod bins;
 mod fold;
 mod pack;
-mod split;
+mod partition;
+mod retain;
 mod write;
 
 pub use fold::Fold;
 pub use pack::Pack;
-pub use split::{Partition, Retain};
+pub use partition::{Part, Partition};
+pub use retain::Retain;
 pub use write::Write;

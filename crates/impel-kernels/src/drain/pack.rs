@@ -35,7 +35,7 @@ impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Pack<T, K, IN_PLACE> {
 
     /// Where a slot lies. A gap after each row of banks keeps lanes that store whole runs off each other's banks.
     #[inline(always)]
-    fn padded(slot: usize, lanes: usize) -> usize {
+    pub(super) fn padded(slot: usize, lanes: usize) -> usize {
         match size_of::<T>() {
             size @ (4 | 8 | 16) if lanes > 1 => (slot as u32 + slot as u32 / (128 / size as u32)) as usize,
             _ => slot,

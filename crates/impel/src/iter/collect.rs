@@ -7,7 +7,7 @@ use crate::{
     sink::Sink,
 };
 use impel_kernels::{
-    drain::{Pack, Partition},
+    drain::{Part, Partition},
     pass::Feed,
     step::{Scatter, Stepped},
 };
@@ -105,13 +105,9 @@ pub trait CollectOps: DeviceIterator {
         let (mut yes, mut no) =
             (DeviceVec::with_capacity(device, feed.bound())?, DeviceVec::with_capacity(device, feed.bound())?);
         let no_slot = session.value_slot::<usize>();
-        let both = Partition {
-            test,
-            yes: Pack::<T, _>::new(yes.room(), session.count_slot()),
-            no: Pack::new(no.room(), no_slot),
-        };
+        let both = Partition::new(test, Part::new(yes.room(), session.count_slot()), Part::new(no.room(), no_slot));
         let passed = launch::count(&mut session, feed, both)?;
-        // SAFETY: each pack reports how many items it writes.
+        // SAFETY: each part reports how many items it writes.
         unsafe {
             no.set_len(session.receive(no_slot)?.unwrap_or(0));
             yes.set_len(passed);
