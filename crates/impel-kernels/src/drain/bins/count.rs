@@ -115,8 +115,6 @@ impl Counting<'_> {
 }
 
 impl<I: Integer> Drain<I> for Counting<'_> {
-    const UNORDERED: bool = true;
-
     #[inline(always)]
     fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, mut run: Run<I, S>) {
         let (m, count) = (cx.m, self.count);

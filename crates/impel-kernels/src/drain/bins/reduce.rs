@@ -172,8 +172,6 @@ impl<T: Copy, Op: Operator<T>> Reducing<'_, T, Op> {
 }
 
 impl<I: Integer, T: Copy, Op: Operator<T>> Drain<(I, T)> for Reducing<'_, T, Op> {
-    const UNORDERED: bool = true;
-
     #[inline(always)]
     fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, run: Run<(I, T), S>) {
         let (m, reduce, len) = (cx.m, self.reduce, self.reduce.target.values.len);
