@@ -118,10 +118,11 @@ pub const MAX_WARPS: usize = 8;
 
 /// The items in a lane's run.
 pub const fn width(pass: &Profile, lanes: usize) -> usize {
-    let fits_registers = afford(if lanes == 1 { 4096 } else { 128 }, pass.largest, MAX_WIDTH);
+    // A CPU's compiler does best with a plain loop over single items.
     if lanes == 1 {
-        return fits_registers;
+        return 1;
     }
+    let fits_registers = afford(128, pass.largest, MAX_WIDTH);
     // Work across the warp costs the same for any width, so it takes runs as long as still load at full speed.
     let shuffles = pass.folds || pass.packs;
     let width = match pass.widest {

@@ -139,9 +139,6 @@ pub fn min<M: Machine>(m: M, mut value: u32) -> u32 {
 /// The sum of the counts of the lanes below this one, and the sum of all. No count exceeds `most`.
 #[inline(always)]
 pub fn offsets<M: Machine>(m: M, count: u32, most: usize) -> (u32, u32) {
-    if M::LANES == 1 {
-        return (0, count);
-    }
     let mut before = 0;
     unroll!(M, bit < most.ilog2() as usize + 1, {
         before += below(m, m.ballot(count >> bit & 1 != 0)).count_ones() << bit;

@@ -118,6 +118,14 @@ impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Drain<T> for Packing<'_, T, K, I
     #[inline(always)]
     fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, mut run: Run<T, S>) {
         let m = cx.m;
+        if M::LANES == 1 {
+            // A lone lane stores its empty slots too, to be overwritten, since a branch here would be a coin toss.
+            return unroll!(M, k < S::WIDTH, {
+                // SAFETY: there is a slot for each item of the span and one more.
+                unsafe { self.stage(m, SPILL as u32 + self.count, run.slots().add(k)) };
+                self.count += u32::from(run.has(k));
+            });
+        }
         let mut mask = 0u32;
         unroll!(M, k < S::WIDTH, { mask |= u32::from(run.has(k)) << k });
         let lanes = m.ballot(mask != 0);
@@ -129,16 +137,15 @@ impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Drain<T> for Packing<'_, T, K, I
         } else {
             // This changes nothing, but the compiler then tests the mask and no longer keeps a predicate for each slot.
             mask = warp::shuffle(m, mask, From::Lane(m.lane() as u32));
-            warp::offsets(m, if M::LANES == 1 { run.count::<M>() } else { mask.count_ones() }, S::WIDTH)
+            warp::offsets(m, mask.count_ones(), S::WIDTH)
         };
         let mut slot = SPILL as u32 + self.count + before;
         self.count += total;
         unroll!(M, k < S::WIDTH, {
-            // A lone lane stores its empty slots too, to be overwritten, since a branch here would be a coin toss.
-            if M::LANES == 1 || mask >> k & 1 != 0 {
-                // SAFETY: there is a slot for each item of the span and one more, and the lanes' slots differ.
+            if mask >> k & 1 != 0 {
+                // SAFETY: there is a slot for each item of the span, and the lanes' slots differ.
                 unsafe { self.stage(m, slot, run.slots().add(k)) };
-                slot += u32::from(M::LANES > 1 || run.has(k));
+                slot += 1;
             }
         });
     }
