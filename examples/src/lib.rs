@@ -31,9 +31,13 @@ pub struct Example {
 impl Example {
     /// Reads the command line, and opens the best device.
     pub fn start() -> Result<Self> {
-        let (options, device) = (Options::parse(), Device::best()?);
-        let size = options.size.unwrap_or(if device.is_gpu() { Size::Full } else { Size::Medium });
-        Ok(Self { device, size })
+        Device::best().map(Self::on)
+    }
+
+    /// Reads the command line, and runs on this device.
+    pub fn on(device: Device) -> Self {
+        let size = Options::parse().size.unwrap_or(if device.is_gpu() { Size::Full } else { Size::Medium });
+        Self { device, size }
     }
 
     /// The one of the three that was asked for.
