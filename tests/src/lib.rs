@@ -3,7 +3,9 @@
 //! `IMPEL_TEST_ON=cpu,emulator,gpu` picks among them. `IMPEL_TEST_SMALL=1` keeps to sizes that a sanitizer can check.
 
 mod data;
+mod samples;
 mod targets;
 
 pub use data::{Affine, Rng, assert_same, h, weighted_sum};
+pub use samples::{Sample, running};
 pub use targets::{Kind, Target, emulated, everywhere, on_hardware};

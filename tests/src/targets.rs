@@ -53,6 +53,11 @@ impl Target {
         self.kind == Kind::Emulator || env::var_os("IMPEL_TEST_SMALL").is_some()
     }
 
+    /// Whether it gets through billions of items in seconds: a GPU, or the CPU in an optimised build.
+    pub fn is_fast(&self) -> bool {
+        !self.is_slow() && (self.kind == Kind::Gpu || !cfg!(debug_assertions))
+    }
+
     /// A generator with a fixed seed for this run.
     pub fn rng(&self) -> Rng {
         Rng::new(self.share.0 as u64)
@@ -74,6 +79,15 @@ impl Target {
             _ if self.is_slow() => lengths.extend([16385, 300_001]),
             Kind::Cpu => lengths.extend([65_536, 200_003]),
             Kind::Gpu => lengths.extend([16384, 16385, 262_144, 262_145, 1_000_003, 9_000_001]),
+        }
+        self.share(lengths)
+    }
+
+    /// Fewer lengths, for what has no look-back or shares it with a pipeline that gets all [`lengths`](Self::lengths).
+    pub fn few_lengths(&self) -> Vec<usize> {
+        let mut lengths = vec![0, 1, 2, 33, 255, 256, 1025, 2305, 4098];
+        if self.kind != Kind::Emulator {
+            lengths.push(self.long());
         }
         self.share(lengths)
     }

@@ -4,7 +4,7 @@ use corosensei::stack::{DefaultStack, StackPointer};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 /// Unoptimised code copies a tile of large items many times. Pages that are never touched cost nothing.
-const STACK_BYTES: usize = 1 << 20;
+const STACK_BYTES: usize = 4 << 20;
 
 /// A stack and its guard page are two mappings, and Linux gives a process 65530 by default.
 pub const MAX_STACKS: usize = 24 << 10;

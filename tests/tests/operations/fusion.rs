@@ -1,0 +1,72 @@
+//! A fused pass gives what its stages give one by one, and runs each closure once.
+
+use impel::prelude::*;
+use impel_tests::{Affine, Kind, assert_same, everywhere};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+#[test]
+fn fused_equals_step_by_step() {
+    everywhere(|device| {
+        for len in device.few_lengths() {
+            let (x, table) = (device.upload(&device.rng().words(len))?, device.upload(&device.rng().words(64))?);
+            let look_up =
+                |word: u32, table: &[u32]| (word & 3 != 0).then(|| Affine::of(word ^ table[word as usize % 64]));
+            let is_kept = |total: &Affine| total.shift & 16 == 0;
+            let before = || x.iter().rev().with(&table).filter_map(look_up);
+            let fused = before().inclusive_scan(Affine::then).filter(is_kept).collect()?;
+            let mut stepwise = before().collect()?;
+            stepwise.inclusive_scan_in_place(Affine::then)?;
+            stepwise.retain(is_kept)?;
+            assert_same(&fused.to_vec()?, stepwise.to_vec()?);
+        }
+        Ok(())
+    });
+}
+
+fn note(i: usize, tally: &[AtomicU32]) -> usize {
+    tally[i].fetch_add(1, Relaxed);
+    i
+}
+
+#[test]
+fn each_closure_runs_once() {
+    everywhere(|device| {
+        for len in device.few_lengths() {
+            let offsets = device.rng().offsets(len);
+            let (o, mut tally) = (device.upload(&offsets)?, device.zeros::<u32>(len)?);
+            let calls = tally.as_atomic();
+            let noted = || device.range(0..len).with(calls).map(note);
+            noted().inclusive_scan(usize::max).with(calls).map(note).partition(|i| i % 2 == 0)?;
+            noted().expand(|i| 0..2 * (i % 2)).map(|(i, k)| i - k).with(calls).map(note).count()?;
+            assert_eq!(noted().segments(&o).reduce_or(0, usize::max).count()?, offsets.len() - 1);
+            // `expand` yields each odd number and the one before it.
+            assert_same(&tally.to_vec()?, (0..len).map(|i| if i < len / 2 * 2 { 5 } else { 4 }));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_collect_in_chunks_resumes_where_it_stopped() {
+    everywhere(|device| {
+        let len: usize = match device.kind {
+            Kind::Emulator => 65_536,
+            _ if device.is_fast() => 1 << 28,
+            _ => 1 << 16,
+        };
+        // Nearly all, a few, and bursts with whole chunks of nothing between them.
+        for (period, kept) in device.share([(64, 63), (4096, 1), (len / 2, len / 8)]) {
+            let mut tally = device.zeros::<u32>(4096)?;
+            let items = device.range(0..len).with(tally.as_atomic()).filter_map(move |i, tally| {
+                note(i % 4096, tally);
+                (i % period < kept).then_some((i, 1usize))
+            });
+            let found = items.inclusive_scan(|a, b| (b.0, a.1 + b.1)).collect()?;
+            assert_eq!(found.len(), len / period * kept);
+            let is_wrong = move |(j, item)| item != (j / kept * period + j % kept, j + 1);
+            assert_eq!(found.iter().enumerate().position_first(is_wrong)?, None);
+            assert_same(&tally.to_vec()?, [(len / 4096) as u32; 4096]);
+        }
+        Ok(())
+    });
+}

@@ -1,0 +1,10 @@
+//! Storage, indexed stages, consumers and changes in place, against `std`.
+
+mod adaptors;
+mod consumers;
+mod fusion;
+mod in_place;
+mod layouts;
+mod storage;
+
+impel::kernels!();
