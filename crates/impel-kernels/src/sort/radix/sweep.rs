@@ -22,6 +22,9 @@ const IN_TILE: u32 = 1 << 30;
 const UP_TO_TILE: u32 = 1 << 31;
 const COUNT: u32 = IN_TILE - 1;
 
+/// The rows that a thread stores without waiting in between.
+const BATCH: usize = 4;
+
 /// One launch of a pass.
 ///
 /// `TRUSTED` says that the key is no user code, so that asking for it twice gives the same digit.
@@ -105,28 +108,21 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
         if t.failed() { 0 } else { t.call(digit).unwrap_or(0) }
     }
 
-    /// Loads this lane's share of a warp's `len` rows, and counts their digits. A slot without a row gets the last digit,
-    /// which orders it after all rows.
+    /// Loads this lane's share of a warp's `len` rows, and counts their digits. The other slots are padding: they repeat
+    /// the last row, and get the last digit, which orders them after all rows.
     ///
     /// # Safety
-    /// The rows from `first` on may be read, and the warp's counters are cleared.
+    /// The rows from `first` on may be read, there is at least one, and the warp's counters are cleared.
     #[inline(always)]
     unsafe fn load<M: Machine>(&self, t: &Thread<M>, from: R, first: usize, len: u32) -> (Held<M, T>, Digits) {
         let (m, mut rows, mut digits) = (t.m, Held::<M, T>::new(), Digits([0; MAX_ITEMS / 4]));
-        let has_row = |k: usize| ((k * LANES + m.lane()) as u32) < len;
-        // SAFETY: the caller's promise, and the slots that are read are those that were filled.
+        let slot = |k: usize| (k * LANES + m.lane()) as u32;
+        // SAFETY: the caller's promise.
         unsafe {
+            unroll!(M, k < Self::ITEMS, { rows.put(k, from.row::<M>(first + slot(k).min(len - 1) as usize)) });
             unroll!(M, k < Self::ITEMS, {
-                if has_row(k) {
-                    rows.put(k, from.row::<M>(first + m.lane() + k * LANES));
-                }
-            });
-            unroll!(M, k < Self::ITEMS, {
-                let mut digit = u8::MAX;
-                if has_row(k) {
-                    digit = self.digit(t, rows.get(k).assume_init_ref());
-                    AtomicU32::from_ptr(Self::counters(m, m.warp()).add(digit.into())).fetch_add(1, Relaxed);
-                }
+                let digit = self.digit(t, rows.get(k).assume_init_ref()) | if slot(k) < len { 0 } else { u8::MAX };
+                AtomicU32::from_ptr(Self::counters(m, m.warp()).add(digit.into())).fetch_add(1, Relaxed);
                 digits.0[k / 4] |= u32::from(digit) << (k % 4 * 8);
             });
         }
@@ -143,7 +139,7 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
     /// # Safety
     /// All threads call it, between two barriers.
     #[inline(always)]
-    unsafe fn place_digits<M: Machine>(&self, m: M) -> Range<u32> {
+    unsafe fn place_digits<M: Machine>(&self, m: M, padding: u32) -> Range<u32> {
         let (digit, mut counts, mut total) = (m.thread(), [0; LANES], 0);
         // SAFETY: only this thread uses the digit's counters and its state.
         unsafe {
@@ -154,6 +150,7 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
                         total += read::<M, u32>(Self::counters(m, warp).add(digit));
                     }
                 });
+                total -= if digit == DIGITS - 1 { padding } else { 0 };
                 M::post(self.state::<M>(m.block(), digit), IN_TILE | total);
             }
             let start = sum_before(m, (&raw mut (*m.shared().cast::<Header>()).totals).cast(), total);
@@ -179,7 +176,7 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
         unroll!(M, k < Self::ITEMS, {
             let digit = digits.get(k);
             let peers = m.match_byte(digit as u32);
-            // SAFETY: the places are the warp's own. Only the last warp with rows has empty slots, which follow them.
+            // SAFETY: the places are the warp's own.
             unsafe {
                 let counter = Self::counters(m, m.warp()).add(digit);
                 let place = read::<M, u32>(counter) + warp::below(m, peers).count_ones();
@@ -273,24 +270,28 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
     /// The block walks through the bins together, a column at a time, so that it is writing to few pages at once.
     ///
     /// # Safety
-    /// The tile is ordered, and has its offsets, which overfill no bin. If `full`, each of its slots has a row.
+    /// The tile is ordered, and has its offsets, which overfill no bin.
     #[inline(always)]
-    unsafe fn scatter<M: Machine>(&self, t: &Thread<M>, to: R, len: u32, full: bool) {
+    unsafe fn scatter<M: Machine>(&self, t: &Thread<M>, to: R, len: u32) {
         let (m, (ordered, digits)) = (t.m, Self::ordered(t.m));
+        let (first, stride, end) = (m.thread() as u32, m.threads() as u32, len);
+        let offsets = m.shared().cast::<usize>();
         unroll!(M, column < R::COLUMNS, {
-            unroll!(M, k < Self::ITEMS, {
-                let place = k * m.threads() + m.thread();
-                if full || (place as u32) < len {
-                    // SAFETY: the caller's promise, and the digit is the one that the row was ordered by.
-                    unsafe {
-                        let row = read::<M, T>(ordered.add(place));
-                        let digit = if TRUSTED { self.digit(t, &row) } else { read::<M, u8>(digits.add(place)) };
-                        let offsets = &raw const (*m.shared().cast::<Header>()).offsets;
-                        let offset = read::<M, usize>(offsets.cast::<usize>().add(digit.into()));
-                        to.put_column::<M>(column, offset.wrapping_add(place), row);
-                    }
-                }
-            });
+            // SAFETY: the caller's promise, and the digit is the one that the row was ordered by.
+            let store = |place: usize| unsafe {
+                let row = read::<M, T>(ordered.add(place));
+                let digit = if TRUSTED { self.digit(t, &row) } else { read::<M, u8>(digits.add(place)) };
+                to.put_column::<M>(column, read::<M, usize>(offsets.add(digit.into())).wrapping_add(place), row);
+            };
+            let mut place = first;
+            while place + (BATCH as u32 - 1) * stride < end {
+                unroll!(M, k < BATCH, { store(place as usize + k * stride as usize) });
+                place += BATCH as u32 * stride;
+            }
+            while place < end {
+                store(place as usize);
+                place += stride;
+            }
         });
     }
 
@@ -306,18 +307,18 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
             let mut rows = Held::<M, T>::new();
             // SAFETY: each thread copies rows of its own.
             unsafe {
-                unroll!(M, k < Self::ITEMS.div_ceil(4), {
+                unroll!(M, k < BATCH, {
                     if first + k * stride < len {
                         rows.put(k, self.spare.row::<M>(first + k * stride));
                     }
                 });
-                unroll!(M, k < Self::ITEMS.div_ceil(4), {
+                unroll!(M, k < BATCH, {
                     if first + k * stride < len {
                         self.home.put::<M>(first + k * stride, rows.get(k).assume_init());
                     }
                 });
             }
-            first += Self::ITEMS.div_ceil(4) * stride;
+            first += BATCH * stride;
         }
     }
 
@@ -342,10 +343,13 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
             });
             m.sync_warp();
             // A constant length takes the tests out of the loops.
-            let (rows, digits) =
-                if len == full { self.load(t, from, first, full) } else { self.load(t, from, first, len) };
+            let (rows, digits) = match len {
+                0 => (Held::new(), Digits([0; MAX_ITEMS / 4])),
+                _ if len == full => self.load(t, from, first, full),
+                _ => self.load(t, from, first, len),
+            };
             m.sync_block();
-            let places = self.place_digits(m);
+            let places = self.place_digits(m, tile_len.next_multiple_of(full) - tile_len);
             m.sync_block();
             if len > 0 {
                 Self::order(m, &rows, &digits);
@@ -356,10 +360,8 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
             m.sync_block();
             if !TRUSTED && read::<M, u32>(overfills) != 0 {
                 self.call_off(m, source);
-            } else if tile_len == full * m.warps() as u32 {
-                self.scatter(t, to, tile_len, true);
             } else {
-                self.scatter(t, to, tile_len, false);
+                self.scatter(t, to, tile_len);
             }
         }
     }
