@@ -48,22 +48,19 @@ pub struct Bins {
 /// The sum of the values of the threads before this one, among the first [`DIGITS`]. All threads of the block call it.
 ///
 /// # Safety
-/// `totals` is shared memory for a value for each of their warps, which no thread has used since the last barrier.
+/// `totals` is shared memory for a value for each warp, which no thread has used since the last barrier.
 #[inline(always)]
 unsafe fn sum_before<M: Machine, N: Copy + Default + Add<Output = N>>(m: M, totals: *mut N, value: N) -> N {
-    let mut before = N::default();
-    if m.thread() < DIGITS {
-        let mut sum = value;
-        unroll!(M, step < LANES.ilog2() as usize, {
-            let left = shuffle(m, sum, From::Below(1 << step));
-            if m.lane() >= 1 << step {
-                (sum, before) = (sum + left, before + left);
-            }
-        });
-        if m.lane() == M::LANES - 1 {
-            // SAFETY: the caller's promise.
-            unsafe { memory::write::<M, N>(totals.add(m.warp()), sum) };
+    let (mut sum, mut before) = (value, N::default());
+    unroll!(M, step < LANES.ilog2() as usize, {
+        let left = shuffle(m, sum, From::Below(1 << step));
+        if m.lane() >= 1 << step {
+            (sum, before) = (sum + left, before + left);
         }
+    });
+    if m.lane() == M::LANES - 1 {
+        // SAFETY: the caller's promise.
+        unsafe { memory::write::<M, N>(totals.add(m.warp()), sum) };
     }
     m.sync_block();
     unroll!(M, warp < DIGITS / LANES - 1, {

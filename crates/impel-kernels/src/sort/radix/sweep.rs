@@ -63,7 +63,7 @@ pub struct Sweep<R, F, K, S, const TRUSTED: bool> {
 struct Header {
     /// For each digit, what turns a row's place in the ordered tile into its place in the output.
     offsets: [usize; DIGITS],
-    totals: [u32; DIGITS / LANES],
+    totals: [u32; LANES],
     /// Whether the tile overfills a bin.
     overfills: u32,
 }
