@@ -18,8 +18,10 @@ pub trait Allocate {
 
 /// A buffer, or a tuple of equally long ones, that holds rows of type `T`.
 pub trait Rows<T>: Source<Item = T> + Sink<T> {
-    /// How many columns there are. A tuple within the tuple counts as one.
-    const COLUMNS: usize = 1;
+    /// How many columns there are.
+    const COLUMNS: usize;
+    /// The size of the largest item of a column.
+    const WIDEST: usize;
 
     /// Reads a row.
     ///
@@ -27,15 +29,17 @@ pub trait Rows<T>: Source<Item = T> + Sink<T> {
     /// The row is in range and initialised, and no other thread is writing it.
     unsafe fn row<M: Machine>(&self, index: usize) -> T;
 
-    /// Writes one column's part of a row.
+    /// Writes one column's item of a row at `place` of an array in shared memory.
     ///
     /// # Safety
-    /// As for [`Sink::put`].
-    #[inline(always)]
-    unsafe fn put_column<M: Machine>(&self, _column: usize, index: usize, row: T) {
-        // SAFETY: the caller's promise.
-        unsafe { self.put::<M>(index, row) }
-    }
+    /// `stage` has room for that item, is aligned for it, and no other thread is using the place.
+    unsafe fn stash<M: Machine>(column: usize, stage: *mut u8, place: usize, row: T);
+
+    /// Copies an item from where it was [`stash`](Self::stash)ed to row `index` of its column.
+    ///
+    /// # Safety
+    /// The item is there, and no other thread is writing it. For the row, as for [`Sink::put`].
+    unsafe fn unstash<M: Machine>(&self, column: usize, stage: *const u8, place: usize, index: usize);
 
     /// New columns of the same types and length, not initialised.
     fn spare<A: Allocate>(&self, memory: &mut A) -> Result<Self, A::Error>;
@@ -47,10 +51,25 @@ pub trait Rows<T>: Source<Item = T> + Sink<T> {
 }
 
 impl<T: Copy> Rows<T> for Slice<T> {
+    const COLUMNS: usize = 1;
+    const WIDEST: usize = size_of::<T>();
+
     #[inline(always)]
     unsafe fn row<M: Machine>(&self, index: usize) -> T {
         // SAFETY: the caller's promise.
         unsafe { memory::read::<M, T>(self.at::<M>(index)) }
+    }
+
+    #[inline(always)]
+    unsafe fn stash<M: Machine>(_: usize, stage: *mut u8, place: usize, row: T) {
+        // SAFETY: the caller's promise.
+        unsafe { memory::write::<M, T>(stage.cast::<T>().add(place), row) }
+    }
+
+    #[inline(always)]
+    unsafe fn unstash<M: Machine>(&self, _: usize, stage: *const u8, place: usize, index: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { self.put::<M>(index, memory::read::<M, T>(stage.cast::<T>().add(place))) }
     }
 
     fn spare<A: Allocate>(&self, memory: &mut A) -> Result<Self, A::Error> {
@@ -65,20 +84,39 @@ impl<T: Copy> Rows<T> for Slice<T> {
 macro_rules! tuple {
     ($(($column:ident $item:ident $i:tt))*) => {
         impl<$($item, $column: Rows<$item>),*> Rows<($($item,)*)> for ($($column,)*) {
-            const COLUMNS: usize = [$($i),*].len();
-
-            #[inline(always)]
-            unsafe fn put_column<M: Machine>(&self, column: usize, index: usize, row: ($($item,)*)) {
-                $(if column == $i {
-                    // SAFETY: the caller's promise.
-                    unsafe { self.$i.put::<M>(index, row.$i) }
+            const COLUMNS: usize = 0 $(+ $column::COLUMNS)*;
+            const WIDEST: usize = {
+                let mut widest = 0;
+                $(if $column::WIDEST > widest {
+                    widest = $column::WIDEST;
                 })*
-            }
+                widest
+            };
 
             #[inline(always)]
             unsafe fn row<M: Machine>(&self, index: usize) -> ($($item,)*) {
                 // SAFETY: the caller's promise holds for each, as they are equally long.
                 unsafe { ($(self.$i.row::<M>(index),)*) }
+            }
+
+            #[inline(always)]
+            unsafe fn stash<M: Machine>(column: usize, stage: *mut u8, place: usize, row: ($($item,)*)) {
+                $(if column < $column::COLUMNS {
+                    // SAFETY: the caller's promise.
+                    return unsafe { $column::stash::<M>(column, stage, place, row.$i) };
+                }
+                let column = column - $column::COLUMNS;)*
+                let _ = column;
+            }
+
+            #[inline(always)]
+            unsafe fn unstash<M: Machine>(&self, column: usize, stage: *const u8, place: usize, index: usize) {
+                $(if column < $column::COLUMNS {
+                    // SAFETY: the caller's promise.
+                    return unsafe { self.$i.unstash::<M>(column, stage, place, index) };
+                }
+                let column = column - $column::COLUMNS;)*
+                let _ = column;
             }
 
             fn spare<Memory: Allocate>(&self, memory: &mut Memory) -> Result<Self, Memory::Error> {

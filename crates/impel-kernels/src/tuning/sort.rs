@@ -8,7 +8,7 @@ pub const MAX_ROW_BYTES: usize = 32;
 /// The widest key of a radix sort. Wider ones are compared.
 pub const MAX_KEY_BITS: u32 = 128;
 /// The most rows that a thread holds.
-pub const MAX_ITEMS: usize = 48;
+pub const MAX_ITEMS: usize = 64;
 /// How many earlier tiles one poll of a radix pass looks at.
 pub const RADIX_WINDOW: usize = 2;
 /// The nanoseconds before a radix pass polls again.

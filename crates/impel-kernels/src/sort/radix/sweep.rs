@@ -1,4 +1,7 @@
 //! One pass: a block orders its tile by a digit in shared memory, looks back for its place in each bin, and scatters.
+//!
+//! Columns go through shared memory one after the other, which makes room for larger tiles. Each step loads whole rows,
+//! and the compiler drops the loads of the columns that it does not use.
 
 use super::{Bins, DIGITS, passes, source, sum_before};
 use crate::{
@@ -58,7 +61,7 @@ pub struct Sweep<R, F, K, S, const TRUSTED: bool> {
     pub types: PhantomData<(K, S)>,
 }
 
-/// The start of shared memory. A counter for each warp and digit follows, then the tile's rows, and their digits.
+/// The start of shared memory. A counter for each warp and digit follows, then a column of the tile, and its digits.
 #[repr(C, align(128))]
 struct Header {
     /// For each digit, what turns a row's place in the ordered tile into its place in the output.
@@ -68,13 +71,29 @@ struct Header {
     overfills: u32,
 }
 
-/// The digits of a thread's rows, four to a register.
-struct Digits([u32; MAX_ITEMS / 4]);
+/// A number of `BITS` bits for each of a thread's rows, several to a register.
+struct Packed<const BITS: usize>([u32; MAX_ITEMS]);
 
-impl Digits {
+type Digits = Packed<8>;
+type Places = Packed<16>;
+
+impl<const BITS: usize> Packed<BITS> {
+    const ZEROS: Self = Self([0; MAX_ITEMS]);
+
     #[inline(always)]
     fn get(&self, k: usize) -> usize {
-        (self.0[k / 4] >> (k % 4 * 8)) as usize % DIGITS
+        (self.0[k * BITS / 32] >> (k * BITS % 32)) as usize % (1 << BITS)
+    }
+
+    /// Sets the numbers in order, up to `count` of them. All lanes of the warp call it.
+    #[inline(always)]
+    fn set(&mut self, m: impl Machine, k: usize, count: usize, number: u32) {
+        let word = &mut self.0[k * BITS / 32];
+        *word |= number << (k * BITS % 32);
+        if ((k + 1) * BITS).is_multiple_of(32) || k + 1 == count {
+            // The compiler cannot see through a shuffle. Without one it would keep each number in a register of its own.
+            *word = warp::shuffle(m, *word, From::Above(0));
+        }
     }
 }
 
@@ -83,11 +102,14 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
 {
     const ITEMS: usize = S::SHAPE.items;
     const SPAN: usize = Self::ITEMS * LANES;
+    /// Whether the digits of the ordered tile are stored, because its items do not tell them.
+    const STORES_DIGITS: bool = !TRUSTED || R::COLUMNS > 1;
     const ROWS_AT: usize = size_of::<Header>() + S::SHAPE.warps * DIGITS * size_of::<u32>();
 
     /// The shared memory of a block of so many warps.
     pub fn shared_bytes(warps: usize) -> usize {
-        Self::ROWS_AT + warps * Self::SPAN * (size_of::<T>() + usize::from(!TRUSTED))
+        const { assert!(S::SHAPE.warps * Self::SPAN <= u16::MAX as usize) };
+        Self::ROWS_AT + warps * Self::SPAN * (R::WIDEST + usize::from(Self::STORES_DIGITS))
     }
 
     #[inline(always)]
@@ -95,11 +117,11 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
         m.shared().wrapping_add(size_of::<Header>()).cast::<u32>().wrapping_add(warp * DIGITS)
     }
 
-    /// The ordered tile, and its digits.
+    /// A column of the ordered tile, and its digits.
     #[inline(always)]
-    fn ordered(m: impl Machine) -> (*mut T, *mut u8) {
-        let rows = m.shared().wrapping_add(Self::ROWS_AT).cast::<T>();
-        (rows, rows.wrapping_add(m.warps() * Self::SPAN).cast())
+    fn ordered(m: impl Machine) -> (*mut u8, *mut u8) {
+        let stage = m.shared().wrapping_add(Self::ROWS_AT);
+        (stage, stage.wrapping_add(m.warps() * Self::SPAN * R::WIDEST))
     }
 
     #[inline(always)]
@@ -108,29 +130,43 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
         if t.failed() { 0 } else { t.call(digit).unwrap_or(0) }
     }
 
-    /// Loads this lane's share of a warp's `len` rows, and counts their digits. The other slots are padding: they repeat
-    /// the last row, and get the last digit, which orders them after all rows.
+    /// Loads this lane's share of a warp's `len` rows. The other slots are padding, which repeats the last row.
     ///
     /// # Safety
-    /// The rows from `first` on may be read, there is at least one, and the warp's counters are cleared.
+    /// The rows from `first` on may be read.
     #[inline(always)]
-    unsafe fn load<M: Machine>(&self, t: &Thread<M>, from: R, first: usize, len: u32) -> (Held<M, T>, Digits) {
-        let (m, mut rows, mut digits) = (t.m, Held::<M, T>::new(), Digits([0; MAX_ITEMS / 4]));
+    unsafe fn load<M: Machine>(m: M, from: R, first: usize, len: u32) -> Held<M, T> {
+        let mut rows = Held::new();
         let slot = |k: usize| (k * LANES + m.lane()) as u32;
         // SAFETY: the caller's promise.
         unsafe {
-            unroll!(M, k < Self::ITEMS, { rows.put(k, from.row::<M>(first + slot(k).min(len - 1) as usize)) });
-            unroll!(M, k < Self::ITEMS, {
-                let digit = self.digit(t, rows.get(k).assume_init_ref()) | if slot(k) < len { 0 } else { u8::MAX };
-                AtomicU32::from_ptr(Self::counters(m, m.warp()).add(digit.into())).fetch_add(1, Relaxed);
-                digits.0[k / 4] |= u32::from(digit) << (k % 4 * 8);
-            });
+            if len == Self::SPAN as u32 {
+                unroll!(M, k < Self::ITEMS, { rows.put(k, from.row::<M>(first + m.lane() + k * LANES)) });
+            } else if len > 0 {
+                unroll!(M, k < Self::ITEMS, { rows.put(k, from.row::<M>(first + slot(k).min(len - 1) as usize)) });
+            }
         }
-        // The compiler cannot see through a shuffle. Without one it would keep each digit in a register of its own.
-        unroll!(M, word < Self::ITEMS.div_ceil(4), {
-            digits.0[word] = warp::shuffle(m, digits.0[word], From::Above(0));
+        rows
+    }
+
+    /// Counts the digits of a warp's `len` rows. Padding gets the last digit, which orders it after all rows.
+    ///
+    /// # Safety
+    /// The rows are loaded, there is at least one, and the warp's counters are cleared.
+    #[inline(always)]
+    unsafe fn count<M: Machine>(&self, t: &Thread<M>, rows: &Held<M, T>, len: u32) -> Digits {
+        let (m, mut digits) = (t.m, Digits::ZEROS);
+        let left = len.saturating_sub(m.lane() as u32);
+        unroll!(M, k < Self::ITEMS, {
+            let padding = if ((k * LANES) as u32) < left { 0 } else { u8::MAX };
+            // SAFETY: the caller's promise.
+            unsafe {
+                let digit = self.digit(t, rows.get(k).assume_init_ref()) | padding;
+                AtomicU32::from_ptr(Self::counters(m, m.warp()).add(digit.into())).fetch_add(1, Relaxed);
+                digits.set(m, k, Self::ITEMS, digit.into());
+            }
         });
-        (rows, digits)
+        digits
     }
 
     /// Posts how many rows of the tile have this thread's digit, and turns each warp's count into the place of its first
@@ -165,14 +201,14 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
         }
     }
 
-    /// Puts a warp's rows into the ordered tile.
+    /// Finds the places of a warp's rows in the ordered tile, and puts their first column there.
     ///
     /// # Safety
     /// The warp's counters hold the places that were set aside for these digits.
     #[inline(always)]
-    unsafe fn order<M: Machine>(m: M, rows: &Held<M, T>, digits: &Digits) {
+    unsafe fn order<M: Machine>(m: M, rows: &Held<M, T>, digits: &Digits) -> Places {
         let (ordered, ordered_digits) = Self::ordered(m);
-        let above = (u32::MAX - 1) << m.lane();
+        let (above, mut places) = ((u32::MAX - 1) << m.lane(), Places::ZEROS);
         unroll!(M, k < Self::ITEMS, {
             let digit = digits.get(k);
             let peers = m.match_byte(digit as u32);
@@ -185,12 +221,14 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
                     write::<M, u32>(counter, place + 1);
                 }
                 m.sync_warp();
-                write::<M, _>(ordered.add(place as usize).cast(), rows.get(k));
-                if !TRUSTED {
+                R::stash::<M>(0, ordered, place as usize, rows.get(k).assume_init());
+                if Self::STORES_DIGITS {
                     write::<M, u8>(ordered_digits.add(place as usize), digit as u8);
                 }
+                places.set(m, k, Self::ITEMS, place);
             }
         });
+        places
     }
 
     #[inline(always)]
@@ -265,34 +303,32 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
         }
     }
 
-    /// Stores the `len` rows of the ordered tile.
-    ///
-    /// The block walks through the bins together, a column at a time, so that it is writing to few pages at once.
+    /// Stores a column of the `len` rows of the ordered tile.
     ///
     /// # Safety
-    /// The tile is ordered, and has its offsets, which overfill no bin.
+    /// The column is ordered, and the tile has its offsets, which overfill no bin.
     #[inline(always)]
-    unsafe fn scatter<M: Machine>(&self, t: &Thread<M>, to: R, len: u32) {
+    unsafe fn scatter<M: Machine>(&self, t: &Thread<M>, to: R, column: usize, len: u32) {
         let (m, (ordered, digits)) = (t.m, Self::ordered(t.m));
-        let (first, stride, end) = (m.thread() as u32, m.threads() as u32, len);
-        let offsets = m.shared().cast::<usize>();
-        unroll!(M, column < R::COLUMNS, {
-            // SAFETY: the caller's promise, and the digit is the one that the row was ordered by.
-            let store = |place: usize| unsafe {
-                let row = read::<M, T>(ordered.add(place));
-                let digit = if TRUSTED { self.digit(t, &row) } else { read::<M, u8>(digits.add(place)) };
-                to.put_column::<M>(column, read::<M, usize>(offsets.add(digit.into())).wrapping_add(place), row);
+        let (mut place, stride, end) = (m.thread() as u32, m.threads() as u32, len);
+        // SAFETY: the caller's promise, and the digit is the one that the row was ordered by. Without stored digits,
+        // the one column holds whole rows.
+        let store = |place: usize| unsafe {
+            let digit = match Self::STORES_DIGITS {
+                true => read::<M, u8>(digits.add(place)),
+                false => self.digit(t, &read::<M, T>(ordered.cast::<T>().add(place))),
             };
-            let mut place = first;
-            while place + (BATCH as u32 - 1) * stride < end {
-                unroll!(M, k < BATCH, { store(place as usize + k * stride as usize) });
-                place += BATCH as u32 * stride;
-            }
-            while place < end {
-                store(place as usize);
-                place += stride;
-            }
-        });
+            let offset = read::<M, usize>(m.shared().cast::<usize>().add(digit.into()));
+            to.unstash::<M>(column, ordered, place, offset.wrapping_add(place));
+        };
+        while place + (BATCH as u32 - 1) * stride < end {
+            unroll!(M, k < BATCH, { store(place as usize + k * stride as usize) });
+            place += BATCH as u32 * stride;
+        }
+        while place < end {
+            store(place as usize);
+            place += stride;
+        }
     }
 
     /// Copies the rows home if they are in the spare columns.
@@ -342,27 +378,33 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
                 write::<M, u32>(Self::counters(m, m.warp()).add(i * LANES + m.lane()), 0)
             });
             m.sync_warp();
-            // A constant length takes the tests out of the loops.
-            let (rows, digits) = match len {
-                0 => (Held::new(), Digits([0; MAX_ITEMS / 4])),
-                _ if len == full => self.load(t, from, first, full),
-                _ => self.load(t, from, first, len),
-            };
+            let rows = Self::load(m, from, first, len);
+            let digits = if len > 0 { self.count(t, &rows, len) } else { Digits::ZEROS };
             m.sync_block();
-            let places = self.place_digits(m, tile_len.next_multiple_of(full) - tile_len);
+            let digit_places = self.place_digits(m, tile_len.next_multiple_of(full) - tile_len);
             m.sync_block();
-            if len > 0 {
-                Self::order(m, &rows, &digits);
-            }
+            let places = if len > 0 { Self::order(m, &rows, &digits) } else { Places::ZEROS };
             if m.thread() < DIGITS {
-                self.claim(m, places);
+                self.claim(m, digit_places);
             }
             m.sync_block();
             if !TRUSTED && read::<M, u32>(overfills) != 0 {
-                self.call_off(m, source);
-            } else {
-                self.scatter(t, to, tile_len);
+                return self.call_off(m, source);
             }
+
+            unroll!(M, column < R::COLUMNS - 1, {
+                // The next column is on its way while this one leaves.
+                let rows = Self::load(m, from, first, len);
+                self.scatter(t, to, column, tile_len);
+                m.sync_block();
+                if len > 0 {
+                    unroll!(M, k < Self::ITEMS, {
+                        R::stash::<M>(column + 1, Self::ordered(m).0, places.get(k), rows.get(k).assume_init());
+                    });
+                }
+                m.sync_block();
+            });
+            self.scatter(t, to, R::COLUMNS - 1, tile_len);
         }
     }
 }
