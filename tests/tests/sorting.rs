@@ -17,7 +17,7 @@ type Pair = (u32, u32);
 fn lengths(device: &Target) -> Vec<usize> {
     let mut lengths = vec![0, 1, 2, 3, 17, 33, 34, 545, 1088, 1089, 2112, 2113, 4097, 10_241, 16_386];
     if !device.is_slow() {
-        lengths.extend([7680, 8704, 8705, 12_288, 16_896, 16_897, 200_003]);
+        lengths.extend([4352, 4353, 12_288, 12_289, 16_384, 16_385, 200_003]);
         lengths.extend((device.kind == Kind::Gpu).then_some(3_000_001));
     }
     device.share(lengths)
@@ -240,6 +240,40 @@ fn a_key_with_buffers_runs_once_for_each_row() {
         table.columns().with(calls.as_atomic()).sort_by_key(key_once)?;
         assert_same(&table.rows()?, sorted_by_key(&rows, key));
         assert_same(&calls.to_vec()?, vec![77; rows.len()]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_comparator_reads_buffers() {
+    everywhere(|device| {
+        let words: Vec<u32> = device.rng().words(long(device)).iter().map(|word| word % 1000).collect();
+        let (table, ids) = (device.upload(&words)?, (0..words.len()).collect::<Vec<_>>());
+        let found = device.range(0..ids.len()).with(&table).sorted_by(|&a, &b, table| table[a].cmp(&table[b]))?;
+        assert_same(&found.to_vec()?, sorted_by_key(&ids, |&id| words[id]));
+        Ok(())
+    });
+}
+
+/// These only combine the kernels of the other tests, so they are not worth the time of compiling them for a GPU.
+#[cfg(not(feature = "cuda"))]
+#[test]
+fn the_other_spellings() {
+    everywhere(|device| {
+        let words: Vec<u32> = device.rng().words(1500).iter().map(|word| word % 100).collect();
+        let (table, ids) = (device.upload(&words)?, (0..words.len()).collect::<Vec<_>>());
+        let expected = sorted_by_key(&ids, |&id| words[id]);
+        assert_same(&table.iter().argsort_by(u32::cmp)?.to_vec()?, expected.clone());
+        let found = device.range(0..ids.len()).with(&table).sorted_by_key(|&id, table| table[id])?;
+        assert_same(&found.to_vec()?, expected.clone());
+        let mut x = device.upload(&ids)?;
+        x.with(&table).sort_by(|&a, &b, table| table[a].cmp(&table[b]))?;
+        assert_same(&x.to_vec()?, expected);
+
+        // Rows so large that their indices are sorted.
+        let mut x = device.range(0..ids.len()).map(|id| [id; 5]).collect()?;
+        x.with(&table).sort_segments_by_key(&device.upload(&[0, 7, 1500])?, |row, table| table[row[4]])?;
+        assert_same(&x.to_vec()?, sorted_by_key(&ids, |&id| (id >= 7, words[id])).into_iter().map(|id| [id; 5]));
         Ok(())
     });
 }

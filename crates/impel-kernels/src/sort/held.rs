@@ -1,4 +1,4 @@
-//! The rows that a thread holds in registers.
+//! What a thread holds in registers.
 //!
 //! The compiler keeps a struct in local memory if it is only ever copied whole, so such rows are copied word by word.
 
@@ -6,6 +6,7 @@ use crate::{
     simt::{Machine, Word},
     tuning::sort::MAX_ITEMS,
     unroll,
+    warp::{self, From},
 };
 use core::{hint::select_unpredictable, marker::PhantomData, mem::MaybeUninit};
 
@@ -73,5 +74,28 @@ impl<M: Machine, T: Copy> Held<M, T> {
     #[inline(always)]
     pub fn put(&mut self, k: usize, row: T) {
         self.set(k, MaybeUninit::new(row));
+    }
+}
+
+/// A number of `BITS` bits for each of a thread's rows, several to a register.
+pub struct Packed<const BITS: usize>([u32; MAX_ITEMS]);
+
+impl<const BITS: usize> Packed<BITS> {
+    pub const ZEROS: Self = Self([0; MAX_ITEMS]);
+
+    #[inline(always)]
+    pub fn get(&self, k: usize) -> usize {
+        (self.0[k * BITS / 32] >> (k * BITS % 32)) as usize % (1 << BITS)
+    }
+
+    /// Sets the numbers in order, up to `count` of them. All lanes of the warp call it.
+    #[inline(always)]
+    pub fn set(&mut self, m: impl Machine, k: usize, count: usize, number: u32) {
+        let word = &mut self.0[k * BITS / 32];
+        *word |= number << (k * BITS % 32);
+        if ((k + 1) * BITS).is_multiple_of(32) || k + 1 == count {
+            // The compiler cannot see through a shuffle. Without one it would keep each number in a register of its own.
+            *word = warp::shuffle(m, *word, From::Above(0));
+        }
     }
 }

@@ -14,6 +14,6 @@ mod rows;
 pub use key::{Borrowing, ByKey, Compare, First, Itself, Key, KeyOf, Through};
 pub use rows::{Allocate, RowAt, Rows};
 
-use held::{Held, choose};
+use held::{Held, Packed, choose};
 
 const LANES: usize = 32;

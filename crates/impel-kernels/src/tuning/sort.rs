@@ -60,55 +60,57 @@ table! {
         5..=8 => shape(8, 16, 2),
         _ => shape(2, 16, 2),
     }
-    /// A radix pass, which needs at least 8 warps.
+    /// A radix pass, with at least 8 warps.
     ForRadix {
-        0..=4 => shape(40, 8, 3),
-        5..=8 => shape(20, 12, 2),
-        9..=16 => shape(12, 12, 2),
-        _ => shape(6, 12, 2),
+        0..=4 => shape(48, 8, 2),
+        5..=8 => shape(40, 8, 2),
+        9..=16 => shape(20, 8, 2),
+        _ => shape(8, 8, 2),
     }
     /// The sort of a tile, whose warps are a power of two.
     ForTiles {
         0..=4 => shape(33, 16, 2),
-        5..=8 => shape(17, 16, 2),
+        5..=8 => shape(17, 8, 3),
         9..=16 => shape(9, 8, 3),
-        _ => shape(5, 8, 3),
+        _ => shape(5, 8, 2),
     }
     /// The sort of a tile of segments, whose warps are a power of two.
     ForSegments {
-        0..=4 => shape(17, 16, 3),
-        5..=8 => shape(11, 16, 2),
+        0..=4 => shape(23, 8, 4),
+        5..=8 => shape(15, 8, 3),
         9..=16 => shape(7, 8, 3),
-        _ => shape(5, 8, 3),
+        _ => shape(5, 8, 2),
     }
     /// A merge of two runs.
     ForMerging {
-        0..=4 => shape(17, 8, 5),
-        5..=8 => shape(9, 8, 5),
+        0..=4 => shape(23, 8, 4),
+        5..=8 => shape(11, 8, 4),
         9..=16 => shape(7, 8, 3),
-        _ => shape(5, 8, 3),
+        _ => shape(5, 8, 2),
     }
 }
 
 impl Limits {
-    /// The most warps, from `least` on, whose shared memory fits.
-    fn warps_that_fit(&self, shape: Shape, least: usize, shared_bytes: fn(usize) -> usize) -> usize {
-        let fits = |&warps: &usize| shared_bytes(warps) <= self.block_shared_bytes;
-        let most = if self.architecture == Architecture::Emulator { least } else { shape.warps };
-        (least..=most).rev().find(fits).unwrap_or(least)
+    /// The most warps whose shared memory fits.
+    fn warps_that_fit(&self, shape: Shape, shared_bytes: fn(usize) -> usize) -> usize {
+        (1..=shape.warps).rfind(|&warps| shared_bytes(warps) <= self.block_shared_bytes).unwrap_or(1)
     }
 
     /// The warps in a block of a merge sort's kernel: a power of two.
     pub fn merge_warps(&self, shape: Shape, shared_bytes: fn(usize) -> usize) -> usize {
-        1 << self.warps_that_fit(shape, 2, shared_bytes).ilog2()
+        match self.architecture {
+            Architecture::Emulator => 2,
+            _ => 1 << self.warps_that_fit(shape, shared_bytes).ilog2(),
+        }
     }
 
-    /// The warps in a block of a radix pass over `len` rows, and the rows in its tile.
-    pub fn radix_tile(&self, shape: Shape, len: usize, shared_bytes: fn(usize) -> usize) -> (usize, usize) {
-        let warps = self.warps_that_fit(shape, 8, shared_bytes);
-        // Tests take both full tiles and many small ones.
-        let small = self.architecture == Architecture::Emulator && len.is_multiple_of(2);
-        (warps, if small { 64 * shape.items } else { warps * 32 * shape.items })
+    /// The warps that hold rows in a radix pass over `len` of them. A block has at least a thread for each digit.
+    pub fn radix_warps(&self, shape: Shape, len: usize, shared_bytes: fn(usize) -> usize) -> usize {
+        match self.architecture {
+            // Tests take both whole tiles and many small ones.
+            Architecture::Emulator if len.is_multiple_of(2) => 1,
+            _ => self.warps_that_fit(shape, shared_bytes),
+        }
     }
 
     /// The most tiles in one launch of a radix pass, which keeps a count of its rows within 30 bits.

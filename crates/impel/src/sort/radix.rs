@@ -5,7 +5,7 @@ use crate::{Result, launch::Binding};
 use impel_kernels::{
     sort::{
         Key, KeyOf, Rows,
-        radix::{Bins, Count, DIGITS, Schedule, Sweep, passes},
+        radix::{Bins, Chain, Count, DIGITS, Schedule, Sweep, passes},
     },
     tuning::sort::{ForCounting, ForRadix, Shaped},
 };
@@ -30,7 +30,8 @@ fn shaped<T: Copy, K: Key, R: Rows<T>, F: KeyOf<T, K>, S: Shaped, const TRUSTED:
         return Ok(());
     }
     let shared_bytes = Sweep::<R, F, K, S, TRUSTED>::shared_bytes;
-    let (warps, tile) = limits.radix_tile(S::SHAPE, len, shared_bytes);
+    let warps = limits.radix_warps(S::SHAPE, len, shared_bytes);
+    let tile = warps * limits.lanes() * S::SHAPE.items;
     let most_tiles = len.div_ceil(tile).min(limits.radix_tiles());
 
     // The bins and two sets of states share a block, so that one fill clears all that must start as zeros.
@@ -59,29 +60,17 @@ fn shaped<T: Copy, K: Key, R: Rows<T>, F: KeyOf<T, K>, S: Shaped, const TRUSTED:
         let schedule = Schedule { bins, len, passes: passes::<K>() };
         launch_on_gpu(session, schedule, 1, DIGITS, Schedule::SHARED_BYTES)?;
 
-        let mut sweep = Sweep::<R, F, K, S, TRUSTED> {
-            home,
-            spare,
-            key,
-            bins,
-            pass: 0,
-            launch: 0,
-            first: 0,
-            tile,
-            states,
-            next_states,
-            most_tiles,
-            status,
-            types: PhantomData,
-        };
-        let (threads, shared_bytes) = (warps * limits.lanes(), shared_bytes(warps));
-        while sweep.pass < passes::<K>() {
+        let chain = Chain { bins, pass: 0, launch: 0, states, next_states, most_tiles };
+        let mut sweep =
+            Sweep::<R, F, K, S, TRUSTED> { home, spare, key, chain, first: 0, tile, status, types: PhantomData };
+        let (threads, shared_bytes) = (DIGITS.max(warps * limits.lanes()), shared_bytes(warps));
+        while sweep.chain.pass < passes::<K>() {
             for (launch, first) in (0..len).step_by(most_tiles * tile).enumerate() {
-                (sweep.launch, sweep.first) = (launch, first);
+                (sweep.chain.launch, sweep.first) = (launch, first);
                 launch_on_gpu(session, sweep, (len - first).div_ceil(tile).min(most_tiles), threads, shared_bytes)?;
-                mem::swap(&mut sweep.states, &mut sweep.next_states);
+                mem::swap(&mut sweep.chain.states, &mut sweep.chain.next_states);
             }
-            sweep.pass += 1;
+            sweep.chain.pass += 1;
         }
         let blocks = limits.striding_blocks(len.div_ceil(threads), S::SHAPE.blocks as usize);
         launch_on_gpu(session, sweep, blocks, threads, shared_bytes)?;

@@ -4,9 +4,11 @@
 //! reads and writes every row once, and one more brings the rows home if need be. The host need not wait in between: which passes
 //! are skipped, and so where the rows are, is known only on the device.
 
+mod chain;
 mod count;
 mod sweep;
 
+pub use chain::Chain;
 pub use count::{Count, Schedule};
 pub use sweep::Sweep;
 

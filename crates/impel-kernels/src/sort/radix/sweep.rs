@@ -3,27 +3,21 @@
 //! Columns go through shared memory one after the other, which makes room for larger tiles. Each step loads whole rows,
 //! and the compiler drops the loads of the columns that it does not use.
 
-use super::{Bins, DIGITS, passes, source, sum_before};
+use super::{Chain, DIGITS, passes, source, sum_before};
 use crate::{
     fault::{Status, Thread},
     memory::{read, write},
     simt::{Kernel, Machine},
-    sort::{Held, Key, KeyOf, LANES, Rows},
+    sort::{Held, Key, KeyOf, LANES, Packed, Rows},
     source::Source,
-    tuning::sort::{MAX_ITEMS, RADIX_PAUSE, RADIX_WINDOW, Shaped},
-    unroll,
-    warp::{self, From},
+    tuning::sort::Shaped,
+    unroll, warp,
 };
 use core::{
     marker::PhantomData,
     ops::Range,
     sync::atomic::{AtomicU32, Ordering::Relaxed},
 };
-
-/// A tile's state for a digit is 0, or one of these two flags beside a count of rows.
-const IN_TILE: u32 = 1 << 30;
-const UP_TO_TILE: u32 = 1 << 31;
-const COUNT: u32 = IN_TILE - 1;
 
 /// The rows that a thread stores without waiting in between.
 const BATCH: usize = 4;
@@ -39,22 +33,12 @@ pub struct Sweep<R, F, K, S, const TRUSTED: bool> {
     pub spare: R,
     /// Gives the key of a row.
     pub key: F,
-    /// The bins of the first pass.
-    pub bins: *mut Bins,
-    /// Which pass this is. The one after the last only brings the rows home, with any number of blocks.
-    pub pass: usize,
-    /// How many launches of this pass came before.
-    pub launch: usize,
-    /// The first row of this launch, which has fewer than 2^30.
+    /// The pass. The one after the last only brings the rows home, with any number of blocks.
+    pub chain: Chain,
+    /// The first row of this launch.
     pub first: usize,
-    /// The rows in a tile, at most what the block holds.
+    /// The rows in a tile: the spans of some or all of the block's warps.
     pub tile: usize,
-    /// A state for each tile and digit, all 0.
-    pub states: *mut u32,
-    /// Those of the next launch, which this one clears.
-    pub next_states: *mut u32,
-    /// The tiles that there are states for.
-    pub most_tiles: usize,
     /// Where a panic goes.
     pub status: Status,
     /// The key and the shape.
@@ -71,31 +55,8 @@ struct Header {
     overfills: u32,
 }
 
-/// A number of `BITS` bits for each of a thread's rows, several to a register.
-struct Packed<const BITS: usize>([u32; MAX_ITEMS]);
-
 type Digits = Packed<8>;
 type Places = Packed<16>;
-
-impl<const BITS: usize> Packed<BITS> {
-    const ZEROS: Self = Self([0; MAX_ITEMS]);
-
-    #[inline(always)]
-    fn get(&self, k: usize) -> usize {
-        (self.0[k * BITS / 32] >> (k * BITS % 32)) as usize % (1 << BITS)
-    }
-
-    /// Sets the numbers in order, up to `count` of them. All lanes of the warp call it.
-    #[inline(always)]
-    fn set(&mut self, m: impl Machine, k: usize, count: usize, number: u32) {
-        let word = &mut self.0[k * BITS / 32];
-        *word |= number << (k * BITS % 32);
-        if ((k + 1) * BITS).is_multiple_of(32) || k + 1 == count {
-            // The compiler cannot see through a shuffle. Without one it would keep each number in a register of its own.
-            *word = warp::shuffle(m, *word, From::Above(0));
-        }
-    }
-}
 
 impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, const TRUSTED: bool>
     Sweep<R, F, K, S, TRUSTED>
@@ -106,10 +67,15 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
     const STORES_DIGITS: bool = !TRUSTED || R::COLUMNS > 1;
     const ROWS_AT: usize = size_of::<Header>() + S::SHAPE.warps * DIGITS * size_of::<u32>();
 
-    /// The shared memory of a block of so many warps.
+    /// The shared memory of a block whose tile has the spans of so many warps.
     pub fn shared_bytes(warps: usize) -> usize {
         const { assert!(S::SHAPE.warps * Self::SPAN <= u16::MAX as usize) };
         Self::ROWS_AT + warps * Self::SPAN * (R::WIDEST + usize::from(Self::STORES_DIGITS))
+    }
+
+    #[inline(always)]
+    fn header(m: impl Machine) -> *mut Header {
+        m.shared().cast()
     }
 
     #[inline(always)]
@@ -119,14 +85,14 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
 
     /// A column of the ordered tile, and its digits.
     #[inline(always)]
-    fn ordered(m: impl Machine) -> (*mut u8, *mut u8) {
+    fn ordered(&self, m: impl Machine) -> (*mut u8, *mut u8) {
         let stage = m.shared().wrapping_add(Self::ROWS_AT);
-        (stage, stage.wrapping_add(m.warps() * Self::SPAN * R::WIDEST))
+        (stage, stage.wrapping_add(self.tile * R::WIDEST))
     }
 
     #[inline(always)]
     fn digit<M: Machine>(&self, t: &Thread<M>, row: &T) -> u8 {
-        let digit = || self.key.call::<M>((row,)).digit(8 * self.pass as u32);
+        let digit = || self.key.call::<M>((row,)).digit(8 * self.chain.pass as u32);
         if t.failed() { 0 } else { t.call(digit).unwrap_or(0) }
     }
 
@@ -169,8 +135,8 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
         digits
     }
 
-    /// Posts how many rows of the tile have this thread's digit, and turns each warp's count into the place of its first
-    /// such row. Returns the places of all.
+    /// Announces how many rows of the tile have this thread's digit, and turns each warp's count into the place of its first
+    /// such row. Returns the places of all, without the `padding`.
     ///
     /// # Safety
     /// All threads call it, between two barriers.
@@ -187,9 +153,9 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
                     }
                 });
                 total -= if digit == DIGITS - 1 { padding } else { 0 };
-                M::post(self.state::<M>(m.block(), digit), IN_TILE | total);
+                self.chain.announce(m, total);
             }
-            let start = sum_before(m, (&raw mut (*m.shared().cast::<Header>()).totals).cast(), total);
+            let start = sum_before(m, (&raw mut (*Self::header(m)).totals).cast(), total);
             if digit < DIGITS {
                 unroll!(M, warp < S::SHAPE.warps, {
                     if warp < m.warps() {
@@ -206,8 +172,8 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
     /// # Safety
     /// The warp's counters hold the places that were set aside for these digits.
     #[inline(always)]
-    unsafe fn order<M: Machine>(m: M, rows: &Held<M, T>, digits: &Digits) -> Places {
-        let (ordered, ordered_digits) = Self::ordered(m);
+    unsafe fn order<M: Machine>(&self, m: M, rows: &Held<M, T>, digits: &Digits) -> Places {
+        let (ordered, ordered_digits) = self.ordered(m);
         let (above, mut places) = ((u32::MAX - 1) << m.lane(), Places::ZEROS);
         unroll!(M, k < Self::ITEMS, {
             let digit = digits.get(k);
@@ -231,75 +197,20 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
         places
     }
 
-    #[inline(always)]
-    fn state<M: Machine>(&self, tile: usize, digit: usize) -> *mut u32 {
-        M::global(self.states).wrapping_add(tile * DIGITS + digit)
-    }
-
-    /// The rows with a digit in the earlier tiles of this launch.
-    ///
-    /// # Safety
-    /// Every earlier tile posts a state for the digit.
-    #[inline(always)]
-    unsafe fn look_back<M: Machine>(&self, m: M, digit: usize) -> u32 {
-        let (mut unseen, mut sum) = (m.block() as u32, 0);
-        while unseen > 0 {
-            let mut states = [0; RADIX_WINDOW];
-            unroll!(M, i < RADIX_WINDOW, {
-                // SAFETY: the tile is one of this launch.
-                states[i] = unsafe { M::peek(self.state::<M>(unseen.saturating_sub(i as u32 + 1) as usize, digit)) };
-            });
-            let mut waits = false;
-            unroll!(M, i < RADIX_WINDOW, {
-                waits |= states[i] == 0 && unseen > 0;
-                if !waits && unseen > 0 {
-                    sum += states[i] & COUNT;
-                    unseen = if states[i] & UP_TO_TILE != 0 { 0 } else { unseen - 1 };
-                }
-            });
-            if waits {
-                m.sleep(RADIX_PAUSE);
-            }
-        }
-        sum
-    }
-
     /// Finds where the rows with this thread's digit go, which have these places in the ordered tile.
     ///
     /// # Safety
-    /// The thread has a digit, and has posted its count.
+    /// The thread has a digit, and has announced its count.
     #[inline(always)]
     unsafe fn claim<M: Machine>(&self, m: M, places: Range<u32>) {
-        let (digit, header, count) = (m.thread() % DIGITS, m.shared().cast::<Header>(), places.end - places.start);
-        // SAFETY: this launch only reads its own starts, and only its last tile writes those of the next.
+        // SAFETY: the caller's promise, and the offset is this thread's own.
         unsafe {
-            let bins = M::global(self.bins).add(self.pass);
-            let bin_start = read::<M, u64>(&raw const (*bins).starts[self.launch % 2][digit]);
-            let bin_end = read::<M, u64>(&raw const (*bins).ends[digit]);
-            let before = self.look_back(m, digit);
-            M::post(self.state::<M>(m.block(), digit), UP_TO_TILE | (before + count));
-
-            let start = bin_start + u64::from(before);
-            write::<M, usize>(&raw mut (*header).offsets[digit], (start as usize).wrapping_sub(places.start as usize));
-            if m.block() + 1 == m.blocks() {
-                write::<M, u64>(&raw mut (*bins).starts[(self.launch + 1) % 2][digit], start + u64::from(count));
+            let (start, fits) = self.chain.claim(m, places.end - places.start);
+            let offset = &raw mut (*Self::header(m)).offsets[m.thread() % DIGITS];
+            write::<M, usize>(offset, start.wrapping_sub(places.start as usize));
+            if !TRUSTED && !fits {
+                AtomicU32::from_ptr(&raw mut (*Self::header(m)).overfills).store(1, Relaxed);
             }
-            if !TRUSTED && start + u64::from(count) > bin_end {
-                AtomicU32::from_ptr(&raw mut (*header).overfills).store(1, Relaxed);
-            }
-        }
-    }
-
-    /// Ends the sort with the rows as they were before this pass, since their keys have changed since they were counted.
-    ///
-    /// # Safety
-    /// `source` is that of this pass.
-    #[inline(always)]
-    unsafe fn call_off<M: Machine>(&self, m: M, source: u32) {
-        if m.thread() > self.pass && m.thread() <= passes::<K>() {
-            let source = if m.thread() == passes::<K>() { source } else { source::SKIP };
-            // SAFETY: no launch of this pass reads the bins of a later one.
-            unsafe { M::post(&raw mut (*M::global(self.bins).add(m.thread())).source, source) };
         }
     }
 
@@ -309,7 +220,7 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
     /// The column is ordered, and the tile has its offsets, which overfill no bin.
     #[inline(always)]
     unsafe fn scatter<M: Machine>(&self, t: &Thread<M>, to: R, column: usize, len: u32) {
-        let (m, (ordered, digits)) = (t.m, Self::ordered(t.m));
+        let (m, (ordered, digits)) = (t.m, self.ordered(t.m));
         let (mut place, stride, end) = (m.thread() as u32, m.threads() as u32, len);
         // SAFETY: the caller's promise, and the digit is the one that the row was ordered by. Without stored digits,
         // the one column holds whole rows.
@@ -318,7 +229,7 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
                 true => read::<M, u8>(digits.add(place)),
                 false => self.digit(t, &read::<M, T>(ordered.cast::<T>().add(place))),
             };
-            let offset = read::<M, usize>(m.shared().cast::<usize>().add(digit.into()));
+            let offset = read::<M, usize>(&raw const (*Self::header(m)).offsets[usize::from(digit)]);
             to.unstash::<M>(column, ordered, place, offset.wrapping_add(place));
         };
         while place + (BATCH as u32 - 1) * stride < end {
@@ -370,7 +281,7 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
         let first = tile_start + warp_start;
         // SAFETY: the steps come in the order that each asks for, with barriers between them.
         unsafe {
-            let overfills = &raw mut (*m.shared().cast::<Header>()).overfills;
+            let overfills = &raw mut (*Self::header(m)).overfills;
             if m.thread() == 0 {
                 write::<M, u32>(overfills, 0);
             }
@@ -383,13 +294,14 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
             m.sync_block();
             let digit_places = self.place_digits(m, tile_len.next_multiple_of(full) - tile_len);
             m.sync_block();
-            let places = if len > 0 { Self::order(m, &rows, &digits) } else { Places::ZEROS };
+            let places = if len > 0 { self.order(m, &rows, &digits) } else { Places::ZEROS };
             if m.thread() < DIGITS {
                 self.claim(m, digit_places);
             }
             m.sync_block();
             if !TRUSTED && read::<M, u32>(overfills) != 0 {
-                return self.call_off(m, source);
+                // The keys have changed since they were counted.
+                return self.chain.call_off(m, passes::<K>(), source);
             }
 
             unroll!(M, column < R::COLUMNS - 1, {
@@ -399,7 +311,7 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
                 m.sync_block();
                 if len > 0 {
                     unroll!(M, k < Self::ITEMS, {
-                        R::stash::<M>(column + 1, Self::ordered(m).0, places.get(k), rows.get(k).assume_init());
+                        R::stash::<M>(column + 1, self.ordered(m).0, places.get(k), rows.get(k).assume_init());
                     });
                 }
                 m.sync_block();
@@ -417,18 +329,14 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
 
     #[inline(always)]
     unsafe fn run<M: Machine>(&self, m: M) {
-        // SAFETY: the caller's promise, and no other thread clears the same states.
+        // SAFETY: the caller's promise.
         unsafe {
             let t = Thread::new(m, self.status);
-            let source = read::<M, u32>(&raw const (*M::global(self.bins).add(self.pass)).source);
-            if self.pass == passes::<K>() {
+            let source = self.chain.source::<M>();
+            if self.chain.pass == passes::<K>() {
                 return self.settle(m, source);
             }
-            let mut tile = m.block();
-            while tile < self.most_tiles && m.thread() < DIGITS {
-                write::<M, u32>(M::global(self.next_states).add(tile * DIGITS + m.thread()), 0);
-                tile += m.blocks();
-            }
+            self.chain.clear_next(m);
             if source != source::SKIP {
                 self.sweep(&t, source);
             }
