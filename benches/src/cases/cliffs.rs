@@ -29,11 +29,14 @@ const fn of<T>() -> Span {
     Span { offset: 0, len: 4 * N / size_of::<T>() }
 }
 
-/// The huge cases come first, since their references take the longest.
-pub const CASES: Cases = &[
+/// These run last: the driver clears their memory after they have freed it, which slows whatever follows.
+pub const HUGE_CASES: Cases = &[
     ("scan_huge", |bench| scan(bench, HUGE, u32::plus)),
     ("copy_if_huge", |bench| copy_if(bench, HUGE, is_odd::<u32>)),
     ("reduce_by_key_huge", |bench| reduce_by_key(bench, HUGE, 16, u32::plus)),
+];
+
+pub const CASES: Cases = &[
     ("scan_offset", |bench| scan(bench, OFFSET, u32::plus)),
     ("scan_odd_length", |bench| scan(bench, ODD_LENGTH, u32::plus)),
     ("scan_can_panic", |bench| scan(bench, PLAIN, checked_plus())),

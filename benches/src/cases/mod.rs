@@ -38,6 +38,7 @@ const GROUPS: &[(&str, Cases)] = &[
     (FIRST_USE, first_use::CASES),
     ("cliffs", cliffs::CASES),
     ("cliffs", bins::CLIFFS),
+    ("cliffs", cliffs::HUGE_CASES),
 ];
 
 #[derive(Clone, Copy)]

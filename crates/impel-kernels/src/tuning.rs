@@ -150,7 +150,7 @@ pub const fn rounds(pass: &Profile, lanes: usize) -> usize {
         32
     };
     let fits_shared = afford(128, width * (pass.held + pass.batched), 8);
-    afford(bytes, width * pass.loaded, min(fits_shared, 64 / width))
+    afford(bytes, width * pass.loaded, min(fits_shared, if pass.bins { 64 } else { 32 } / width))
 }
 
 /// The blocks that must fit on a multiprocessor.

@@ -95,10 +95,10 @@ impl Lanes {
 
     /// Calls `step` with the distances 1, 2, 4 and so on that lie within them.
     ///
-    /// Only full rounds of small items are worth unrolling. The driver takes longer to compile a longer kernel.
+    /// Only rounds of small items are worth unrolling. The driver takes longer to compile a longer kernel.
     #[inline(always)]
     fn for_each_distance<M: Machine, T>(self, m: M, mut step: impl FnMut(u32)) {
-        if matches!(self, Self::Full) && size_of::<T>() <= 16 {
+        if matches!((self, size_of::<T>()), (Self::Full, ..=16) | (Self::Sparse, ..=4)) {
             return unroll!(M, bit < M::LANES.ilog2() as usize, { step(1 << bit) });
         }
         // No block is smaller than a warp, but the compiler does not know that, and so keeps the loop.

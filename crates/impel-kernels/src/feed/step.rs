@@ -6,7 +6,6 @@ use crate::{
     simt::Machine,
     step::{self, Step, Stepped},
     tuning::Profile,
-    unroll,
 };
 
 impl<I: Feed, St: Step<I::Item>> Feed for Stepped<I, St> {
@@ -37,21 +36,14 @@ struct Stepping<'a, St, D> {
 fn apply<M: Machine, S: Shape, In, St: Step<In>>(
     cx: &Context<M>,
     step: &St,
-    mut run: Run<In, S>,
+    run: Run<In, S>,
     out: &mut Run<St::Out, S>,
 ) -> bool {
     out.full = run.full && St::KEEPS_ALL;
+    // SAFETY: the promise of `Feed::run`.
     let done = cx.attempt(
         #[inline(always)]
-        || {
-            unroll!(M, k < S::WIDTH, {
-                if let Some(item) = run.take(k) {
-                    // SAFETY: the promise of `Feed::run`.
-                    out.set(k, unsafe { step.apply::<M>(run.index + k, item) }?);
-                }
-            });
-            Ok(())
-        },
+        || unsafe { step::apply_to_run::<M, S, _, _>(step, run, out) },
     );
     // The second test adds nothing at run time, but shows the compiler which slots are filled.
     !cx.stopped() && done.is_some()
