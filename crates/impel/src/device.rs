@@ -22,7 +22,7 @@ impl Device {
     /// ```
     /// let device = impel::Device::best()?;
     /// println!("running on {}", device.name());
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     pub fn best() -> Result<Self> {
         let choice = env::var_os("IMPEL_DEVICE").unwrap_or_default();
@@ -88,7 +88,7 @@ impl Device {
     /// # let device = impel::Device::cpu();
     /// let x = device.upload(&[1, 2, 3])?;
     /// assert_eq!(x.to_vec()?, [1, 2, 3]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias = "device_vector")]
     pub fn upload<T: Element>(&self, items: &[T]) -> Result<DeviceVec<T>> {
@@ -102,7 +102,7 @@ impl Device {
     /// ```
     /// # let device = impel::Device::cpu();
     /// assert_eq!(device.zeros::<f32>(2)?.to_vec()?, [0.0, 0.0]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     pub fn zeros<T: Element + Default>(&self, len: usize) -> Result<DeviceVec<T>> {
         self.repeat(T::default(), len).collect()
@@ -114,7 +114,7 @@ impl Device {
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert_eq!(device.range(1..5u32).sum()?, 10);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("counting_iterator", "sequence", "tabulate"))]
     pub fn range<T: Integer>(&self, range: std::ops::Range<T>) -> Range<T> {
@@ -127,7 +127,7 @@ impl Device {
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert_eq!(device.repeat(7, 3).collect()?.to_vec()?, [7, 7, 7]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias = "constant_iterator")]
     pub fn repeat<T: Element>(&self, value: T, len: usize) -> Repeat<T> {
@@ -141,7 +141,7 @@ impl Device {
     /// let mut host = device.pinned(0u32, 3)?;
     /// device.upload(&[4, 5, 6])?.copy_to(&mut host)?;
     /// assert_eq!(*host, [4, 5, 6]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     pub fn pinned<T: Element>(&self, value: T, len: usize) -> Result<PinnedBuffer<T>> {
         PinnedBuffer::new(self, value, len)
@@ -164,7 +164,7 @@ impl Device {
     /// # let device = Device::cpu();
     /// device.range(0..1000u64).map(|i| i * i).filter(|square| square % 3 == 1).sum()?;
     /// assert_eq!(device.stats().launches, 1);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     pub fn stats(&self) -> Stats {
         self.0.stats()

@@ -8,7 +8,7 @@
 //! device.range(1..4u32).map(|i| (i, i * i, i % 2)).write_to((halve, &mut squares, discard()))?;
 //! assert_eq!(halves.to_vec()?, [0.5, 1.0, 1.5]);
 //! assert_eq!(squares.to_vec()?, [1, 4, 9]);
-//! # impel::Result::Ok(())
+//! # Ok::<(), impel::Error>(())
 //! ```
 
 use crate::{DeviceClosure, DeviceSliceMut, DeviceVec, Element, Result, launch::Binding};

@@ -19,7 +19,7 @@ pub trait BinOps: DeviceIterator {
     /// # let device = Device::cpu();
     /// let x = device.upload(&[0.1, 0.9, 0.3, 0.2])?;
     /// assert_eq!(x.iter().map(|v| (v * 4.0) as usize).histogram(4)?.to_vec()?, [2, 1, 0, 1]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("DeviceHistogram", "HistogramEven", "HistogramRange", "bincount"))]
     fn histogram(self, bins: usize) -> Result<DeviceVec<usize>>
@@ -45,7 +45,7 @@ pub trait BinOps: DeviceIterator {
     /// let mut highs = device.upload(&[0.0, 1.0, 8.0])?;
     /// days.iter().zip(&readings).scatter_reduce_into(&mut highs, f32::max)?;
     /// assert_eq!(highs.to_vec()?, [0.0, 1.0, 9.0]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("scatter_add", "atomicAdd", "index_add"))]
     fn scatter_reduce_into<'a, N: Integer, T: Plain, F>(

@@ -26,7 +26,7 @@ pub trait CollectOps: DeviceIterator {
     /// # let device = Device::cpu();
     /// let rare = device.range(0..1u64 << 20).filter(|i| i % 500_000 == 1).collect()?;
     /// assert_eq!(rare.to_vec()?, [1, 500_001, 1_000_001]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("copy", "copy_if"))]
     fn collect(self) -> Result<DeviceVec<Self::Item>>
@@ -51,7 +51,7 @@ pub trait CollectOps: DeviceIterator {
     ///     device.range(0..10).filter(move |i| i % divisor == 0).collect_into(&mut kept)?;
     /// }
     /// assert_eq!(kept.to_vec()?, [0, 5]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn collect_into(self, vec: &mut DeviceVec<Self::Item>) -> Result<()>
     where
@@ -71,7 +71,7 @@ pub trait CollectOps: DeviceIterator {
     /// let text = device.upload(b"aab")?;
     /// let (letters, counts) = text.iter().map(|letter| (letter, 1)).reduce_by_key(|a, b| a + b).unzip()?;
     /// assert_eq!((letters.to_vec()?, counts.to_vec()?), (b"ab".to_vec(), vec![2, 1]));
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn unzip<A: Element, B: Element>(self) -> Result<(DeviceVec<A>, DeviceVec<B>)>
     where
@@ -91,7 +91,7 @@ pub trait CollectOps: DeviceIterator {
     /// # let device = Device::cpu();
     /// let (even, odd) = device.range(0..5).partition(|i| i % 2 == 0)?;
     /// assert_eq!((even.to_vec()?, odd.to_vec()?), (vec![0, 2, 4], vec![1, 3]));
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("partition_copy", "stable_partition", "stable_partition_copy", "DevicePartition"))]
     fn partition<T: Element, F>(self, test: F) -> Result<(DeviceVec<T>, DeviceVec<T>)>
@@ -126,7 +126,7 @@ pub trait CollectOps: DeviceIterator {
     /// let mut out = device.zeros::<i32>(5)?;
     /// assert_eq!(device.range(1..6).filter(|i| i % 2 == 1).write_to(out.slice_mut(1..)?)?, 3);
     /// assert_eq!(out.to_vec()?, [0, 1, 3, 5, 0]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn write_to(self, sink: impl Sink<Self::Item>) -> Result<usize>
     where
@@ -148,7 +148,7 @@ pub trait CollectOps: DeviceIterator {
     /// let (places, mut out) = (device.upload(&[2, 0])?, device.zeros::<f32>(3)?);
     /// places.iter().zip(device.repeat(1.5, 2)).scatter_into(&mut out)?;
     /// assert_eq!(out.to_vec()?, [1.5, 0.0, 1.5]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("scatter", "scatter_if"))]
     fn scatter_into<'a, N: Integer, T: Plain>(self, target: impl Into<DeviceSliceMut<'a, T>>) -> Result<()>
@@ -173,7 +173,7 @@ pub trait CollectOps: DeviceIterator {
     /// let (x, mut y) = (device.upload(&[1.0, 2.0])?, device.upload(&[10.0, 20.0])?);
     /// y.iter_mut().zip(&x).for_each(|(y, x)| *y += 2.0 * x)?;
     /// assert_eq!(y.to_vec()?, [12.0, 24.0]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("for_each_n", "DeviceFor", "replace_if", "transform_if"))]
     fn for_each<F: Fn(Self::Item) + DeviceClosure>(self, f: F) -> Result<()> {

@@ -32,7 +32,7 @@ pub trait CollectiveOps: DeviceIterator {
     /// # let device = Device::cpu();
     /// let x = device.upload(&[3, 1, 4, 1])?;
     /// assert_eq!(x.iter().inclusive_scan(|a, b| a + b).collect()?.to_vec()?, [3, 4, 8, 9]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("transform_inclusive_scan", "InclusiveScan", "InclusiveSum", "DeviceScan", "prefix_sum"))]
     fn inclusive_scan<F>(
@@ -54,7 +54,7 @@ pub trait CollectiveOps: DeviceIterator {
     /// # let device = Device::cpu();
     /// let x = device.upload(&[3, 1, 4, 1])?;
     /// assert_eq!(x.iter().exclusive_scan(10, |a, b| a + b).collect()?.to_vec()?, [10, 13, 14, 18]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("transform_exclusive_scan", "ExclusiveScan", "ExclusiveSum"))]
     fn exclusive_scan<F>(
@@ -81,7 +81,7 @@ pub trait CollectiveOps: DeviceIterator {
     /// let runs = device.upload(&[('a', 2), ('b', 0), ('c', 3)])?;
     /// let text = runs.iter().expand(|(_, count)| 0..count).map(|((letter, _), _)| letter).collect()?;
     /// assert_eq!(String::from_iter(text.to_vec()?), "aaccc");
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("flat_map", "load_balance_search", "run_length_decode"))]
     fn expand<N: Integer, F>(self, range: F) -> impl DeviceIterator<Item = (Self::Item, N), Level = Collective>
@@ -100,7 +100,7 @@ pub trait CollectiveOps: DeviceIterator {
     /// # let device = Device::cpu();
     /// let x = device.upload(&[1, 1, 2, 2, 1])?;
     /// assert_eq!(x.iter().dedup().collect()?.to_vec()?, [1, 2, 1]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("unique_copy", "unique_count", "Unique"))]
     fn dedup(self) -> impl DeviceIterator<Item = Self::Item, Level = Packed>
@@ -118,7 +118,7 @@ pub trait CollectiveOps: DeviceIterator {
     /// # let device = Device::cpu();
     /// let matrix = device.upload(&[1, 9, 3, 4, 5, 6])?;
     /// assert_eq!(matrix.iter().chunks(3).reduce(i32::max).min()?, Some(6));
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn chunks(self, width: usize) -> Segments<Self, ByWidth>
     where
@@ -135,7 +135,7 @@ pub trait CollectiveOps: DeviceIterator {
     /// let x = device.upload(&[1, 2, 5, 3, 4, 0])?;
     /// let rises = x.iter().chunk_by(|a, b| a < b).map(|_| 1).reduce(|a, b| a + b).collect()?;
     /// assert_eq!(rises.to_vec()?, [3, 2, 1]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("unique_by_key_copy", "group_by"))]
     fn chunk_by<F>(self, same: F) -> Segments<Self, ByTest<F>>
@@ -157,7 +157,7 @@ pub trait CollectiveOps: DeviceIterator {
     /// # let device = Device::cpu();
     /// let (x, offsets) = (device.upload(&[1, 2, 3, 4])?, device.upload(&[0u32, 3, 3, 4])?);
     /// assert_eq!(x.iter().segments(&offsets).reduce_or(0, |a, b| a + b).collect()?.to_vec()?, [6, 0, 4]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("DeviceSegmentedReduce", "segmented_reduce", "csr"))]
     fn segments<'a, N: Integer>(self, offsets: impl Into<DeviceSlice<'a, N>>) -> Segments<Self, ByOffsets<'a, N>>
@@ -177,7 +177,7 @@ pub trait CollectiveOps: DeviceIterator {
     /// let (keys, values) = (device.upload(&['a', 'a', 'b', 'a'])?, device.upload(&[1, 2, 3, 4])?);
     /// let totals = keys.iter().zip(&values).reduce_by_key(|a, b| a + b).collect()?;
     /// assert_eq!(totals.to_vec()?, [('a', 3), ('b', 3), ('a', 4)]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("ReduceByKey", "DeviceRunLengthEncode"))]
     fn reduce_by_key<K: Element + PartialEq, V: Element, F>(
@@ -200,7 +200,7 @@ pub trait CollectiveOps: DeviceIterator {
     /// let (keys, values) = (device.upload(&[7, 7, 8, 8])?, device.upload(&[1, 2, 3, 4])?);
     /// let totals = keys.iter().zip(&values).inclusive_scan_by_key(|a, b| a + b).collect()?;
     /// assert_eq!(totals.to_vec()?, [1, 3, 3, 7]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("InclusiveScanByKey", "InclusiveSumByKey"))]
     fn inclusive_scan_by_key<K: Element + PartialEq, V: Element, F>(
@@ -225,7 +225,7 @@ pub trait CollectiveOps: DeviceIterator {
     /// let keys = device.upload(&[7, 7, 8, 8, 8])?;
     /// let ranks = keys.iter().map(|key| (key, 1)).exclusive_scan_by_key(0, |a, b| a + b).collect()?;
     /// assert_eq!(ranks.to_vec()?, [0, 1, 0, 1, 2]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("ExclusiveScanByKey", "ExclusiveSumByKey"))]
     fn exclusive_scan_by_key<K: Element + PartialEq, V: Element, F>(

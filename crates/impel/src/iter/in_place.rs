@@ -32,7 +32,7 @@ pub trait InPlaceOps: Columns {
     /// let (mut x, mut y) = (device.upload(&[0.1, 0.9, 0.5])?, device.upload(&[0.2, 0.9, 0.5])?);
     /// (&mut x, &mut y).retain(|&(x, y)| x * x + y * y <= 1.0)?;
     /// assert_eq!((x.to_vec()?, y.to_vec()?), (vec![0.1, 0.5], vec![0.2, 0.5]));
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("remove", "remove_if"))]
     fn retain<F: Fn(&Self::Row) -> bool + DeviceClosure>(&mut self, test: F) -> Result<()>
@@ -50,7 +50,7 @@ pub trait InPlaceOps: Columns {
     /// let mut x = device.upload(&[1, 1, 2, 2, 1])?;
     /// x.dedup()?;
     /// assert_eq!(x.to_vec()?, [1, 2, 1]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias = "unique")]
     fn dedup(&mut self) -> Result<()>
@@ -69,7 +69,7 @@ pub trait InPlaceOps: Columns {
     /// let (mut keys, mut values) = (device.upload(&[1, 1, 2])?, device.upload(&['a', 'b', 'c'])?);
     /// (&mut keys, &mut values).dedup_by_key(|&(key, _)| key)?;
     /// assert_eq!(values.to_vec()?, ['a', 'c']);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias = "unique_by_key")]
     fn dedup_by_key<K: PartialEq, F: Fn(&Self::Row) -> K + DeviceClosure>(&mut self, key: F) -> Result<()>
@@ -88,7 +88,7 @@ pub trait InPlaceOps: Columns {
     /// let mut x = device.upload(&[1, 2, 3, 4])?;
     /// x.slice_mut(1..)?.reverse()?;
     /// assert_eq!(x.to_vec()?, [1, 4, 3, 2]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn reverse(&mut self) -> Result<()> {
         let mut binding = Binding::new();
@@ -106,7 +106,7 @@ pub trait InPlaceOps: Columns {
     /// let mut x = device.upload(&[1, 3, 2, 5])?;
     /// x.inclusive_scan_in_place(i32::max)?;
     /// assert_eq!(x.to_vec()?, [1, 3, 3, 5]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn inclusive_scan_in_place<F>(&mut self, op: F) -> Result<()>
     where
@@ -125,7 +125,7 @@ pub trait InPlaceOps: Columns {
     /// let mut lengths = device.upload(&[2, 0, 3])?;
     /// lengths.exclusive_scan_in_place(0, |a, b| a + b)?;
     /// assert_eq!(lengths.to_vec()?, [0, 2, 2]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn exclusive_scan_in_place<F>(&mut self, init: Self::Row, op: F) -> Result<()>
     where
@@ -143,7 +143,7 @@ pub trait InPlaceOps: Columns {
     /// let mut matrix = device.upload(&[1, 2, 3, 4, 5, 6])?;
     /// matrix.inclusive_scan_by_key_in_place(device.range(0..2).repeat_each(3), |a, b| a + b)?;
     /// assert_eq!(matrix.to_vec()?, [1, 3, 6, 4, 9, 15]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     ///
     /// The keys cannot be the buffer that is written:
@@ -153,7 +153,7 @@ pub trait InPlaceOps: Columns {
     /// # let device = Device::cpu();
     /// let mut keys = device.upload(&[1, 1, 2])?;
     /// keys.inclusive_scan_by_key_in_place(&keys, |a, b| a + b)?;
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn inclusive_scan_by_key_in_place<K, F>(&mut self, keys: K, op: F) -> Result<()>
     where
@@ -175,7 +175,7 @@ pub trait InPlaceOps: Columns {
     /// let (keys, mut x) = (device.upload(&[7, 7, 8, 8])?, device.upload(&[1, 2, 3, 4])?);
     /// x.exclusive_scan_by_key_in_place(&keys, 0, |a, b| a + b)?;
     /// assert_eq!(x.to_vec()?, [0, 1, 0, 3]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn exclusive_scan_by_key_in_place<K, F>(&mut self, keys: K, init: Self::Row, op: F) -> Result<()>
     where

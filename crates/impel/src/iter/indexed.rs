@@ -17,7 +17,7 @@ pub trait IndexedOps: DeviceIterator {
     /// let (x, y) = (device.upload(&[1, 2, 3])?, device.upload(&[4, 5, 6])?);
     /// assert_eq!(x.iter().zip(&y).map(|(x, y)| x * y).sum()?, 32);
     /// assert!(x.iter().zip(y.slice(1..)?).count().is_err());
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("zip_iterator", "inner_product"))]
     fn zip<J: IntoDeviceIterator<Iter: IndexedDeviceIterator>>(self, other: J) -> Zip<(Self, J::Iter)>
@@ -33,7 +33,7 @@ pub trait IndexedOps: DeviceIterator {
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert_eq!(device.range(0..3).rev().collect()?.to_vec()?, [2, 1, 0]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("reverse_iterator", "reverse_copy"))]
     fn rev(self) -> Rev<Self>
@@ -49,7 +49,7 @@ pub trait IndexedOps: DeviceIterator {
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert_eq!(device.range(0..5).skip(3).collect()?.to_vec()?, [3, 4]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn skip(self, n: usize) -> Skip<Self>
     where
@@ -64,7 +64,7 @@ pub trait IndexedOps: DeviceIterator {
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert_eq!(device.range(0..5).take(2).collect()?.to_vec()?, [0, 1]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias = "copy_n")]
     fn take(self, n: usize) -> Take<Self>
@@ -80,7 +80,7 @@ pub trait IndexedOps: DeviceIterator {
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert_eq!(device.range(0..7).step_by(3).collect()?.to_vec()?, [0, 3, 6]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias = "strided_iterator")]
     fn step_by(self, step: usize) -> StepBy<Self>
@@ -96,7 +96,7 @@ pub trait IndexedOps: DeviceIterator {
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert_eq!(device.range(1..3).chain(device.repeat(0, 2)).collect()?.to_vec()?, [1, 2, 0, 0]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn chain<J>(self, other: J) -> Chain<Self, J::Iter>
     where
@@ -118,7 +118,7 @@ pub trait IndexedOps: DeviceIterator {
     /// assert!(!deck.is_sorted());
     /// deck.sort();
     /// assert!(deck.into_iter().eq(0..52));
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("shuffle_copy", "shuffle_iterator", "sample"))]
     fn shuffle(self, seed: u64) -> Shuffle<Self>
@@ -134,7 +134,7 @@ pub trait IndexedOps: DeviceIterator {
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert_eq!(device.range(0..3).tile(2).collect()?.to_vec()?, [0, 1, 2, 0, 1, 2]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn tile(self, n: usize) -> impl IndexedDeviceIterator<Item = Self::Item> + Clone
     where
@@ -153,7 +153,7 @@ pub trait IndexedOps: DeviceIterator {
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert_eq!(device.range(0..3).repeat_each(2).collect()?.to_vec()?, [0, 0, 1, 1, 2, 2]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn repeat_each(self, n: usize) -> impl IndexedDeviceIterator<Item = Self::Item> + Clone
     where
@@ -172,7 +172,7 @@ pub trait IndexedOps: DeviceIterator {
     /// # let device = Device::cpu();
     /// let x = device.upload(&[1, 4, 9, 16])?;
     /// assert_eq!(x.iter().array_windows().map(|[a, b]| b - a).collect()?.to_vec()?, [3, 5, 7]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("adjacent_difference", "DeviceAdjacentDifference"))]
     fn array_windows<const N: usize>(self) -> impl IndexedDeviceIterator<Item = [Self::Item; N]> + Clone

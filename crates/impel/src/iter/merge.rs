@@ -31,7 +31,7 @@ pub trait MergeOps: DeviceIterator {
     /// # let device = Device::cpu();
     /// let (a, b) = (device.upload(&[1, 3, 3])?, device.upload(&[2, 3])?);
     /// assert_eq!(a.iter().merge(&b).collect()?.to_vec()?, [1, 2, 3, 3, 3]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("DeviceMerge", "MergeKeys"))]
     fn merge<J>(self, other: J) -> impl DeviceIterator<Item = Self::Item, Level = Collective>
@@ -49,7 +49,7 @@ pub trait MergeOps: DeviceIterator {
     /// # let device = Device::cpu();
     /// let (a, b) = (device.upload(&[1, 3, 3])?, device.upload(&[2, 3])?);
     /// assert_eq!(a.iter().union(&b).collect()?.to_vec()?, [1, 2, 3, 3]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias = "set_union")]
     fn union<J>(self, other: J) -> impl DeviceIterator<Item = Self::Item, Level = Packed>
@@ -67,7 +67,7 @@ pub trait MergeOps: DeviceIterator {
     /// # let device = Device::cpu();
     /// let (a, b) = (device.upload(&[1, 3, 3])?, device.upload(&[2, 3])?);
     /// assert_eq!(a.iter().intersection(&b).collect()?.to_vec()?, [3]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias = "set_intersection")]
     fn intersection<J>(self, other: J) -> impl DeviceIterator<Item = Self::Item, Level = Packed>
@@ -85,7 +85,7 @@ pub trait MergeOps: DeviceIterator {
     /// # let device = Device::cpu();
     /// let (a, b) = (device.upload(&[1, 3, 3])?, device.upload(&[2, 3])?);
     /// assert_eq!(a.iter().difference(&b).collect()?.to_vec()?, [1, 3]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("set_difference", "includes"))]
     fn difference<J>(self, other: J) -> impl DeviceIterator<Item = Self::Item, Level = Packed>
@@ -103,7 +103,7 @@ pub trait MergeOps: DeviceIterator {
     /// # let device = Device::cpu();
     /// let (a, b) = (device.upload(&[1, 3, 3])?, device.upload(&[2, 3])?);
     /// assert_eq!(a.iter().symmetric_difference(&b).collect()?.to_vec()?, [1, 2, 3]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias = "set_symmetric_difference")]
     fn symmetric_difference<J>(self, other: J) -> impl DeviceIterator<Item = Self::Item, Level = Packed>
@@ -121,7 +121,7 @@ pub trait MergeOps: DeviceIterator {
     /// # let device = Device::cpu();
     /// let (a, b) = (device.upload(&[9, 4])?, device.upload(&[7, 4, 1])?);
     /// assert_eq!(a.iter().ordered_by(|x, y| y.cmp(x)).union(&b).collect()?.to_vec()?, [9, 7, 4, 1]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn ordered_by<F>(self, compare: F) -> Ordered<Self, F>
     where
@@ -139,7 +139,7 @@ pub trait MergeOps: DeviceIterator {
     /// let more = device.upload(&[(1, 'a'), (2, 'b')])?;
     /// let (keys, values) = keys.iter().zip(&values).ordered_by_key(|pair| pair.0).merge(&more).unzip()?;
     /// assert_eq!((keys.to_vec()?, values.to_vec()?), (vec![1, 1, 2, 5], vec!['z', 'a', 'b', 'y']));
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("merge_by_key", "MergePairs", "set_union_by_key", "set_intersection_by_key"))]
     #[doc(alias("set_difference_by_key", "set_symmetric_difference_by_key"))]

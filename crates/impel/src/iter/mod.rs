@@ -86,7 +86,7 @@ pub trait DeviceIterator: Sized {
     /// let scale = 2.5;
     /// let y = device.range(0..3).map(move |i| scale * i as f32).collect()?;
     /// assert_eq!(y.to_vec()?, [0.0, 2.5, 5.0]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("transform", "transform_iterator", "DeviceTransform", "replace_copy_if"))]
     fn map<U, F: Fn(Self::Item) -> U + DeviceClosure>(self, f: F) -> Map<Self, F> {
@@ -100,7 +100,7 @@ pub trait DeviceIterator: Sized {
     /// # let device = Device::cpu();
     /// let odd = device.range(0..6).filter(|i| i % 2 == 1).collect()?;
     /// assert_eq!(odd.to_vec()?, [1, 3, 5]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("copy_if", "remove_copy_if", "DeviceSelect"))]
     fn filter<F: Fn(&Self::Item) -> bool + DeviceClosure>(
@@ -117,7 +117,7 @@ pub trait DeviceIterator: Sized {
     /// # let device = Device::cpu();
     /// let rest = device.range(0..5u32).filter_map(|i| i.checked_sub(3)).collect()?;
     /// assert_eq!(rest.to_vec()?, [0, 1]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn filter_map<U, F: Fn(Self::Item) -> Option<U> + DeviceClosure>(
         self,
@@ -134,7 +134,7 @@ pub trait DeviceIterator: Sized {
     /// let x = device.upload(&[0, 7, 0, 9])?;
     /// let set = x.iter().enumerate().filter_map(|(i, v)| (v != 0).then_some(i)).collect()?;
     /// assert_eq!(set.to_vec()?, [1, 3]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn enumerate(self) -> Enumerate<Self>
     where
@@ -152,7 +152,7 @@ pub trait DeviceIterator: Sized {
     /// # let device = Device::cpu();
     /// let (picks, letters) = (device.upload(&[2, 0, 2])?, device.upload(&['a', 'b', 'c'])?);
     /// assert_eq!(picks.iter().gather_from(&letters).collect()?.to_vec()?, ['c', 'a', 'c']);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("gather", "gather_if", "permutation_iterator"))]
     fn gather_from<S>(self, source: S) -> GatherFrom<Self, S::Iter>
@@ -171,7 +171,7 @@ pub trait DeviceIterator: Sized {
     /// let (x, weights) = (device.upload(&[1, 2, 4, 8])?, device.upload(&[10, 1])?);
     /// let y = device.range(0..3).with((&x, &weights)).map(|i, (x, w)| w[0] * x[i] + w[1] * x[i + 1]).collect()?;
     /// assert_eq!(y.to_vec()?, [12, 24, 48]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn with<C: Context>(self, buffers: C) -> With<Self, C> {
         With::new(self, buffers)
@@ -198,7 +198,7 @@ pub trait IndexedDeviceIterator: DeviceIterator<Level = Indexed> {
 /// let (a, b, mut c) = (device.upload(&[1, 2])?, device.upload(&[30, 40])?, device.zeros::<i32>(2)?);
 /// (&a, &b, &mut c).into_device_iter().for_each(|(a, b, c)| *c = a + b)?;
 /// assert_eq!(c.to_vec()?, [31, 42]);
-/// # impel::Result::Ok(())
+/// # Ok::<(), impel::Error>(())
 /// ```
 #[doc(alias = "zip_iterator")]
 pub trait IntoDeviceIterator {

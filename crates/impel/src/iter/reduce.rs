@@ -32,7 +32,7 @@ pub trait ReduceOps: DeviceIterator {
     /// # let device = Device::cpu();
     /// let x = device.upload(&[3, -1, 4])?;
     /// assert_eq!(x.iter().map(|v| (v, v)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?, Some((-1, 4)));
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("transform_reduce", "minmax_element", "DeviceReduce", "TransformReduce"))]
     fn reduce<F>(self, op: F) -> Result<Option<Self::Item>>
@@ -53,7 +53,7 @@ pub trait ReduceOps: DeviceIterator {
     /// x.iter().reduce_into(&mut total, 0.0, |a, b| a + b)?;
     /// let shares = x.iter().with(&total).map(|v, total| v / total[0]).collect()?;
     /// assert_eq!(shares.to_vec()?, [0.25, 0.75]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn reduce_into<F>(self, sink: impl Sink<Self::Item>, init: Self::Item, op: F) -> Result<()>
     where
@@ -74,7 +74,7 @@ pub trait ReduceOps: DeviceIterator {
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert_eq!(device.upload(&[0.5, 1.5, 2.0])?.iter().sum()?, 4.0);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias = "Sum")]
     fn sum(self) -> Result<Self::Item>
@@ -90,7 +90,7 @@ pub trait ReduceOps: DeviceIterator {
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert_eq!(device.range(1..6u64).product()?, 120);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn product(self) -> Result<Self::Item>
     where
@@ -105,7 +105,7 @@ pub trait ReduceOps: DeviceIterator {
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert_eq!(device.range(0..100).filter(|i| i % 7 == 0).count()?, 15);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias = "count_if")]
     fn count(self) -> Result<usize> {
@@ -120,7 +120,7 @@ pub trait ReduceOps: DeviceIterator {
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert_eq!(device.upload(&[2.5, -1.0, 7.0])?.iter().min()?, Some(-1.0));
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias = "Min")]
     fn min(self) -> Result<Option<Self::Item>>
@@ -137,7 +137,7 @@ pub trait ReduceOps: DeviceIterator {
     /// # let device = Device::cpu();
     /// assert_eq!(device.upload(&[2, 9, 7])?.iter().max()?, Some(9));
     /// assert!(device.upload(&[2.0, f32::NAN, 7.0])?.iter().max()?.is_some_and(f32::is_nan));
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias = "Max")]
     fn max(self) -> Result<Option<Self::Item>>
@@ -153,7 +153,7 @@ pub trait ReduceOps: DeviceIterator {
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert_eq!(device.upload(&[0.0, 2.0, -3.0])?.iter().min_by(f64::total_cmp)?, Some(-3.0));
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn min_by<F>(self, compare: F) -> Result<Option<Self::Item>>
     where
@@ -170,7 +170,7 @@ pub trait ReduceOps: DeviceIterator {
     /// # let device = Device::cpu();
     /// let x = device.upload(&[(1, 'a'), (2, 'b'), (2, 'c')])?;
     /// assert_eq!(x.iter().max_by(|a, b| a.0.cmp(&b.0))?, Some((2, 'b')));
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn max_by<F>(self, compare: F) -> Result<Option<Self::Item>>
     where
@@ -186,7 +186,7 @@ pub trait ReduceOps: DeviceIterator {
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert_eq!(device.upload(&[-4i32, 3, -3])?.iter().min_by_key(|v| v.abs())?, Some(3));
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn min_by_key<K: Element + PartialOrd, F>(self, key: F) -> Result<Option<Self::Item>>
     where
@@ -202,7 +202,7 @@ pub trait ReduceOps: DeviceIterator {
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert_eq!(device.upload(&[-4i32, 3, 4])?.iter().max_by_key(|v| v.abs())?, Some(-4));
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn max_by_key<K: Element + PartialOrd, F>(self, key: F) -> Result<Option<Self::Item>>
     where
@@ -218,7 +218,7 @@ pub trait ReduceOps: DeviceIterator {
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert_eq!(device.upload(&[5, 2, 8, 2])?.iter().argmin()?, Some((1, 2)));
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("min_element", "ArgMin"))]
     fn argmin(self) -> Result<Option<(usize, Self::Item)>>
@@ -235,7 +235,7 @@ pub trait ReduceOps: DeviceIterator {
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert_eq!(device.upload(&[5, 8, 2, 8])?.iter().argmax()?, Some((1, 8)));
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("max_element", "ArgMax"))]
     fn argmax(self) -> Result<Option<(usize, Self::Item)>>
@@ -255,7 +255,7 @@ pub trait ReduceOps: DeviceIterator {
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert!(device.range(0..u64::MAX).any(|i| i == 1000)?);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("any_of", "none_of"))]
     fn any<F: Fn(Self::Item) -> bool + DeviceClosure>(self, test: F) -> Result<bool> {
@@ -268,7 +268,7 @@ pub trait ReduceOps: DeviceIterator {
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert!(device.upload(&[2, 4])?.iter().all(|v| v % 2 == 0)?);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias = "all_of")]
     fn all<F: Fn(Self::Item) -> bool + DeviceClosure>(self, test: F) -> Result<bool> {
@@ -281,7 +281,7 @@ pub trait ReduceOps: DeviceIterator {
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert_eq!(device.upload(&[1, 6, 8])?.iter().position_first(|v| v > 5)?, Some(1));
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("find", "find_if", "find_if_not", "partition_point"))]
     fn position_first<F: Fn(Self::Item) -> bool + DeviceClosure>(self, test: F) -> Result<Option<usize>>

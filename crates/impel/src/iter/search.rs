@@ -29,7 +29,7 @@ pub trait SearchOps: DeviceIterator {
     /// # let device = Device::cpu();
     /// let sorted = device.upload(&[1, 3, 3, 4])?;
     /// assert_eq!(device.range(2..6).lower_bound_in(&sorted).collect()?.to_vec()?, [1, 1, 3, 4]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("lower_bound", "binary_search", "searchsorted"))]
     fn lower_bound_in<T: Element + PartialOrd, S>(
@@ -50,7 +50,7 @@ pub trait SearchOps: DeviceIterator {
     /// # let device = Device::cpu();
     /// let (edges, x) = (device.upload(&[1.0, 10.0])?, device.upload(&[0.5, 1.0, 7.0, 80.0])?);
     /// assert_eq!(x.iter().upper_bound_in(&edges).histogram(3)?.to_vec()?, [1, 2, 1]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("upper_bound", "equal_range", "digitize"))]
     fn upper_bound_in<T: Element + PartialOrd, S>(
@@ -74,7 +74,7 @@ pub trait SearchOps: DeviceIterator {
     /// let (ranking, scores) = (device.upload(&[('b', 90), ('c', 70), ('a', 40)])?, device.upload(&[70, 10])?);
     /// let better = scores.iter().partition_point_in(&ranking, |entry, &score| entry.1 > score).collect()?;
     /// assert_eq!(better.to_vec()?, [1, 3]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("lower_bound_by", "upper_bound_by"))]
     fn partition_point_in<S, F>(self, sorted: S, is_before: F) -> PartitionPoints<Self, S::Iter, F>
@@ -96,7 +96,7 @@ pub trait SearchOps: DeviceIterator {
     /// assert_eq!(x.iter().mismatch(device.range(0..3))?, Some(2));
     /// assert_eq!(x.iter().mismatch(device.range(0..1))?, Some(1));
     /// assert_eq!(x.iter().mismatch(&x)?, None);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn mismatch<J>(self, other: J) -> Result<Option<usize>>
     where
@@ -115,7 +115,7 @@ pub trait SearchOps: DeviceIterator {
     /// # let device = Device::cpu();
     /// let word = device.upload(b"level")?;
     /// assert!(word.iter().eq(word.iter().rev())?);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias = "equal")]
     fn eq<J>(self, other: J) -> Result<bool>

@@ -48,7 +48,7 @@ impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, T, F: Func<(I::Item,), Ou
     /// let rows = device.upload(&[(1, 2.0), (1, 3.0), (2, 4.0)])?;
     /// let products = rows.iter().chunk_by(|a, b| a.0 == b.0).map(|row| row.1).reduce(|a, b| a * b).collect()?;
     /// assert_eq!(products.to_vec()?, [6.0, 4.0]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     pub fn map<U, G: Fn(T) -> U + DeviceClosure>(self, f: G) -> Segments<I, B, Compose<F, G>> {
         Segments { input: self.input, boundaries: self.boundaries, f: Compose(self.f, f) }
@@ -60,7 +60,7 @@ impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, T, F: Func<(I::Item,), Ou
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert_eq!(device.range(0..5).chunks(2).reduce(|a, b| a + b).collect()?.to_vec()?, [1, 5, 4]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     pub fn reduce<Op>(self, op: Op) -> impl DeviceIterator<Item = T, Level = B::Reduced>
     where
@@ -78,7 +78,7 @@ impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, T, F: Func<(I::Item,), Ou
     /// # let device = Device::cpu();
     /// let offsets = device.upload(&[0, 0, 3])?;
     /// assert_eq!(device.range(4..7).segments(&offsets).reduce_or(-1, i32::min).collect()?.to_vec()?, [-1, 4]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     pub fn reduce_or<Op>(self, empty: T, op: Op) -> impl DeviceIterator<Item = T, Level = B::Reduced>
     where
@@ -97,7 +97,7 @@ impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, T, F: Func<(I::Item,), Ou
     /// # let device = Device::cpu();
     /// let x = device.upload(&[11, 15, 23, 27, 12])?;
     /// assert_eq!(x.iter().chunk_by(|a, b| a / 10 == b / 10).first().collect()?.to_vec()?, [11, 23, 12]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias = "UniqueByKey")]
     pub fn first(self) -> impl DeviceIterator<Item = T, Level = Packed> {
@@ -114,7 +114,7 @@ impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, T, F: Func<(I::Item,), Ou
     /// # let device = Device::cpu();
     /// let rows = device.range(1..7).chunks(3).inclusive_scan(|a, b| a + b).collect()?;
     /// assert_eq!(rows.to_vec()?, [1, 3, 6, 4, 9, 15]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias = "DeviceSegmentedScan")]
     pub fn inclusive_scan<Op>(self, op: Op) -> impl DeviceIterator<Item = T, Level = Collective>
@@ -134,7 +134,7 @@ impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, T, F: Func<(I::Item,), Ou
     /// # let device = Device::cpu();
     /// let rows = device.range(1..7).chunks(3).exclusive_scan(0, |a, b| a + b).collect()?;
     /// assert_eq!(rows.to_vec()?, [0, 1, 3, 0, 4, 9]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     pub fn exclusive_scan<Op>(self, init: T, op: Op) -> impl DeviceIterator<Item = T, Level = Collective>
     where

@@ -41,7 +41,7 @@ pub trait SortOps: Columns {
     /// let mut x = device.upload(&[2.5, -1.0, f32::INFINITY, 0.5])?;
     /// x.sort()?;
     /// assert_eq!(x.to_vec()?, [-1.0, 0.5, 2.5, f32::INFINITY]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("stable_sort", "DeviceRadixSort", "SortKeys"))]
     fn sort(&mut self) -> Result<()>
@@ -62,7 +62,7 @@ pub trait SortOps: Columns {
     /// let (mut keys, mut values) = (device.upload(&[1, 3, 1])?, device.upload(&['a', 'b', 'c'])?);
     /// (&mut keys, &mut values).sort_by_key(|&(key, _)| Reverse(key))?;
     /// assert_eq!(values.to_vec()?, ['b', 'a', 'c']);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("stable_sort_by_key", "SortPairs", "SortKeysDescending", "SortPairsDescending"))]
     fn sort_by_key<K: SortKey, F: Fn(&Self::Row) -> K + DeviceClosure>(&mut self, key: F) -> Result<()> {
@@ -79,7 +79,7 @@ pub trait SortOps: Columns {
     /// let mut fractions = device.upload(&[(3, 4), (1, 2), (2, 3)])?;
     /// fractions.sort_by(|a, b| (a.0 * b.1).cmp(&(b.0 * a.1)))?;
     /// assert_eq!(fractions.to_vec()?, [(1, 2), (2, 3), (3, 4)]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("DeviceMergeSort", "StableSortKeys", "StableSortPairs"))]
     fn sort_by<F: Fn(&Self::Row, &Self::Row) -> Ordering + DeviceClosure>(&mut self, compare: F) -> Result<()> {
@@ -97,7 +97,7 @@ pub trait SortOps: Columns {
     /// let (mut x, offsets) = (device.upload(&[9, 7, 8, 2, 1])?, device.upload(&[0, 3, 3, 5])?);
     /// x.sort_segments(&offsets)?;
     /// assert_eq!(x.to_vec()?, [7, 8, 9, 1, 2]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("DeviceSegmentedSort", "DeviceSegmentedRadixSort", "segmented_sort"))]
     fn sort_segments<'a, N: Integer>(&mut self, offsets: impl Into<DeviceSlice<'a, N>>) -> Result<()>
@@ -116,7 +116,7 @@ pub trait SortOps: Columns {
     /// let row_offsets = device.upload(&[0, 2, 4])?;
     /// (&mut columns, &mut values).sort_segments_by_key(&row_offsets, |&(column, _)| column)?;
     /// assert_eq!(values.to_vec()?, [0.2, 0.1, 0.4, 0.3]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn sort_segments_by_key<'a, N: Integer, K: SortKey, F: Fn(&Self::Row) -> K + DeviceClosure>(
         &mut self,
@@ -134,7 +134,7 @@ pub trait SortOps: Columns {
     /// let (mut x, offsets) = (device.upload(&[1, 2, 3, 4, 5])?, device.upload(&[0, 2, 5])?);
     /// x.sort_segments_by(&offsets, |a, b| b.cmp(a))?;
     /// assert_eq!(x.to_vec()?, [2, 1, 5, 4, 3]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn sort_segments_by<'a, N: Integer, F: Fn(&Self::Row, &Self::Row) -> Ordering + DeviceClosure>(
         &mut self,
@@ -152,7 +152,7 @@ pub trait SortOps: Columns {
     /// let (mut ids, ages) = (device.upload(&[0, 1, 2])?, device.upload(&[41, 7, 23])?);
     /// ids.with(&ages).sort_by_key(|&id, ages| ages[id])?;
     /// assert_eq!(ids.to_vec()?, [1, 2, 0]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn with<B: Context>(&mut self, buffers: B) -> ColumnsWith<'_, Self, B> {
         ColumnsWith { columns: self, buffers }

@@ -20,7 +20,7 @@ pub trait SortedOps: DeviceIterator {
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert_eq!(device.range(-2..2).map(|i| i * i).sorted()?.to_vec()?, [0, 1, 1, 4]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("sort_copy", "SortKeysCopy"))]
     fn sorted(self) -> Result<DeviceVec<Self::Item>>
@@ -37,7 +37,7 @@ pub trait SortedOps: DeviceIterator {
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert_eq!(device.range(0..5).sorted_by_key(|i| i % 2)?.to_vec()?, [0, 2, 4, 1, 3]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn sorted_by_key<K: SortKey, F: Fn(&Self::Item) -> K + DeviceClosure>(self, key: F) -> Result<DeviceVec<Self::Item>>
     where
@@ -53,7 +53,7 @@ pub trait SortedOps: DeviceIterator {
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert_eq!(device.range(0..3).sorted_by(|a, b| b.cmp(a))?.to_vec()?, [2, 1, 0]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias = "StableSortKeysCopy")]
     fn sorted_by<F>(self, compare: F) -> Result<DeviceVec<Self::Item>>
@@ -72,7 +72,7 @@ pub trait SortedOps: DeviceIterator {
     /// # let device = Device::cpu();
     /// let x = device.upload(&[f32::NAN, 0.0, -1.0, -0.0])?;
     /// assert_eq!(x.iter().argsort()?.to_vec()?, [2, 1, 3, 0]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias = "sort_indices")]
     fn argsort(self) -> Result<DeviceVec<usize>>
@@ -89,7 +89,7 @@ pub trait SortedOps: DeviceIterator {
     /// # let device = Device::cpu();
     /// let x = device.upload(&[-5i32, 1, -3])?;
     /// assert_eq!(x.iter().argsort_by_key(|v| v.abs())?.to_vec()?, [1, 2, 0]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn argsort_by_key<K: SortKey, F: Fn(&Self::Item) -> K + DeviceClosure>(self, key: F) -> Result<DeviceVec<usize>> {
         self.map(move |item| key(&item)).argsort()
@@ -102,7 +102,7 @@ pub trait SortedOps: DeviceIterator {
     /// # let device = Device::cpu();
     /// let x = device.upload(&[Some(2), None, Some(1)])?;
     /// assert_eq!(x.iter().argsort_by(|a, b| a.cmp(b))?.to_vec()?, [1, 2, 0]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     fn argsort_by<F>(self, compare: F) -> Result<DeviceVec<usize>>
     where
@@ -120,7 +120,7 @@ pub trait SortedOps: DeviceIterator {
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert_eq!(device.upload(&[3, 9, 1, 7])?.iter().top_k(2)?.to_vec()?, [9, 7]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("DeviceTopK", "MaxKeys", "partial_sort", "k_largest"))]
     fn top_k(self, k: usize) -> Result<DeviceVec<Self::Item>>
@@ -139,7 +139,7 @@ pub trait SortedOps: DeviceIterator {
     /// let distances = device.upload(&[0.7, 0.2, 0.9, 0.4])?;
     /// let nearest = distances.iter().enumerate().top_k_by_key(2, |&(_, distance)| Reverse(distance))?;
     /// assert_eq!(nearest.to_vec()?, [(1, 0.2), (3, 0.4)]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("MaxPairs", "MinKeys", "MinPairs", "k_smallest"))]
     fn top_k_by_key<K: SortKey, F>(self, k: usize, key: F) -> Result<DeviceVec<Self::Item>>
@@ -160,7 +160,7 @@ pub trait SortedOps: DeviceIterator {
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert!(device.upload(&[1.0, 1.0, 2.0, f64::NAN])?.iter().is_sorted()?);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[expect(clippy::wrong_self_convention, reason = "as on `Iterator`")]
     fn is_sorted(self) -> Result<bool>
@@ -176,7 +176,7 @@ pub trait SortedOps: DeviceIterator {
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
     /// assert!(!device.upload(&[1, 1, 2])?.iter().is_sorted_by(|a, b| a < b)?);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     #[expect(clippy::wrong_self_convention, reason = "as on `Iterator`")]
     fn is_sorted_by<F: Fn(&Self::Item, &Self::Item) -> bool + DeviceClosure>(self, in_order: F) -> Result<bool>

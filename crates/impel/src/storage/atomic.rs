@@ -13,7 +13,7 @@ use std::fmt;
 /// let mut tally = device.zeros::<u32>(3)?;
 /// device.range(0..10usize).with(tally.as_atomic()).for_each(|i, tally| _ = tally[i % 3].fetch_add(1, Relaxed))?;
 /// assert_eq!(tally.to_vec()?, [4, 3, 3]);
-/// # impel::Result::Ok(())
+/// # Ok::<(), impel::Error>(())
 /// ```
 #[derive(Clone, Copy)]
 pub struct AtomicSlice<'a, T>(pub(crate) DeviceSlice<'a, T>);

@@ -36,7 +36,7 @@ impl<'a, T: Element> DeviceSlice<'a, T> {
     /// // SAFETY: the vector outlives the slice, and does not change.
     /// let slice = unsafe { DeviceSlice::from_raw_parts(&device, items.as_ptr(), items.len()) }?;
     /// assert_eq!(slice.iter().sum()?, 6);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     ///
     /// # Safety

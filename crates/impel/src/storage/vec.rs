@@ -47,7 +47,7 @@ impl Drop for Buffer {
 /// assert_eq!(x.to_vec()?, [11, 10, 10, 14, 5]);
 /// assert_eq!(x.get(3)?, 14);
 /// assert_eq!(x.slice(3..)?.iter().sum()?, 19);
-/// # impel::Result::Ok(())
+/// # Ok::<(), impel::Error>(())
 /// ```
 #[doc(alias = "device_vector")]
 pub struct DeviceVec<T> {
@@ -108,7 +108,7 @@ impl<T: Element> DeviceVec<T> {
     /// let mut x = device.upload(&[1, 2])?;
     /// x.resize(4, 9)?;
     /// assert_eq!(x.to_vec()?, [1, 2, 9, 9]);
-    /// # impel::Result::Ok(())
+    /// # Ok::<(), impel::Error>(())
     /// ```
     pub fn resize(&mut self, len: usize, value: T) -> Result<()> {
         self.truncate(len);
