@@ -84,3 +84,17 @@ pub fn unit(i: u64) -> f64 {
 pub fn checksum(items: impl IntoIterator<Item = u64>) -> u64 {
     (1u64..).zip(items).fold(0, |sum, (weight, item)| sum.wrapping_add(weight.wrapping_mul(item)))
 }
+
+/// The Rust blocks of the manual, as doctests.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../../README.md")]
+    struct Readme;
+    #[doc = include_str!("../../docs/guide.md")]
+    struct Guide;
+    #[doc = include_str!("../../docs/from-thrust.md")]
+    struct FromThrust;
+    #[cfg(feature = "cuda")]
+    #[doc = include_str!("../../docs/interop.md")]
+    struct Interop;
+}
