@@ -104,6 +104,7 @@ impl Stage {
             Self::ClippyCuda => workspace.linking_cuda(clippy().arg("--all-features").args(deny_warnings))?.run()?,
             Self::Crates => {
                 cmd!(sh, "cargo test --no-fail-fast --workspace --exclude=impel-tests --exclude=impel-examples")
+                    .arg("--features=impel/tracing")
                     .run()?
             }
             Self::Ptxas => {

@@ -22,7 +22,7 @@
 //! |---|---|
 //! | none | The CPU back end, which needs nothing installed |
 //! | `cuda` | NVIDIA GPUs. The program then needs `libcuda.so.1` to start. |
-//! | `tracing` | A span for each pass, with its kernel and size |
+//! | `tracing` | A span for each pass and each sort, with its kernel and size |
 
 mod backend;
 mod device;

@@ -60,6 +60,8 @@ fn sort_each<T: Send>(
 
 /// Runs `sort` on the rows side by side, which takes a copy if they are in several columns.
 fn as_one_slice<T: Copy + Send>(rows: impl Rows<T>, sort: impl FnOnce(&mut [T])) -> Result<()> {
+    #[cfg(feature = "tracing")]
+    let _span = tracing::info_span!("sort", kernel = "rayon", size = rows.len()).entered();
     let guarded = |rows: &mut [T]| {
         catch_unwind(AssertUnwindSafe(|| sort(rows))).map_err(|panic| Error::Panic { message: panic_message(panic) })
     };

@@ -85,6 +85,8 @@ fn sort_groups<T: Copy, R: Rows<T>, F: Compare<T>, G: Segments, TileShape: Shape
     segments: G,
     groups: Groups,
 ) -> Result<()> {
+    #[cfg(feature = "tracing")]
+    let _span = tracing::info_span!("sort", kernel = "merge", size = home.len()).entered();
     let limits = binding.device().backend().limits;
     let (sort_bytes, merge_bytes) =
         (SortTiles::<R, F, G, TileShape>::shared_bytes, Merge::<R, F, G, MergeShape>::shared_bytes);

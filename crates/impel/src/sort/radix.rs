@@ -17,6 +17,8 @@ pub fn sort<T: Copy, K: Key, R: Rows<T>, F: KeyOf<T, K>, const TRUSTED: bool>(
     home: R,
     key: F,
 ) -> Result<()> {
+    #[cfg(feature = "tracing")]
+    let _span = tracing::info_span!("sort", kernel = "radix", size = home.len()).entered();
     shaped::<T, K, R, F, ForRadix<T>, TRUSTED>(binding, home, key)
 }
 
