@@ -2,7 +2,7 @@
 
 use impel::{Error, prelude::*};
 use impel_tests::{Affine, Rng, assert_same, everywhere, h, on_hardware};
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 
 impel::kernels!();
 
@@ -94,6 +94,10 @@ fn nans_are_last_and_zeros_equal() {
         let queries = device.upload(&[-0.0, f32::INFINITY, -f32::NAN])?;
         let bounds = queries.iter().lower_bound_in(&x).zip(queries.iter().upper_bound_in(&x)).collect()?;
         assert_eq!(bounds.to_vec()?, [(300, 400), (a.len() - 701, a.len() - 700), (a.len() - 700, a.len())]);
+        // A NaN is last among the members of a tuple too, and also in a falling order.
+        let keys =
+            device.upload(&[(Reverse(2.0), 9u8), (Reverse(1.0), 0), (Reverse(f32::NAN), 1), (Reverse(f32::NAN), 2)])?;
+        assert_eq!(keys.iter().lower_bound_in(&keys).collect()?.to_vec()?, [0, 1, 2, 3]);
         Ok(())
     });
 }

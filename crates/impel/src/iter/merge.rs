@@ -1,7 +1,7 @@
 //! The stages that make one sorted pipeline of two.
 
 use super::{
-    DeviceIterator, IndexedDeviceIterator, IntoDeviceIterator, lazy,
+    DeviceIterator, IndexedDeviceIterator, IntoDeviceIterator, SortKey, lazy,
     level::{Collective, Level, Packed},
 };
 use crate::{DeviceClosure, Element, Error, launch};
@@ -36,7 +36,7 @@ pub trait MergeOps: DeviceIterator {
     #[doc(alias("DeviceMerge", "MergeKeys"))]
     fn merge<J>(self, other: J) -> impl DeviceIterator<Item = Self::Item, Level = Collective>
     where
-        Self: IndexedDeviceIterator<Item: Element + PartialOrd> + Clone,
+        Self: IndexedDeviceIterator<Item: SortKey> + Clone,
         J: IntoDeviceIterator<Item = Self::Item, Iter: IndexedDeviceIterator + Clone>,
     {
         Ordered::new(self, natural::<Self::Item>).merge(other)
@@ -54,7 +54,7 @@ pub trait MergeOps: DeviceIterator {
     #[doc(alias = "set_union")]
     fn union<J>(self, other: J) -> impl DeviceIterator<Item = Self::Item, Level = Packed>
     where
-        Self: IndexedDeviceIterator<Item: Element + PartialOrd> + Clone,
+        Self: IndexedDeviceIterator<Item: SortKey> + Clone,
         J: IntoDeviceIterator<Item = Self::Item, Iter: IndexedDeviceIterator + Clone>,
     {
         Ordered::new(self, natural::<Self::Item>).union(other)
@@ -72,7 +72,7 @@ pub trait MergeOps: DeviceIterator {
     #[doc(alias = "set_intersection")]
     fn intersection<J>(self, other: J) -> impl DeviceIterator<Item = Self::Item, Level = Packed>
     where
-        Self: IndexedDeviceIterator<Item: Element + PartialOrd> + Clone,
+        Self: IndexedDeviceIterator<Item: SortKey> + Clone,
         J: IntoDeviceIterator<Item = Self::Item, Iter: IndexedDeviceIterator + Clone>,
     {
         Ordered::new(self, natural::<Self::Item>).intersection(other)
@@ -90,7 +90,7 @@ pub trait MergeOps: DeviceIterator {
     #[doc(alias("set_difference", "includes"))]
     fn difference<J>(self, other: J) -> impl DeviceIterator<Item = Self::Item, Level = Packed>
     where
-        Self: IndexedDeviceIterator<Item: Element + PartialOrd> + Clone,
+        Self: IndexedDeviceIterator<Item: SortKey> + Clone,
         J: IntoDeviceIterator<Item = Self::Item, Iter: IndexedDeviceIterator + Clone>,
     {
         Ordered::new(self, natural::<Self::Item>).difference(other)
@@ -108,7 +108,7 @@ pub trait MergeOps: DeviceIterator {
     #[doc(alias = "set_symmetric_difference")]
     fn symmetric_difference<J>(self, other: J) -> impl DeviceIterator<Item = Self::Item, Level = Packed>
     where
-        Self: IndexedDeviceIterator<Item: Element + PartialOrd> + Clone,
+        Self: IndexedDeviceIterator<Item: SortKey> + Clone,
         J: IntoDeviceIterator<Item = Self::Item, Iter: IndexedDeviceIterator + Clone>,
     {
         Ordered::new(self, natural::<Self::Item>).symmetric_difference(other)
@@ -143,7 +143,7 @@ pub trait MergeOps: DeviceIterator {
     /// ```
     #[doc(alias("merge_by_key", "MergePairs", "set_union_by_key", "set_intersection_by_key"))]
     #[doc(alias("set_difference_by_key", "set_symmetric_difference_by_key"))]
-    fn ordered_by_key<T, K: PartialOrd, F>(self, key: F) -> Ordered<Self, impl Fn(&T, &T) -> Ordering + Copy>
+    fn ordered_by_key<T, K: SortKey, F>(self, key: F) -> Ordered<Self, impl Fn(&T, &T) -> Ordering + Copy>
     where
         Self: DeviceIterator<Item = T>,
         F: Fn(&T) -> K + DeviceClosure,
@@ -154,10 +154,9 @@ pub trait MergeOps: DeviceIterator {
 
 impl<I: DeviceIterator> MergeOps for I {}
 
-/// The order of the sorts. A NaN is unequal to itself.
-#[expect(clippy::eq_op)]
-pub(super) fn natural<T: PartialOrd>(a: &T, b: &T) -> Ordering {
-    a.partial_cmp(b).unwrap_or_else(|| (a != a).cmp(&(b != b)))
+/// The order of the sorts.
+pub(super) fn natural<T: SortKey>(a: &T, b: &T) -> Ordering {
+    a.order(b, false)
 }
 
 /// A pipeline with the order that it is sorted in: see [`MergeOps::ordered_by`].

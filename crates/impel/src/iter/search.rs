@@ -1,6 +1,6 @@
 //! Searches of a sorted pipeline, and comparisons of two pipelines.
 
-use super::{DeviceIterator, IndexedDeviceIterator, IntoDeviceIterator, merge::natural};
+use super::{DeviceIterator, IndexedDeviceIterator, IntoDeviceIterator, SortKey, merge::natural};
 use crate::{
     DeviceClosure, Element, Result,
     launch::{self, Binding, fold},
@@ -32,7 +32,7 @@ pub trait SearchOps: DeviceIterator {
     /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("lower_bound", "binary_search", "searchsorted"))]
-    fn lower_bound_in<T: Element + PartialOrd, S>(
+    fn lower_bound_in<T: SortKey, S>(
         self,
         sorted: S,
     ) -> PartitionPoints<Self, S::Iter, impl Fn(&T, &T) -> bool + Copy + use<Self, T, S>>
@@ -53,7 +53,7 @@ pub trait SearchOps: DeviceIterator {
     /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("upper_bound", "equal_range", "digitize"))]
-    fn upper_bound_in<T: Element + PartialOrd, S>(
+    fn upper_bound_in<T: SortKey, S>(
         self,
         sorted: S,
     ) -> PartitionPoints<Self, S::Iter, impl Fn(&T, &T) -> bool + Copy + use<Self, T, S>>
