@@ -110,7 +110,10 @@ fn after_collective_stages() {
         let (k, x) = (device.upload(&keys)?, device.upload(&words)?);
 
         let found = x.iter().inclusive_scan(u32::wrapping_add).map(|sum| sum as u8).histogram(256)?;
-        let sums = words.iter().scan(0u8, |sum, &word| Some(*sum = sum.wrapping_add(word as u8)).map(|()| *sum));
+        let sums = words.iter().scan(0u8, |sum, &word| {
+            *sum = sum.wrapping_add(word as u8);
+            Some(*sum)
+        });
         assert_same(&found.to_vec()?, counts(sums.map(usize::from), 256));
 
         let (mut longest, mut expected) = (device.zeros::<u32>(5)?, [0; 5]);

@@ -104,6 +104,8 @@ pub struct Layout {
     pub warps: usize,
     /// The units of work in a span.
     pub span: usize,
+    /// The most items that a span makes, beside the [`SPILL`].
+    pub yields: usize,
     /// The most tiles in a launch.
     pub tiles: usize,
     /// The items that a warp loads at once.

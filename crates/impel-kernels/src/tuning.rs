@@ -159,7 +159,7 @@ pub const fn min_blocks(pass: &Profile) -> u32 {
         1
     } else if pass.striped && pass.searches && !pass.looks_back {
         6
-    } else if pass.held > 0 && pass.loaded > 0 {
+    } else if pass.merged > 0 || (pass.held > 0 && pass.loaded > 0) {
         4
     } else {
         3

@@ -52,7 +52,7 @@ impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Consumer<T> for Pack<T, K, IN_PL
         self.staged = Region::place(
             &mut layout.shared_bytes,
             layout.warps,
-            Self::padded(SPILL + layout.span + SPILL, layout.lanes),
+            Self::padded(SPILL + layout.yields + SPILL, layout.lanes),
         );
     }
 

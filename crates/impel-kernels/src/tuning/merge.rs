@@ -22,9 +22,9 @@ pub const fn width(input: &Profile, item_bytes: usize) -> usize {
     if column.is_power_of_two() { min(afford(16, column, MAX_WIDTH), batch(item_bytes) / 32) } else { 1 }
 }
 
-/// The slots of shared memory that a tile takes: for whole batches of both inputs, or for what each warp yields.
+/// The slots of shared memory that a tile takes for whole batches of both inputs.
 pub const fn slots(item_bytes: usize, warps: usize) -> usize {
-    warps * span(item_bytes) + max(2 * (batch(item_bytes) + MAX_WIDTH), warps * 32)
+    warps * span(item_bytes) + 2 * (batch(item_bytes) + MAX_WIDTH)
 }
 
 impl Limits {
@@ -40,7 +40,7 @@ impl Limits {
         }
         let block_bytes = (self.processor_shared_bytes / 2 - (16 << 10)).min(self.block_shared_bytes);
         let span = span.min(afford(block_bytes / 2, pass.held, usize::MAX));
-        Tile { warps: afford(block_bytes, span * (pass.merged + pass.held), MAX_WARPS), span, pause: 0, poll: 200 }
+        Tile { warps: afford(block_bytes, span * (pass.merged + pass.held), MAX_WARPS), span, pause: 700, poll: 200 }
     }
 
     /// The units of work between the cuts that a first pass finds, if one pays.

@@ -58,6 +58,7 @@ impl Plan {
             limits: *limits,
             warps: tile.warps,
             span: tile.span,
+            yields: tile.span,
             tiles,
             batch,
             width,

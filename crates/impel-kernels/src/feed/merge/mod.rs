@@ -19,9 +19,10 @@ use crate::{
     source::{Counting, Slice, Source},
     step::{Step, Stepped},
     tuning::Profile,
+    unroll,
 };
 use core::{cmp::Ordering, marker::PhantomData, ops::Range};
-use path::{Cut, Path, Walk};
+use path::{Cut, Path};
 use tile::Room;
 
 /// The merge of two sources that may be read any number of times, and whose lengths add up to a `usize`.
@@ -115,7 +116,7 @@ where
     unsafe fn walk_alone<M: Machine, S: Shape>(
         &self,
         cx: &Context<M>,
-        mut at: Cut<usize>,
+        at: Cut<usize>,
         drain: &mut impl Drain<T>,
     ) -> Option<Cut<usize>> {
         let to = self.ends().1;
@@ -124,25 +125,24 @@ where
         let stand_in = cx.attempt(|| if at.a < to.a { (path.a)(at.a) } else { (path.b)(at.b) })?;
         let read_a = |present, i| if present { (path.a)(i) } else { Ok(stand_in) };
         let read_b = |present, i| if present { (path.b)(i) } else { Ok(stand_in) };
-        let mut emit = |k, item, yields| {
-            run.set(k, Some(item));
-            // SAFETY: the slot was just filled.
-            unsafe { run.assume(k, yields) };
-        };
-        if cx.end - at.units() >= 2 * S::WIDTH && (to.a - at.a).min(to.b - at.b) >= S::WIDTH {
-            let walk = Walk { turns: S::WIDTH, until: None, stays_inside: true };
-            at = cx.attempt(
+        let (emit, left) = (|k, item| run.set(k, Some(item)), cx.end - at.units());
+        if left >= 2 * S::WIDTH && (to.a - at.a).min(to.b - at.b) >= S::WIDTH {
+            let walk = cx.attempt(
                 #[inline(always)]
-                || path.walk::<M>(at, walk, (read_a, read_b), &mut emit),
+                || path.walk::<M>(at, (S::WIDTH, true), (read_a, read_b), emit),
             )?;
             run.full = !R::PAIRS;
+            // SAFETY: the walk has filled every slot.
+            unroll!(M, k < S::WIDTH, { unsafe { run.assume(k, !R::PAIRS || walk.yields >> k & 1 != 0) } });
             drain.accept(cx, run);
-        } else {
-            let walk = Walk { turns: S::WIDTH, until: Some(cx.end), stays_inside: false };
-            at = cx.attempt(|| path.walk::<M>(at, walk, (read_a, read_b), &mut emit))?;
-            drain.accept(cx, run);
+            return Some(walk.end);
         }
-        Some(at)
+        let walk = cx.attempt(|| path.walk::<M>(at, (S::WIDTH, false), (read_a, read_b), emit))?;
+        let yields = walk.yields_within::<M>(left.min(31) as u32);
+        // SAFETY: the walk has filled every slot.
+        unroll!(M, k < S::WIDTH, { unsafe { run.assume(k, yields >> k & 1 != 0) } });
+        drain.accept(cx, run);
+        Some(walk.end)
     }
 }
 
@@ -169,7 +169,11 @@ where
     }
 
     fn reserve(&mut self, layout: &mut Layout) {
-        if layout.limits.lanes() > 1 {
+        if !R::yields(true, false) && !R::yields(false, true) {
+            // Each item takes two units. A lane's last pair may end one unit late.
+            layout.yields = (layout.span + layout.lanes).div_ceil(2).min(layout.span);
+        }
+        if layout.lanes > 1 {
             self.room = Room::place(layout);
         }
     }

@@ -32,16 +32,6 @@ impl<P: Position> Cut<P> {
     }
 }
 
-/// How far to walk.
-#[derive(Clone, Copy)]
-pub struct Walk<P> {
-    pub turns: usize,
-    /// The turns do nothing once the walk has so many units.
-    pub until: Option<P>,
-    /// Whether both inputs have an item for every turn.
-    pub stays_inside: bool,
-}
-
 /// The part of a path between two cuts. It reads no item outside them, whatever `compare` says.
 ///
 /// Its methods run under a guard.
@@ -106,27 +96,56 @@ where
         Ok(Cut { a: cut.a - gained.min(unpaired >> 1), b: cut.b + gained })
     }
 
-    /// Passes an item or a pair in each turn from `at` on, and returns where it ends.
+    /// Passes an item or a pair in each of at most 32 `turns` from `at` on, and gives `emit` each turn's number and item.
     ///
-    /// The readers take whether their input has an item at the position. If not, they give any real item.
-    /// `emit` takes the number of each turn, an item, and whether the turn yields it.
+    /// The readers take whether their input has an item at the position. If not, they give any real item. `stays_inside`
+    /// says that both have one for every turn.
     #[inline(always)]
     pub fn walk<M: Machine>(
         &self,
         mut at: Cut<P>,
-        Walk { turns, until, stays_inside }: Walk<P>,
+        (turns, stays_inside): (usize, bool),
         (read_a, read_b): (impl Fn(bool, P) -> Result<T, Fault>, impl Fn(bool, P) -> Result<T, Fault>),
-        mut emit: impl FnMut(usize, T, bool),
-    ) -> Result<Cut<P>, Fault> {
+        mut emit: impl FnMut(usize, T),
+    ) -> Result<Walk<P>, Fault> {
+        let (mut yields, mut pairs) = (0, 0);
         unroll!(M, k < turns, {
             let (has_a, has_b) = (stays_inside | (at.a < self.to.a), stays_inside | (at.b < self.to.b));
             let (a, b) = (read_a(has_a, at.a)?, read_b(has_b, at.b)?);
-            let (order, is_active) = ((self.compare)(&a, &b), until.is_none_or(|units| at.units() < units));
+            let order = (self.compare)(&a, &b);
             let a_is_next = has_a & (!has_b | order.is_le());
             let b_is_next = has_b & if R::PAIRS { !has_a | order.is_ge() } else { !a_is_next };
-            emit(k, select_unpredictable(a_is_next, a, b), is_active & R::yields(a_is_next, b_is_next));
-            at = Cut { a: at.a + (is_active & a_is_next).into(), b: at.b + (is_active & b_is_next).into() };
+            emit(k, select_unpredictable(a_is_next | !R::yields(false, true), a, b));
+            yields |= u32::from(R::yields(a_is_next, b_is_next)) << k;
+            pairs |= u32::from(a_is_next & b_is_next) << k;
+            at = Cut { a: at.a + a_is_next.into(), b: at.b + b_is_next.into() };
         });
-        Ok(at)
+        Ok(Walk { end: at, yields, pairs })
+    }
+}
+
+/// What a walk has passed.
+#[derive(Clone, Copy)]
+pub struct Walk<P> {
+    pub end: Cut<P>,
+    /// A bit for each turn that yields its item.
+    pub yields: u32,
+    /// A bit for each turn that passes a pair.
+    pairs: u32,
+}
+
+impl<P> Walk<P> {
+    /// The bits of `yields` for the turns that start before the walk has passed `units`, which is less than 32.
+    #[inline(always)]
+    pub fn yields_within<M: Machine>(self, units: u32) -> u32 {
+        let before = |turn: u32| !(u32::MAX << turn);
+        let mut turns = 0;
+        unroll!(M, bit < 5, {
+            let last = turns + (16 >> bit) - 1;
+            if last + (self.pairs & before(last)).count_ones() < units {
+                turns = last + 1;
+            }
+        });
+        self.yields & before(turns)
     }
 }

@@ -5,7 +5,7 @@
 
 use super::{
     Merge, Rule,
-    path::{Cut, Path, Walk},
+    path::{Cut, Path},
 };
 use crate::{
     feed::linear::Batch,
@@ -16,8 +16,7 @@ use crate::{
     simt::Machine,
     source::Source,
     tuning::{self, merge::MAX_TURNS},
-    unroll,
-    warp::{self, From},
+    unroll, warp,
 };
 use core::{cmp::Ordering, hint::select_unpredictable, marker::PhantomData, mem::MaybeUninit, ops::Range};
 
@@ -201,24 +200,17 @@ where
         // A real item stands in for an input that has ended, which keeps branches out of the walk.
         let stand_in = if from.a < to.a { from.a } else { from.b };
         let read = |present: bool, slot: u32| read(select_unpredictable(present, slot, stand_in));
-        // A plain merge may walk past the end of a span, since `hand_on` drops those items.
-        let until = R::PAIRS.then(|| after(m.lane() + 1));
-        let mut emit = |k: usize, item: T, yielded: bool| {
-            walked.items[k].write(item);
-            walked.yielded |= u32::from(yielded) << k;
-        };
+        let mut emit = |k: usize, item: T| walked.items[k] = MaybeUninit::new(item);
         let stays_inside = !m.any((to.a - at.a).min(to.b - at.b) < turns);
-        cx.attempt(
+        let walk = cx.attempt(
             #[inline(always)]
             || match stays_inside {
-                true => {
-                    path.walk::<M>(at, Walk { turns: Self::TURNS, until, stays_inside: true }, (read, read), &mut emit)
-                }
-                false => {
-                    path.walk::<M>(at, Walk { turns: Self::TURNS, until, stays_inside: false }, (read, read), &mut emit)
-                }
+                true => path.walk::<M>(at, (Self::TURNS, true), (read, read), &mut emit),
+                false => path.walk::<M>(at, (Self::TURNS, false), (read, read), &mut emit),
             },
         );
+        let units = after(m.lane() + 1).saturating_sub(at.units());
+        walked.yielded = walk.map_or(0, |walk| walk.yields_within::<M>(units));
     }
 
     /// Hands on what the lanes yield, with neighbours in neighbouring lanes so that their stores coalesce.
@@ -227,19 +219,18 @@ where
     #[inline(always)]
     unsafe fn hand_on<M: Machine>(&self, cx: &Context<M>, walked: &Walked<T>, drain: &mut impl Drain<T>) {
         let (m, lane) = (cx.m, cx.m.lane() as u32);
-        let items = self.room.items.of_warp(m, 0).wrapping_add(m.warp() * (Self::SPAN + M::LANES));
-        // The shuffle hides the bits from the compiler, which would keep each in a predicate register of its own.
-        let yielded = if R::PAIRS { warp::shuffle(m, walked.yielded, From::Lane(lane)) } else { u32::MAX };
-        let (mut slot, len) = match R::PAIRS {
-            true => warp::offsets(m, yielded.count_ones(), Self::TURNS),
-            false => (lane * Self::TURNS as u32, (cx.end - cx.start) as u32),
+        let items = self.room.items.of_warp(m, 0).wrapping_add(m.warp() * Self::SPAN);
+        // The lanes of a plain merge keep all turns, since those past the span's end come last.
+        let (yielded, (mut slot, len)) = match R::PAIRS {
+            true => (walked.yielded, warp::offsets(m, walked.yielded.count_ones(), Self::TURNS)),
+            false => (u32::MAX, (lane * Self::TURNS as u32, (cx.end - cx.start) as u32)),
         };
         unroll!(M, k < Self::TURNS, {
-            let is_yielded = yielded >> k & 1 != 0;
-            let to = select_unpredictable(is_yielded, slot, Self::SPAN as u32 + lane);
-            // SAFETY: the warp has a slot for each turn of each lane, and after those a spare one for each lane.
-            unsafe { memory::write::<M, _>(items.add(to as usize).cast(), walked.items[k]) };
-            slot += u32::from(is_yielded);
+            if yielded >> k & 1 != 0 {
+                // SAFETY: the warp has a slot for each turn of each lane.
+                unsafe { memory::write::<M, _>(items.add(slot as usize).cast(), walked.items[k]) };
+                slot += 1;
+            }
         });
         m.sync_warp();
 
