@@ -1,0 +1,103 @@
+//! Takes each barrier and fence out of the kernels in turn, and demands that the emulator notices.
+
+use impel::{Result, prelude::*};
+use impel_emulator::{Options, Schedule};
+use impel_tests::{Rng, emulated};
+use std::{
+    collections::BTreeSet,
+    fmt::Debug,
+    fs,
+    panic::{AssertUnwindSafe, catch_unwind},
+    path::Path,
+};
+
+/// A file and a line.
+type Site = (String, u32);
+
+/// Runs a pipeline, and describes its result. Other tests check that result.
+type Call = fn(&Device) -> Result<String>;
+
+/// Between them they reach every site.
+const CALLS: &[Call] = &[
+    |device| Ok(format!("{:?}", words(device, 600)?.iter().inclusive_scan(u32::wrapping_add).reduce(u32::max)?)),
+    |device| describe(words(device, 1100)?.iter().partition(|word| word % 2 == 0)?.1),
+    |device| describe(words(device, 1100)?.iter().chunk_by(u32::lt).reduce(u32::max).collect()?),
+    |device| describe(words(device, 1101)?.iter().segments(&offsets(device, 1101)?).reduce_or(0, u32::max).collect()?),
+    |device| describe(words(device, 1101)?.iter().segments(&offsets(device, 1101)?).first().collect()?),
+    |device| describe(words(device, 600)?.iter().map(|word| word % 50).histogram(50)?),
+    |device| {
+        let items = words(device, 600)?;
+        changed(device, 50, |x| items.iter().map(|word| (word % 50, word)).scatter_reduce_into(x, u32::wrapping_add))
+    },
+    |device| describe(device.range(0..900u32).step_by(2).merge(device.range(0..700)).collect()?),
+    |device| describe(device.range(0..900u32).step_by(2).union(device.range(0..700)).collect()?),
+    // The tiles of the second group write over what those of the first have read.
+    |device| changed(device, 20_000, |x| x.retain(|word| word % 9 != 0)),
+    |device| changed(device, 5000, |x| x.sort()),
+    |device| describe(words(device, 5000)?.iter().argsort()?),
+    |device| changed(device, 1500, |x| x.sort_by(u32::cmp)),
+    |device| changed(device, 1500, |x| x.sort_segments(&offsets(device, 1500)?)),
+];
+
+fn describe<T: Element + Debug>(items: DeviceVec<T>) -> Result<String> {
+    Ok(format!("{:?}", items.to_vec()?))
+}
+
+fn changed(device: &Device, len: usize, change: impl Fn(&mut DeviceVec<u32>) -> Result<()>) -> Result<String> {
+    let mut x = words(device, len)?;
+    change(&mut x)?;
+    describe(x)
+}
+
+fn words(device: &Device, len: usize) -> Result<DeviceVec<u32>> {
+    device.upload(&Rng::new(1).words(len))
+}
+
+fn offsets(device: &Device, len: u32) -> Result<DeviceVec<u32>> {
+    device.upload(&(0..len / 2).step_by(7).chain([len]).collect::<Vec<_>>())
+}
+
+/// Adds the barriers and fences in the source files under a folder of the workspace.
+fn find_sites(folder: &Path, sites: &mut BTreeSet<Site>) {
+    let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    for entry in fs::read_dir(workspace.join(folder)).unwrap().map(Result::unwrap) {
+        let path = folder.join(entry.file_name());
+        if entry.path().is_dir() {
+            find_sites(&path, sites);
+            continue;
+        }
+        for (number, line) in (1..).zip(fs::read_to_string(entry.path()).unwrap().lines()) {
+            if [".sync_block()", ".sync_warp()", ".fence()"].iter().any(|call| line.contains(call)) {
+                sites.insert((path.display().to_string(), number));
+            }
+        }
+    }
+}
+
+#[test]
+fn every_barrier_and_fence_is_needed() -> Result<()> {
+    let options = Options { device_races: true, ..Options::default() };
+    let mut unproven = BTreeSet::new();
+    find_sites(Path::new("crates/impel-kernels/src"), &mut unproven);
+    assert!(!unproven.is_empty());
+
+    let mut reached = BTreeSet::new();
+    for call in CALLS {
+        let (device, emulator) = emulated(options.clone());
+        let expected = call(&device)?;
+        for site in emulator.sites() {
+            // The emulator finds no race between an atomic and a read, which shows only in the result.
+            let is_noticed = |schedule| {
+                let (device, _) = emulated(Options { skip_site: Some(site.clone()), schedule, ..options.clone() });
+                !catch_unwind(AssertUnwindSafe(|| call(&device))).is_ok_and(|found| found.as_ref() == Ok(&expected))
+            };
+            if unproven.contains(&site) && Schedule::ALL.into_iter().any(is_noticed) {
+                unproven.remove(&site);
+            }
+            reached.insert(site);
+        }
+    }
+    let (unnoticed, unreached): (Vec<_>, Vec<_>) = unproven.into_iter().partition(|site| reached.contains(site));
+    assert!(unnoticed.is_empty() && unreached.is_empty(), "not missed: {unnoticed:?}\nnot reached: {unreached:?}");
+    Ok(())
+}
