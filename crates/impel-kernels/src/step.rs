@@ -1,14 +1,6 @@
 //! What happens to each item on its own.
 
-use crate::{
-    fault::Fault,
-    func::Func,
-    index::Integer,
-    run::{Run, Shape},
-    simt::Machine,
-    source::Source,
-    tuning::Profile,
-};
+use crate::{fault::Fault, func::Func, index::Integer, simt::Machine, source::Source, tuning::Profile};
 use core::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 /// Turns an item into at most one item.
@@ -23,25 +15,6 @@ pub trait Step<In>: Copy {
     /// # Safety
     /// The memory that the step was built on is still there.
     unsafe fn apply<M: Machine>(&self, index: usize, item: In) -> Result<Option<Self::Out>, Fault>;
-}
-
-/// Fills an empty run with what the step makes of another, under a guard.
-///
-/// # Safety
-/// As for [`Step::apply`].
-#[inline(always)]
-pub unsafe fn apply_to_run<M: Machine, S: Shape, In, St: Step<In>>(
-    step: &St,
-    mut run: Run<In, S>,
-    out: &mut Run<St::Out, S>,
-) -> Result<(), Fault> {
-    crate::unroll!(M, k < S::WIDTH, {
-        if let Some(item) = run.take(k) {
-            // SAFETY: the caller's promise.
-            out.set(k, unsafe { step.apply::<M>(run.index + k, item) }?);
-        }
-    });
-    Ok(())
 }
 
 /// A source or a feed whose items pass through a step.

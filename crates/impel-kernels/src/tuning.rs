@@ -228,7 +228,7 @@ impl Limits {
                 // A small input is spread over the whole GPU, and its few tiles have nobody to make way for.
                 let spread = work / (4 * self.processors * warps);
                 let span = if work <= 8 * warps * round { round } else { whole_batches(most.min(spread)) };
-                let (pause, poll) = if spread < 2 * most { (0, 0) } else { (pause, 200) };
+                let (pause, poll) = if spread < 2 * most { (0, 0) } else { (pause, 100) };
                 Tile { warps, span, pause, poll }
             }
         }

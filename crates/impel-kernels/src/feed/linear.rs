@@ -97,10 +97,18 @@ impl Batch {
             meanwhile();
             unroll!(M, round < S::ROUNDS, {
                 let mut run = Run::empty(first + round * stride);
-                // SAFETY: the caller's promise, and the run was staged.
                 let read = cx.attempt(
                     #[inline(always)]
-                    || unsafe { source.get_run::<M, S>(&staged, round * S::WIDTH, &mut run) },
+                    || {
+                        unroll!(M, k < S::WIDTH, {
+                            // SAFETY: the caller's promise, and the item was staged.
+                            run.set(
+                                k,
+                                Some(unsafe { source.get::<M, S>(&staged, round * S::WIDTH + k, run.index + k) }?),
+                            );
+                        });
+                        Ok(())
+                    },
                 );
                 // The second test adds nothing at run time, but shows the compiler that every slot is filled.
                 if cx.stopped() || read.is_none() {

@@ -6,6 +6,7 @@ use crate::{
     simt::Machine,
     step::{self, Step, Stepped},
     tuning::Profile,
+    unroll,
 };
 
 impl<I: Feed, St: Step<I::Item>> Feed for Stepped<I, St> {
@@ -36,14 +37,21 @@ struct Stepping<'a, St, D> {
 fn apply<M: Machine, S: Shape, In, St: Step<In>>(
     cx: &Context<M>,
     step: &St,
-    run: Run<In, S>,
+    mut run: Run<In, S>,
     out: &mut Run<St::Out, S>,
 ) -> bool {
     out.full = run.full && St::KEEPS_ALL;
-    // SAFETY: the promise of `Feed::run`.
     let done = cx.attempt(
         #[inline(always)]
-        || unsafe { step::apply_to_run::<M, S, _, _>(step, run, out) },
+        || {
+            unroll!(M, k < S::WIDTH, {
+                if let Some(item) = run.take(k) {
+                    // SAFETY: the promise of `Feed::run`.
+                    out.set(k, unsafe { step.apply::<M>(run.index + k, item) }?);
+                }
+            });
+            Ok(())
+        },
     );
     // The second test adds nothing at run time, but shows the compiler which slots are filled.
     !cx.stopped() && done.is_some()

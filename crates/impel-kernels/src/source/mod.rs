@@ -12,11 +12,10 @@ pub use slice::{Slice, SliceMut};
 
 use crate::{
     fault::Fault,
-    run::{Run, Shape, Single},
+    run::{Shape, Single},
     simt::Machine,
     step::{self, Step, Stepped},
     tuning::Profile,
-    unroll,
 };
 
 /// A lazy sequence.
@@ -52,26 +51,6 @@ pub trait Source: Copy {
         slot: usize,
         index: usize,
     ) -> Result<Self::Item, Fault>;
-
-    /// Fills an empty run with the staged items from `slot` on, under a guard.
-    ///
-    /// An adaptor finishes its input's run before it starts on its own, so that the loads of a gather overlap too.
-    ///
-    /// # Safety
-    /// As for `get`, for each item.
-    #[inline(always)]
-    unsafe fn get_run<M: Machine, S: Shape>(
-        &self,
-        staged: &Self::Staged,
-        slot: usize,
-        run: &mut Run<Self::Item, S>,
-    ) -> Result<(), Fault> {
-        unroll!(M, k < S::WIDTH, {
-            // SAFETY: the caller's promise.
-            run.set(k, Some(unsafe { self.get::<M, S>(staged, slot + k, run.index + k) }?));
-        });
-        Ok(())
-    }
 
     /// Makes the item at `index`, under a guard.
     ///
@@ -122,21 +101,6 @@ impl<I: Source, S: Step<I::Item>> Source for Stepped<I, S> {
         // SAFETY: the caller's promise, and a step that keeps all never gives `None`.
         unsafe { Ok(self.step.apply::<M>(index, self.input.get::<M, Sh>(staged, slot, index)?)?.unwrap_unchecked()) }
     }
-
-    #[inline(always)]
-    unsafe fn get_run<M: Machine, Sh: Shape>(
-        &self,
-        staged: &I::Staged,
-        slot: usize,
-        run: &mut Run<S::Out, Sh>,
-    ) -> Result<(), Fault> {
-        let mut inputs = Run::empty(run.index);
-        // SAFETY: the caller's promise.
-        unsafe {
-            self.input.get_run::<M, Sh>(staged, slot, &mut inputs)?;
-            step::apply_to_run::<M, Sh, _, _>(&self.step, inputs, run)
-        }
-    }
 }
 
 /// A tuple of equally long sources is their zip.
@@ -174,22 +138,6 @@ macro_rules! zip {
             ) -> Result<Self::Item, Fault> {
                 // SAFETY: as in `stage`.
                 unsafe { Ok(($(self.$i.get::<M, S>(&staged.$i, slot, index)?,)*)) }
-            }
-
-            #[inline(always)]
-            unsafe fn get_run<M: Machine, S: Shape>(
-                &self,
-                staged: &Self::Staged,
-                slot: usize,
-                run: &mut Run<Self::Item, S>,
-            ) -> Result<(), Fault> {
-                let mut columns = ($(Run::<$type::Item, S>::empty(run.index),)*);
-                // SAFETY: as in `stage`, and each call fills its whole run.
-                unsafe {
-                    $(self.$i.get_run::<M, S>(&staged.$i, slot, &mut columns.$i)?;)*
-                    unroll!(M, k < S::WIDTH, { run.set(k, Some(($(columns.$i.take(k).unwrap_unchecked(),)*))) });
-                }
-                Ok(())
             }
         }
     };
