@@ -19,6 +19,11 @@ fn add(a: f64, b: f64) -> f64 {
     a + b
 }
 
+/// Zero once the residual is, so that steps past an exact solution change nothing.
+fn ratio(a: f64, b: f64) -> f64 {
+    if b == 0.0 { 0.0 } else { a / b }
+}
+
 /// `product = (I + L) x`
 fn apply(laplacian: &Csr, x: &DeviceVec<f64>, product: &mut DeviceVec<f64>) -> Result<()> {
     let terms = laplacian.columns.iter().gather_from(x).zip(&laplacian.values).map(|(x, value)| x * value);
@@ -44,13 +49,16 @@ fn solve(laplacian: &Csr, b: &DeviceVec<f64>) -> Result<(DeviceVec<f64>, usize)>
                 .into_device_iter()
                 .with((&rr, &pq))
                 .map(|(x, r, p, q), (rr, pq)| {
-                    let alpha = rr[0] / pq[0];
+                    let alpha = ratio(rr[0], pq[0]);
                     *x += alpha * p;
                     *r -= alpha * q;
                     *r * *r
                 })
                 .reduce_into(&mut next_rr, 0.0, add)?;
-            p.iter_mut().zip(&r).with((&next_rr, &rr)).for_each(|(p, r), (new, old)| *p = r + new[0] / old[0] * *p)?;
+            p.iter_mut()
+                .zip(&r)
+                .with((&next_rr, &rr))
+                .for_each(|(p, r), (new, old)| *p = r + ratio(new[0], old[0]) * *p)?;
             mem::swap(&mut rr, &mut next_rr);
             steps += 1;
         }
