@@ -32,7 +32,7 @@ pub fn build(workspace: &Workspace, cuda: bool) -> Result<[Program; 2]> {
     let from_archives = new_crate(workspace, name, &archives(workspace)?)?;
     let (path, root) = (from_archives.path(), workspace.empty_folder(workspace.target("install/root"))?);
     features(cmd!(sh, "cargo install --debug --path {path} --root {root}"))?.run()?;
-    let installed = Program { name: name.into(), path: root.join("bin").join(name), is_test: false };
+    let installed = Program { name: name.into(), path: root.join("bin").join(name), is_test: false, needs_gpu: false };
     Ok([built.context("cargo built no program")?, installed])
 }
 

@@ -3,7 +3,7 @@
 use crate::{
     api,
     cuda::INSTALL_TOOLKIT,
-    install, ptx, questions,
+    install, ptx,
     table::Table,
     workspace::{self, Program, Workspace},
 };
@@ -33,7 +33,7 @@ enum Stage {
     Crates,
     /// Build the tests and examples with `cuda`, and put every kernel through `ptxas`
     Ptxas,
-    /// The tests in tests/ on the CPU and the emulator, and the five questions
+    /// The tests in tests/ on the CPU and the emulator, the examples, and the Rust blocks of the manual
     Cpu,
     /// The same and the doctests, on the GPU
     Gpu,
@@ -117,12 +117,12 @@ impl Stage {
             }
             // The programs built with `cuda` hold the other back ends too, which saves building them again.
             Self::Cpu if workspace.toolkit.is_some() => {
-                run_programs(workspace, |command| workspace.without_gpu(command), true)?
+                run_programs(workspace, |command| workspace.without_gpu(command), Cuda::WithoutGpu)?
             }
-            Self::Cpu => run_programs(workspace, Ok, false)?,
+            Self::Cpu => run_programs(workspace, Ok, Cuda::Off)?,
             Self::Gpu => {
                 let _device = (sh.push_env("IMPEL_DEVICE", "gpu"), sh.push_env("IMPEL_TEST_ON", "gpu"));
-                run_programs(workspace, Ok, true)?;
+                run_programs(workspace, Ok, Cuda::WithGpu)?;
                 workspace.with_cuda(cmd!(sh, "cargo test --no-fail-fast --package=impel"))?.run()?;
                 // The driver's tests, which are ignored because they need a GPU.
                 workspace.with_cuda(cmd!(sh, "cargo test --package=impel --lib"))?.args(["--", "--ignored"]).run()?;
@@ -141,12 +141,20 @@ fn on_kernels<'a>(workspace: &'a Workspace, arguments: &[&str]) -> Cmd<'a> {
     cmd!(workspace.sh, "cargo {arguments...} {WITH_KERNELS...}").env(ptx::DUMP_VARIABLE, workspace.target(DUMPED))
 }
 
-/// Runs the tests and the five questions, each in the environment that `prepare` gives it.
-fn run_programs<'a>(workspace: &'a Workspace, prepare: impl Fn(Cmd<'a>) -> Result<Cmd<'a>>, cuda: bool) -> Result<()> {
-    let cargo = |arguments| workspace.with_cuda_if(cuda, on_kernels(workspace, arguments));
+/// How much of the `cuda` feature a run has.
+#[derive(Clone, Copy, PartialEq)]
+enum Cuda {
+    Off,
+    WithoutGpu,
+    WithGpu,
+}
+
+/// Runs the tests and the examples, each in the environment that `prepare` gives it.
+fn run_programs<'a>(workspace: &'a Workspace, prepare: impl Fn(Cmd<'a>) -> Result<Cmd<'a>>, cuda: Cuda) -> Result<()> {
+    let cargo = |arguments| workspace.with_cuda_if(cuda != Cuda::Off, on_kernels(workspace, arguments));
     prepare(cargo(&["test", "--no-fail-fast"])?)?.run()?;
-    for Program { name, path, is_test } in workspace::build(cargo(&BUILD)?)? {
-        if !is_test && questions::NAMES.contains(&name.as_str()) {
+    for Program { path, is_test, needs_gpu, .. } in workspace::build(cargo(&BUILD)?)? {
+        if !is_test && (!needs_gpu || cuda == Cuda::WithGpu) {
             prepare(cmd!(workspace.sh, "{path} --size=small"))?.run()?;
         }
     }

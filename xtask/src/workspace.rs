@@ -22,6 +22,8 @@ pub struct Program {
     pub name: String,
     pub path: PathBuf,
     pub is_test: bool,
+    /// It cannot be built without the `cuda` feature.
+    pub needs_gpu: bool,
 }
 
 impl Workspace {
@@ -111,7 +113,9 @@ pub fn build(cargo: Cmd) -> Result<Vec<Program>> {
         if let Message::CompilerArtifact(artifact) = message?
             && let Some(path) = artifact.executable
         {
-            programs.push(Program { name: artifact.target.name, path: path.into(), is_test: artifact.profile.test });
+            let needs_gpu = artifact.target.required_features.iter().any(|feature| feature == "cuda");
+            let (name, is_test) = (artifact.target.name, artifact.profile.test);
+            programs.push(Program { name, path: path.into(), is_test, needs_gpu });
         }
     }
     Ok(programs)
