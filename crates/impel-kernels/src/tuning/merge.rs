@@ -3,12 +3,12 @@
 use super::{Architecture, Limits, MAX_WARPS, Profile, Tile, afford, max, min};
 use crate::run::MAX_WIDTH;
 
-/// The most units of work that a thread walks.
-pub const MAX_TURNS: usize = 31;
+/// The registers for the items that a thread walks, unless one alone is larger.
+pub const WALK_BYTES: usize = 128;
 
 /// The most units of work in a span. A lane's share is odd, so that the lanes' items spread over the banks.
 pub const fn span(item_bytes: usize) -> usize {
-    32 * max(1, afford(128, max(item_bytes, 4), MAX_TURNS + 1) - 1)
+    32 * max(1, afford(WALK_BYTES, item_bytes, 32) - 1)
 }
 
 /// The items that a warp loads at once.

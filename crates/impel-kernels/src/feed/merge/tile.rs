@@ -15,7 +15,7 @@ use crate::{
     run::{Run, Shape},
     simt::Machine,
     source::Source,
-    tuning::{self, merge::MAX_TURNS},
+    tuning::{self, merge::WALK_BYTES},
     unroll, warp,
 };
 use core::{cmp::Ordering, hint::select_unpredictable, marker::PhantomData, mem::MaybeUninit, ops::Range};
@@ -53,9 +53,23 @@ impl<I: Source> Shape for Loading<I> {
 }
 
 /// What a thread's walk has passed: an item for each turn, and a bit for each that it yields.
-struct Walked<T> {
-    items: [MaybeUninit<T>; MAX_TURNS],
+struct Walked<T: Copy> {
+    items: MaybeUninit<Items<T>>,
     yielded: u32,
+}
+
+/// Room for as many items as a thread has turns. An array for the most turns would give large items a huge stack frame.
+#[repr(C)]
+union Items<T: Copy> {
+    large: T,
+    small: [u8; WALK_BYTES],
+}
+
+impl<T: Copy> Walked<T> {
+    #[inline(always)]
+    fn item(&mut self, turn: usize) -> *mut MaybeUninit<T> {
+        self.items.as_mut_ptr().cast::<MaybeUninit<T>>().wrapping_add(turn)
+    }
 }
 
 impl<T: Copy, A: Source<Item = T>, B: Source<Item = T>, F, R: Rule> Merge<T, A, B, F, R>
@@ -74,7 +88,7 @@ where
     pub(super) unsafe fn run_tile<M: Machine>(&self, cx: &Context<M>, drain: &mut impl Drain<T>) -> Option<()> {
         let (m, tile_work) = (cx.m, cx.m.warps() * cx.header.span);
         let start = cx.header.first + m.block() * tile_work;
-        let mut walked = Walked { items: [MaybeUninit::uninit(); MAX_TURNS], yielded: 0 };
+        let mut walked = Walked { items: MaybeUninit::uninit(), yielded: 0 };
         // SAFETY: the caller's promise. The whole block leaves at a `?`, or none of it.
         unsafe {
             let (from, to) = self.find_tile(cx, start..start + tile_work.min(self.work() - start))?;
@@ -84,7 +98,7 @@ where
             self.walk_tile(cx, slots, units(cx.start)..units(cx.end), (cx.start < from.units()).into(), &mut walked);
             m.sync_block();
             if !cx.stopped() {
-                self.hand_on(cx, &walked, drain);
+                self.hand_on(cx, &mut walked, drain);
             }
         }
         Some(())
@@ -200,7 +214,8 @@ where
         // A real item stands in for an input that has ended, which keeps branches out of the walk.
         let stand_in = if from.a < to.a { from.a } else { from.b };
         let read = |present: bool, slot: u32| read(select_unpredictable(present, slot, stand_in));
-        let mut emit = |k: usize, item: T| walked.items[k] = MaybeUninit::new(item);
+        // SAFETY: there is room for an item of each turn.
+        let mut emit = |k: usize, item: T| unsafe { *walked.item(k) = MaybeUninit::new(item) };
         let stays_inside = !m.any((to.a - at.a).min(to.b - at.b) < turns);
         let walk = cx.attempt(
             #[inline(always)]
@@ -217,7 +232,7 @@ where
     ///
     /// No thread reads the inputs in the room any more, and each lane of this warp has walked all its turns.
     #[inline(always)]
-    unsafe fn hand_on<M: Machine>(&self, cx: &Context<M>, walked: &Walked<T>, drain: &mut impl Drain<T>) {
+    unsafe fn hand_on<M: Machine>(&self, cx: &Context<M>, walked: &mut Walked<T>, drain: &mut impl Drain<T>) {
         let (m, lane) = (cx.m, cx.m.lane() as u32);
         let items = self.room.items.of_warp(m, 0).wrapping_add(m.warp() * Self::SPAN);
         // The lanes of a plain merge keep all turns, since those past the span's end come last.
@@ -228,7 +243,7 @@ where
         unroll!(M, k < Self::TURNS, {
             if yielded >> k & 1 != 0 {
                 // SAFETY: the warp has a slot for each turn of each lane.
-                unsafe { memory::write::<M, _>(items.add(slot as usize).cast(), walked.items[k]) };
+                unsafe { memory::write::<M, _>(items.add(slot as usize).cast(), *walked.item(k)) };
                 slot += 1;
             }
         });
