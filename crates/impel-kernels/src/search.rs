@@ -42,25 +42,6 @@ pub fn partition_point<P: Position>(range: Range<P>, is_before: impl Fn(P) -> Re
     Ok(low)
 }
 
-/// The same with three probes in flight, which halves the trips to memory where there are too few threads to hide them.
-#[inline(always)]
-pub fn partition_point_by_quarters(
-    range: Range<usize>,
-    is_before: impl Fn(usize) -> Result<bool, Fault>,
-) -> Result<usize, Fault> {
-    let (mut low, mut high) = (range.start, range.end);
-    while low < high {
-        let gap = (high - low) / 4 + 1;
-        let probe = |quarter: usize| is_before(low + (quarter * gap).min(high - low) - 1).map(usize::from);
-        let passed = probe(1)? + probe(2)? + probe(3)?;
-        low += (passed * gap).min(high - low);
-        if passed < 3 {
-            high = low + (gap - 1).min(high - low);
-        }
-    }
-    Ok(low)
-}
-
 /// The same for `0..end`, at a cost that follows the result.
 #[inline(always)]
 pub fn gallop<P: Position>(end: P, is_before: impl Fn(P) -> Result<bool, Fault>) -> Result<P, Fault> {

@@ -99,13 +99,7 @@ where
         let nearest = (self.cuts.len > 0).then(|| (stored(units / self.spacing), stored(units.div_ceil(self.spacing))));
         // SAFETY: the caller's promise, and every cut comes from a path within the sources.
         let path = unsafe { self.path::<M>(nearest.filter(|(from, to)| from.precedes(*to)).unwrap_or(self.ends())) };
-        let units = units.max(path.from.units());
-        cx.attempt(|| {
-            path.cut_at(
-                units,
-                search::partition_point_by_quarters(path.candidates(units), |a| path.has_passed(units, a))?,
-            )
-        })
+        cx.attempt(|| path.cut(units))
     }
 
     /// Pushes one run from `at` on as a CPU does, straight from the sources. Returns the cut after it, or `None` on failure.
@@ -213,9 +207,7 @@ where
         let Range { start, end } = path.candidates(units);
         // All threads probe the same few items first, which therefore stay in the cache.
         let coarse = start.div_ceil(spacing)..end.div_ceil(spacing);
-        let passed = search::partition_point_by_quarters(coarse, |i| path.has_passed(units, i * spacing))?
-            .saturating_mul(spacing);
-        let fine = start.max(passed.saturating_sub(spacing - 1))..end.min(passed);
-        path.cut_at(units, search::partition_point_by_quarters(fine, |a| path.has_passed(units, a))?).map(Some)
+        let passed = search::partition_point(coarse, |i| path.has_passed(units, i * spacing))?.saturating_mul(spacing);
+        path.cut_among(units, start.max(passed.saturating_sub(spacing - 1))..end.min(passed)).map(Some)
     }
 }

@@ -55,12 +55,7 @@ where
     #[inline(always)]
     pub fn cut(&self, units: P) -> Result<Cut<P>, Fault> {
         let units = units.max(self.from.units());
-        let a = search::partition_point(
-            self.candidates(units),
-            #[inline(always)]
-            |a| self.has_passed(units, a),
-        )?;
-        self.cut_at(units, a)
+        self.cut_among(units, self.candidates(units))
     }
 
     /// How far a plain merge can have come in the first input after `units`.
@@ -75,9 +70,14 @@ where
         Ok((self.compare)(&(self.a)(a)?, &(self.b)(units - P::ONE - a)?).is_le())
     }
 
-    /// The cut after `units`, given the first candidate `a` that a plain merge has not passed.
+    /// The cut after `units`, given some of its candidates.
     #[inline(always)]
-    pub fn cut_at(&self, units: P, a: P) -> Result<Cut<P>, Fault> {
+    pub fn cut_among(&self, units: P, candidates: Range<P>) -> Result<Cut<P>, Fault> {
+        let a = search::partition_point(
+            candidates,
+            #[inline(always)]
+            |a| self.has_passed(units, a),
+        )?;
         let cut = Cut { a, b: units - a };
         if R::PAIRS && cut.a > self.from.a && cut.b < self.to.b { self.balance(cut) } else { Ok(cut) }
     }
