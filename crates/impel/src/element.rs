@@ -18,9 +18,21 @@ use std::{cmp, marker::PhantomData, num, sync::atomic};
 /// }
 /// ```
 ///
+/// A pipeline of items that are aligned to more than 128 bytes does not build:
+///
+/// ```compile_fail,E0080
+/// # use impel::prelude::*;
+/// #[derive(Clone, Copy, Element)]
+/// #[repr(align(256))]
+/// struct Page(u8);
+///
+/// Device::cpu().range(0..9).map(Page).inclusive_scan(|a, _| a).count()?;
+/// # impel::Result::Ok(())
+/// ```
+///
 /// # Safety
-/// The type holds no pointer or reference, and is aligned to at most 128 bytes. To store a type of another crate, wrap
-/// it in a struct and implement this trait by hand.
+/// The type holds no pointer or reference. To store a type of another crate, wrap it in a struct and implement this trait
+/// by hand.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be stored on a device or passed between its threads",
     label = "not an `Element`",

@@ -116,6 +116,17 @@ fn the_first_nan_or_the_first_tie_wins() {
 }
 
 #[test]
+fn a_nan_in_a_tuple_wins_wherever_it_is() {
+    everywhere(|device| {
+        for at in device.share([0, 1, 7, 8, 300, 999]) {
+            let items = device.range(0..1000u32).map(move |i| (1000 - i, if i == at { f32::NAN } else { 0.0 }));
+            assert_eq!(items.max()?.map(|item| item.0), Some(1000 - at));
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn comparators_take_the_first_of_equals() {
     everywhere(|device| {
         for len in device.few_lengths() {

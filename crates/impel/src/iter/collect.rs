@@ -40,8 +40,8 @@ pub trait CollectOps: DeviceIterator {
 
     /// Replaces the contents of a buffer with the items, reusing its capacity.
     ///
-    /// It is fastest if the capacity would hold the items that filters drop, too. An error leaves the buffer as it was
-    /// if the pass has not started, and empty if it has.
+    /// It is fastest if the capacity would hold the items that filters drop, too. An error leaves the buffer either
+    /// as it was or empty.
     ///
     /// ```
     /// # use impel::prelude::*;

@@ -322,10 +322,11 @@ fn multiply<T: One>(left: T, right: T) -> T {
     left * right
 }
 
-/// Whether `later` takes the place of `earlier`. A NaN is unequal to itself, and fails every comparison.
+/// Whether `later` takes the place of `earlier`. A NaN is unequal to itself, and so is a tuple that holds one,
+/// although its other members may decide a comparison.
 #[expect(clippy::eq_op)]
 fn wins<T: PartialOrd, const GREATEST: bool>(earlier: &T, later: &T) -> bool {
-    earlier == earlier && !if GREATEST { later <= earlier } else { later >= earlier }
+    earlier == earlier && (later != later) | !if GREATEST { later <= earlier } else { later >= earlier }
 }
 
 fn best<T: PartialOrd, const GREATEST: bool>(earlier: T, later: T) -> T {
