@@ -177,10 +177,6 @@ unsafe impl Driver for Emulator {
         message.unwrap_or_else(|| panic!("a kernel reported panic site {site}, which no guard returned"))
     }
 
-    fn is_idle(&self) -> Result<bool> {
-        self.synchronize().map(|()| true)
-    }
-
     fn synchronize(&self) -> Result<()> {
         drop(self.queue());
         Ok(())

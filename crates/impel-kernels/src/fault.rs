@@ -39,6 +39,7 @@ pub struct Thread<M> {
     status: Status,
     // A panic waits in a register until the thread ends, which keeps stores out of the hot loops.
     panic: Cell<u32>,
+    /// Whether it has met a fault other than a panic of its own.
     failed: Cell<bool>,
 }
 
@@ -56,7 +57,7 @@ impl<M: Machine> Thread<M> {
     /// Whether this thread has met a fault.
     #[inline(always)]
     pub fn failed(&self) -> bool {
-        self.failed.get()
+        self.failed.get() | (self.panic.get() != 0)
     }
 
     /// Runs user code. `None` means that it panicked.
@@ -68,7 +69,6 @@ impl<M: Machine> Thread<M> {
                 if self.panic.get() == 0 {
                     self.panic.set(site.get());
                 }
-                self.failed.set(true);
                 None
             }
         }

@@ -149,11 +149,13 @@ pub const fn rounds(pass: &Profile, lanes: usize) -> usize {
     } else {
         32
     };
+    // Each item takes a register of its own however small it is, and the shared memory of a batch must fit a tile.
     let fits_shared = afford(128, width * (pass.held + pass.batched), 8);
     afford(bytes, width * pass.loaded, min(fits_shared, if pass.bins { 64 } else { 32 } / width))
 }
 
-/// The blocks that must fit on a multiprocessor.
+/// The blocks that must fit on a multiprocessor, which caps the registers. A pass that holds its items, or whose closures
+/// make their own loads, hides its waits only behind other warps.
 pub const fn min_blocks(pass: &Profile) -> u32 {
     if pass.largest > 32 {
         1

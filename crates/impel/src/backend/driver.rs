@@ -89,8 +89,6 @@ pub unsafe trait Driver: Any + Send + Sync {
     unsafe fn launch(&self, launch: &Launch) -> Result<Queued>;
     /// Says where the panic that kernel `id` reported as `site` is.
     fn describe_panic(&self, id: u64, site: u32) -> String;
-    /// Whether all queued work is done. Does not wait.
-    fn is_idle(&self) -> Result<bool>;
     /// Waits until all queued work is done.
     fn synchronize(&self) -> Result<()>;
 }

@@ -22,7 +22,7 @@ use std::{convert::identity, ops::Range};
 /// An operator must be associative, and need not commute. It sees only real items and totals of neighbouring ones, in
 /// order. Float results have the same bits on every run on one device.
 ///
-/// The stages that compare neighbours (`dedup`, `chunk_by` and those by key) read about one item in a thousand twice, so
+/// The stages that compare neighbours (`dedup`, `chunk_by` and those by key) read the item before each span of work again, so
 /// earlier closures may run twice for an item.
 pub trait CollectiveOps: DeviceIterator {
     /// The running total up to and including each item.

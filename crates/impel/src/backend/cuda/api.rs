@@ -52,7 +52,6 @@ functions! {
     fn create_stream = cuStreamCreate(stream: *mut CUstream, flags: c_uint);
     fn destroy_stream = cuStreamDestroy_v2(stream: CUstream);
     fn stream_context = cuStreamGetCtx(stream: CUstream, context: *mut CUcontext);
-    fn query_stream = cuStreamQuery(stream: CUstream);
     fn synchronize = cuStreamSynchronize(stream: CUstream);
 
     fn allocate = cuMemAlloc_v2(memory: *mut CUdeviceptr, bytes: usize);

@@ -175,14 +175,6 @@ unsafe impl Driver for Cuda {
         location.map_or_else(|| format!("an unknown place (site {site})"), |&location| location.to_owned())
     }
 
-    fn is_idle(&self) -> Result<bool> {
-        // SAFETY: the stream is alive.
-        match self.bound(|stream| unsafe { api::query_stream(stream) }) {
-            Err(Error::Driver { code: status::NOT_READY, .. }) => Ok(false),
-            outcome => outcome.map(|()| true),
-        }
-    }
-
     fn synchronize(&self) -> Result<()> {
         // SAFETY: the stream is alive.
         self.bound(|stream| unsafe { api::synchronize(stream) })

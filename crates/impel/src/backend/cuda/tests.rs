@@ -64,7 +64,6 @@ fn memory_is_copied_on_any_thread() {
     for bytes in [1 << 42, usize::MAX] {
         assert_eq!(cuda.allocate(bytes), Err(Error::OutOfMemory { bytes }));
     }
-    assert_eq!(cuda.is_idle(), Ok(true));
     // SAFETY: this is its last use.
     unsafe { cuda.free(memory, 5) };
 }
