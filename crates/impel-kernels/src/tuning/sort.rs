@@ -62,22 +62,22 @@ table! {
     }
     /// A radix pass, with at least 8 warps.
     ForRadix {
-        0..=4 => shape(48, 8, 2),
-        5..=8 => shape(40, 8, 2),
-        9..=16 => shape(20, 8, 2),
+        0..=4 => shape(64, 8, 2),
+        5..=8 => shape(48, 8, 2),
+        9..=16 => shape(24, 8, 2),
         _ => shape(8, 8, 2),
     }
     /// The sort of a tile, whose warps are a power of two.
     ForTiles {
         0..=4 => shape(33, 16, 2),
-        5..=8 => shape(17, 8, 3),
+        5..=8 => shape(17, 8, 2),
         9..=16 => shape(9, 8, 3),
         _ => shape(5, 8, 2),
     }
     /// The sort of a tile of segments, whose warps are a power of two.
     ForSegments {
         0..=4 => shape(23, 8, 4),
-        5..=8 => shape(15, 8, 3),
+        5..=8 => shape(15, 8, 2),
         9..=16 => shape(7, 8, 3),
         _ => shape(5, 8, 2),
     }

@@ -76,20 +76,16 @@ impl<M: Machine, T: Copy, S: Shaped> Tile<M, T, S> {
         (self.m.thread() * Self::ITEMS) as u32
     }
 
-    /// Calls `visit(k, slot)` for this lane's share of the rows in its warp's span, with neighbours in neighbouring lanes.
+    /// Whether each slot of this warp's span holds a row.
     #[inline(always)]
-    fn striped(&self, mut visit: impl FnMut(usize, usize)) {
-        let start = self.m.warp() * Self::SPAN;
-        let first = start + self.m.lane();
-        if (start + Self::SPAN) as u32 <= self.len {
-            unroll!(M, k < Self::ITEMS, { visit(k, first + k * LANES) });
-        } else {
-            unroll!(M, k < Self::ITEMS, {
-                if ((first + k * LANES) as u32) < self.len {
-                    visit(k, first + k * LANES);
-                }
-            });
-        }
+    fn span_is_full(&self) -> bool {
+        ((self.m.warp() + 1) * Self::SPAN) as u32 <= self.len
+    }
+
+    /// Slot `k` of this lane in its warp's span, where neighbouring lanes have neighbouring slots.
+    #[inline(always)]
+    fn striped(&self, k: usize) -> usize {
+        self.m.warp() * Self::SPAN + self.m.lane() + k * LANES
     }
 
     /// Fills this warp's span, each slot with the row at `index(slot)`.
@@ -101,12 +97,14 @@ impl<M: Machine, T: Copy, S: Shaped> Tile<M, T, S> {
         let mut rows = Held::<M, T>::new();
         // SAFETY: the caller's promise.
         unsafe {
-            self.striped(
-                #[inline(always)]
-                |k, slot| rows.put(k, from.row::<M>(index(slot))),
-            );
-            let first = self.m.warp() * Self::SPAN + self.m.lane();
-            unroll!(M, k < Self::ITEMS, { write::<M, _>(self.slots.add(first + k * LANES), rows.get(k)) });
+            if self.span_is_full() {
+                unroll!(M, k < Self::ITEMS, { rows.put(k, from.row::<M>(index(self.striped(k)))) });
+            } else if (self.striped(0) as u32) < self.len {
+                // Loading the last row again takes fewer registers than a test for each slot.
+                let slot = |k| (self.striped(k) as u32).min(self.len - 1) as usize;
+                unroll!(M, k < Self::ITEMS, { rows.put(k, from.row::<M>(index(slot(k)))) });
+            }
+            unroll!(M, k < Self::ITEMS, { write::<M, _>(self.slots.add(self.striped(k)), rows.get(k)) });
         }
     }
 
@@ -118,16 +116,19 @@ impl<M: Machine, T: Copy, S: Shaped> Tile<M, T, S> {
     pub unsafe fn store<R: Rows<T>>(&self, to: &R, start: usize, from: &R, index: impl Fn(usize) -> usize) {
         // SAFETY: the caller's promise. Without the flag, the first `len` slots hold the rows.
         unsafe {
-            if read::<M, u32>(self.m.shared().cast()) == 0 {
-                self.striped(
-                    #[inline(always)]
-                    |_, slot| to.put::<M>(start + slot, read::<M, T>(self.slots.add(slot).cast())),
-                );
+            let intact = read::<M, u32>(self.m.shared().cast()) == 0;
+            let merged = |slot: usize| read::<M, T>(self.slots.add(slot).cast());
+            if intact && self.span_is_full() {
+                unroll!(M, k < Self::ITEMS, { to.put::<M>(start + self.striped(k), merged(self.striped(k))) });
             } else {
-                let mut slot = self.m.thread();
-                while slot < self.len as usize {
-                    to.put::<M>(start + slot, from.row::<M>(index(slot)));
-                    slot += self.m.threads();
+                let (mut slot, end) = (self.striped(0), self.striped(Self::ITEMS).min(self.len as usize));
+                while slot < end {
+                    if intact {
+                        to.put::<M>(start + slot, merged(slot))
+                    } else {
+                        to.put::<M>(start + slot, from.row::<M>(index(slot)))
+                    }
+                    slot += LANES;
                 }
             }
         }

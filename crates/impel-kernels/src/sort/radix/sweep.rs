@@ -20,7 +20,7 @@ use core::{
 };
 
 /// The rows that a thread stores without waiting in between.
-const BATCH: usize = 4;
+const BATCH: usize = 8;
 
 /// One launch of a pass.
 ///
@@ -69,7 +69,8 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
 
     /// The shared memory of a block whose tile has the spans of so many warps.
     pub fn shared_bytes(warps: usize) -> usize {
-        const { assert!(S::SHAPE.warps * Self::SPAN <= u16::MAX as usize) };
+        // A place fits 16 bits, and the rows of a launch 30.
+        const { assert!(S::SHAPE.warps * Self::SPAN < 1 << 15) };
         Self::ROWS_AT + warps * Self::SPAN * (R::WIDEST + usize::from(Self::STORES_DIGITS))
     }
 
@@ -214,14 +215,14 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
         }
     }
 
-    /// Stores a column of the `len` rows of the ordered tile.
+    /// Stores a column of the `len` rows in this warp's span of the ordered tile.
     ///
     /// # Safety
     /// The column is ordered, and the tile has its offsets, which overfill no bin.
     #[inline(always)]
     unsafe fn scatter<M: Machine>(&self, t: &Thread<M>, to: R, column: usize, len: u32) {
         let (m, (ordered, digits)) = (t.m, self.ordered(t.m));
-        let (mut place, stride, end) = (m.thread() as u32, m.threads() as u32, len);
+        let (first, mut slot) = (m.warp() * Self::SPAN, m.lane() as u32);
         // SAFETY: the caller's promise, and the digit is the one that the row was ordered by. Without stored digits,
         // the one column holds whole rows.
         let store = |place: usize| unsafe {
@@ -232,13 +233,13 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
             let offset = read::<M, usize>(&raw const (*Self::header(m)).offsets[usize::from(digit)]);
             to.unstash::<M>(column, ordered, place, offset.wrapping_add(place));
         };
-        while place + (BATCH as u32 - 1) * stride < end {
-            unroll!(M, k < BATCH, { store(place as usize + k * stride as usize) });
-            place += BATCH as u32 * stride;
+        while slot + (((BATCH - 1) * LANES) as u32) < len {
+            unroll!(M, k < BATCH, { store(first + slot as usize + k * LANES) });
+            slot += (BATCH * LANES) as u32;
         }
-        while place < end {
-            store(place as usize);
-            place += stride;
+        while slot < len {
+            store(first + slot as usize);
+            slot += LANES as u32;
         }
     }
 
@@ -248,24 +249,24 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
     /// The passes have ended, and left the rows at `source`.
     #[inline(always)]
     unsafe fn settle<M: Machine>(&self, m: M, source: u32) {
-        let (len, stride) = (self.home.len(), m.blocks() * m.threads());
+        let (len, stride, batch) = (self.home.len(), m.blocks() * m.threads(), const { Self::ITEMS.div_ceil(8) });
         let mut first = m.block() * m.threads() + m.thread();
         while source == source::SPARE && first < len {
             let mut rows = Held::<M, T>::new();
             // SAFETY: each thread copies rows of its own.
             unsafe {
-                unroll!(M, k < BATCH, {
+                unroll!(M, k < batch, {
                     if first + k * stride < len {
                         rows.put(k, self.spare.row::<M>(first + k * stride));
                     }
                 });
-                unroll!(M, k < BATCH, {
+                unroll!(M, k < batch, {
                     if first + k * stride < len {
                         self.home.put::<M>(first + k * stride, rows.get(k).assume_init());
                     }
                 });
             }
-            first += BATCH * stride;
+            first += batch * stride;
         }
     }
 
@@ -290,11 +291,18 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
             });
             m.sync_warp();
             let rows = Self::load(m, from, first, len);
-            let digits = if len > 0 { self.count(t, &rows, len) } else { Digits::ZEROS };
+            let digits = match len {
+                0 => Digits::ZEROS,
+                // A constant length takes the tests for padding away.
+                _ if len == full => self.count(t, &rows, full),
+                _ => self.count(t, &rows, len),
+            };
             m.sync_block();
             let digit_places = self.place_digits(m, tile_len.next_multiple_of(full) - tile_len);
             m.sync_block();
             let places = if len > 0 { self.order(m, &rows, &digits) } else { Places::ZEROS };
+            // The next column is always on its way while the block waits or stores.
+            let mut rows = Self::load(m, from, first, len);
             if m.thread() < DIGITS {
                 self.claim(m, digit_places);
             }
@@ -305,18 +313,17 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
             }
 
             unroll!(M, column < R::COLUMNS - 1, {
-                // The next column is on its way while this one leaves.
-                let rows = Self::load(m, from, first, len);
-                self.scatter(t, to, column, tile_len);
+                self.scatter(t, to, column, len);
                 m.sync_block();
                 if len > 0 {
                     unroll!(M, k < Self::ITEMS, {
                         R::stash::<M>(column + 1, self.ordered(m).0, places.get(k), rows.get(k).assume_init());
                     });
                 }
+                rows = Self::load(m, from, first, len);
                 m.sync_block();
             });
-            self.scatter(t, to, R::COLUMNS - 1, tile_len);
+            self.scatter(t, to, R::COLUMNS - 1, len);
         }
     }
 }
