@@ -33,7 +33,7 @@ fn threads_share_a_device_or_have_their_own() {
     });
 }
 
-/// Its kernel cannot fail, even with overflow checks.
+/// Without overflow checks its kernel cannot fail, so it stays queued.
 fn tripled(x: &DeviceVec<u32>) -> Result<DeviceVec<u32>> {
     x.iter().map(|item| item.wrapping_mul(3)).collect()
 }
@@ -100,9 +100,11 @@ fn the_host_waits_only_for_what_it_needs() {
         y.iter().reduce_into(&mut total, 0, u32::max)?;
         y.fill(0)?;
         drop(y);
-        assert_eq!(device.stats().host_waits, before);
+        // With overflow checks, impel's own arithmetic can panic too, and so each of the four calls may wait.
+        let queued = device.stats().host_waits;
+        assert!(queued - before <= if cfg!(debug_assertions) { 4 } else { 0 }, "{} waits", queued - before);
         assert_eq!(total.get(0)?, 15_000);
-        assert_eq!(device.stats().host_waits, before + u64::from(device.kind == Kind::Gpu));
+        assert_eq!(device.stats().host_waits, queued + u64::from(device.kind == Kind::Gpu));
         Ok(())
     });
 }
