@@ -1,6 +1,7 @@
 //! The shapes of the sorts, by the size of a row.
 
 use super::{Architecture, Limits};
+use crate::source::Source;
 use core::marker::PhantomData;
 
 /// The largest row that a sort moves. Of larger ones it sorts the indices.
@@ -60,13 +61,6 @@ table! {
         5..=8 => shape(8, 16, 2),
         _ => shape(2, 16, 2),
     }
-    /// A radix pass, with at least 8 warps.
-    ForRadix {
-        0..=4 => shape(64, 8, 2),
-        5..=8 => shape(48, 8, 2),
-        9..=16 => shape(24, 8, 2),
-        _ => shape(8, 8, 2),
-    }
     /// The sort of a tile, whose warps are a power of two.
     ForTiles {
         0..=4 => shape(33, 16, 2),
@@ -88,6 +82,25 @@ table! {
         9..=16 => shape(7, 8, 3),
         _ => shape(5, 8, 2),
     }
+}
+
+/// A radix pass over the columns `R` with keys `K`, with at least 8 warps. Large tiles write long runs to each bin.
+#[derive(Clone, Copy)]
+pub struct ForRadix<R, K>(PhantomData<(R, K)>);
+
+impl<R: Source, K: Copy> Shaped for ForRadix<R, K> {
+    const SHAPE: Shape = match (size_of::<R::Item>(), R::PROFILE.widest, size_of::<K>()) {
+        // 2^27 pairs on an H100, in microseconds: 4634 with 48 items, 4471 with 56, 4368 with 64.
+        (0..=4, ..) | (5..=8, 0..=4, 0..=4) => shape(64, 8, 2),
+        (5..=8, ..) => shape(40, 8, 2),
+        (9..=16, ..) => shape(24, 8, 2),
+        _ => shape(8, 8, 2),
+    };
+}
+
+/// The rows that a thread of a radix pass stores at once.
+pub const fn radix_batch(items: usize) -> usize {
+    if items.is_multiple_of(16) { 16 } else { 8 }
 }
 
 impl Limits {

@@ -19,7 +19,7 @@ pub fn sort<T: Copy, K: Key, R: Rows<T>, F: KeyOf<T, K>, const TRUSTED: bool>(
 ) -> Result<()> {
     #[cfg(feature = "tracing")]
     let _span = tracing::info_span!("sort", kernel = "radix", size = home.len()).entered();
-    shaped::<T, K, R, F, ForRadix<T>, TRUSTED>(binding, home, key)
+    shaped::<T, K, R, F, ForRadix<R, K>, TRUSTED>(binding, home, key)
 }
 
 fn shaped<T: Copy, K: Key, R: Rows<T>, F: KeyOf<T, K>, S: Shaped, const TRUSTED: bool>(

@@ -149,8 +149,8 @@ impl<M: Machine, T: Copy, S: Shaped> Tile<M, T, S> {
     #[inline(always)]
     pub unsafe fn own(&self) -> Held<M, T> {
         let mut rows = Held::<M, T>::new();
-        // SAFETY: the caller's promise.
         unroll!(M, k < Self::ITEMS, {
+            // SAFETY: the caller's promise.
             rows.set(k, unsafe { read::<M, _>(self.slots.add(self.first() as usize + k)) })
         });
         rows
@@ -162,8 +162,8 @@ impl<M: Machine, T: Copy, S: Shaped> Tile<M, T, S> {
     /// No other thread is using them, and those below the length get rows.
     #[inline(always)]
     pub unsafe fn set_own(&self, rows: &Held<M, T>) {
-        // SAFETY: the caller's promise.
         unroll!(M, k < Self::ITEMS, {
+            // SAFETY: the caller's promise.
             unsafe { write::<M, _>(self.slots.add(self.first() as usize + k), rows.get(k)) }
         });
     }

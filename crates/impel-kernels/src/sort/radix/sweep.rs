@@ -10,7 +10,7 @@ use crate::{
     simt::{Kernel, Machine},
     sort::{Held, Key, KeyOf, LANES, Packed, Rows},
     source::Source,
-    tuning::sort::Shaped,
+    tuning::sort::{Shaped, radix_batch},
     unroll, warp,
 };
 use core::{
@@ -18,9 +18,6 @@ use core::{
     ops::Range,
     sync::atomic::{AtomicU32, Ordering::Relaxed},
 };
-
-/// The rows that a thread stores without waiting in between.
-const BATCH: usize = 8;
 
 /// One launch of a pass.
 ///
@@ -63,6 +60,8 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
 {
     const ITEMS: usize = S::SHAPE.items;
     const SPAN: usize = Self::ITEMS * LANES;
+    /// The rows that a thread stores without waiting in between.
+    const BATCH: usize = radix_batch(Self::ITEMS);
     /// Whether the digits of the ordered tile are stored, because its items do not tell them.
     const STORES_DIGITS: bool = !TRUSTED || R::COLUMNS > 1;
     const ROWS_AT: usize = size_of::<Header>() + S::SHAPE.warps * DIGITS * size_of::<u32>();
@@ -233,9 +232,9 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
             let offset = read::<M, usize>(&raw const (*Self::header(m)).offsets[usize::from(digit)]);
             to.unstash::<M>(column, ordered, place, offset.wrapping_add(place));
         };
-        while slot + (((BATCH - 1) * LANES) as u32) < len {
-            unroll!(M, k < BATCH, { store(first + slot as usize + k * LANES) });
-            slot += (BATCH * LANES) as u32;
+        while slot + (((Self::BATCH - 1) * LANES) as u32) < len {
+            unroll!(M, k < Self::BATCH, { store(first + slot as usize + k * LANES) });
+            slot += (Self::BATCH * LANES) as u32;
         }
         while slot < len {
             store(first + slot as usize);
