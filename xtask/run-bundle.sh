@@ -62,7 +62,11 @@ case $what in
         [ $# -gt 0 ] || programs+=("$here"/questions/*)
         # Some tests make the driver refuse a call on purpose.
         wrapper=(compute-sanitizer --tool "$what" --error-exitcode 1 --report-api-errors no --print-limit 10)
-        export IMPEL_TEST_SMALL=1
+        # Copying items to the host copies their padding, which nothing has written.
+        [ "$what" != initcheck ] || wrapper+=(--check-api-memory-access no)
+        # A program may have only ignored tests, and racecheck loses track of launches from several threads.
+        wrapper+=(--require-cuda-init no)
+        export IMPEL_TEST_SMALL=1 RUST_TEST_THREADS=1
         ;;
     *) usage ;;
 esac

@@ -141,7 +141,7 @@ fn unrolled_tiles_stay_in_registers_and_move_in_wide_accesses() {
         m.sync_block();
     });
     image.is_lean().has("ld.global.v4", 40).has("ld.global", 40).has("st.shared.v4", 40).has("bra", 0);
-    image.has("+2048]", 2).has("fma", 0).has("mul.rn.f32", 60).has("bar.sync", 1).has(".shared .align 128", 1);
+    image.has("+2048]", 2).has("fma", 0).has("mul.rn.f32", 60).has("barrier.sync", 1).has(".shared .align 128", 1);
 }
 
 #[test]
@@ -159,15 +159,27 @@ fn a_thread_number_has_a_range() {
     .has("trap", 0);
 }
 
+/// Lanes in another copy of a shuffle may be waiting for it.
 #[test]
-fn only_shuffles_that_are_used_remain() {
+fn a_shuffle_stays_even_if_its_result_is_unused() {
     let image = kernel!(|m: M, data, _| {
         let word = Word::new(*data);
         m.shuffle(word, 3);
         *data = M::freeze(m.shuffle_down(m.shuffle_up(word, 1), 2)) ^ m.ballot(m.lane() == 3);
         m.sync_warp();
     });
-    image.is_lean().has("shfl.sync.idx", 0).has("shfl.sync.up", 1).has("shfl.sync.down", 1).has("ballot", 1);
+    image.is_lean().has("shfl.sync.up", 1).has("shfl.sync.down", 1).has("ballot", 1);
+    // One more gives every kernel its warp's number.
+    image.has("shfl.sync.idx", 2);
+}
+
+#[test]
+fn votes_on_failure_go_only_if_all_are_idle() {
+    let image = kernel!(|m: M, data, _| {
+        let failed = if *data == 7 { m.any_failed(true) } else { m.any_failed(false) };
+        *data = u32::from(failed) + u32::from(m.any_failed(false));
+    });
+    assert!(image.ptx.matches("vote.sync.any").count() >= 2, "{}", image.ptx);
 }
 
 #[test]
@@ -214,7 +226,7 @@ fn a_kernel_without_bytes_has_no_parameter() {
             m.sync_block();
         }
     }
-    image(Empty).has(".param", 0).has("bar.sync", 1);
+    image(Empty).has(".param", 0).has("barrier.sync", 1);
 }
 
 #[test]

@@ -98,13 +98,16 @@ pub struct Cpu<'a> {
 /// What a caught panic said.
 pub fn panic_message(payload: Box<dyn Any + Send>) -> String {
     let text = payload.downcast_ref::<&str>().copied().or_else(|| payload.downcast_ref::<String>().map(String::as_str));
-    text.unwrap_or("its payload is no string").to_owned()
+    let message = text.unwrap_or("its payload is no string").to_owned();
+    // Its destructor is user code too, and a second panic would leave later blocks waiting for this one.
+    let _ = catch_unwind(AssertUnwindSafe(|| drop(payload))).map_err(std::mem::forget);
+    message
 }
 
 #[cold]
 fn record(panics: &Panics, payload: Box<dyn Any + Send>) -> PanicSite {
-    let mut panics = lock(panics);
-    panics.push(panic_message(payload));
+    let (message, mut panics) = (panic_message(payload), lock(panics));
+    panics.push(message);
     PanicSite::new(panics.len() as u32).unwrap_or(PanicSite::MIN)
 }
 

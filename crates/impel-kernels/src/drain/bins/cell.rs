@@ -109,7 +109,8 @@ unsafe fn locked<M: Machine>(lock: *mut u32, alone: bool, f: impl FnOnce(u32) ->
     loop {
         let state = lock.swap(TAKEN, Acquire);
         if state != TAKEN {
-            return lock.store(f(state), Release);
+            lock.swap(f(state), Release);
+            return;
         }
     }
 }
@@ -211,12 +212,33 @@ impl<T: Copy> Cells<T> {
         // SAFETY: the promise of `new`. The value is used only under its lock, and a state of 1 says that it was written.
         unsafe {
             locked::<M>(&raw mut (*guarded).state, self.alone, |state| {
-                let total = &mut (*guarded).value;
-                total.write(if state == 1 { t.apply(op, total.assume_init(), value) } else { value });
+                let total = if state == 1 { t.apply(op, (*guarded).value.assume_init(), value) } else { value };
+                self.store::<M>(guarded, total);
                 1
             });
         }
         None
+    }
+
+    /// Shared cells are stored by atomic swaps, since `compute-sanitizer` knows no locks and would report a plain store.
+    ///
+    /// # Safety
+    /// The cell is one of these, and its lock is held.
+    #[inline(always)]
+    unsafe fn store<M: Machine>(self, cell: *mut Guarded<T>, value: T) {
+        // SAFETY: the caller's promise. A cell is whole aligned words, which are initialised in the zeroed copy.
+        unsafe {
+            if self.alone {
+                (*cell).value.write(value);
+                return;
+            }
+            let mut copy = MaybeUninit::<Guarded<T>>::zeroed();
+            (*copy.as_mut_ptr()).value.write(value);
+            unroll!(M, word < size_of::<Guarded<T>>() / 4 - 1, {
+                let bits = copy.as_ptr().cast::<u32>().add(1 + word).read();
+                AtomicU32::from_ptr(cell.cast::<u32>().add(1 + word)).swap(bits, Relaxed);
+            });
+        }
     }
 
     /// Tries once to join each item into its cell, if it has one, and removes those that got in. A CPU does not try.
