@@ -286,11 +286,16 @@ pub struct Target<T> {
 }
 
 impl<T: Copy> Target<T> {
-    /// Whether its values are no aligned words.
+    /// Whether its values are no aligned words. A GPU swaps a smaller value as the whole word round it, which must not
+    /// reach outside the buffer.
     #[inline(always)]
     pub fn needs_locks(values: Slice<T>) -> bool {
-        !matches!(size_of::<T>(), 1 | 2 | 4 | 8)
-            || (align_of::<T>() < size_of::<T>() && !values.start.addr().is_multiple_of(size_of::<T>()))
+        let (start, size) = (values.start.addr(), size_of::<T>());
+        match size {
+            1 | 2 => !start.is_multiple_of(4) || !(values.len * size).is_multiple_of(4),
+            4 | 8 => align_of::<T>() < size && !start.is_multiple_of(size),
+            _ => true,
+        }
     }
 
     /// Joins a value into a bin.

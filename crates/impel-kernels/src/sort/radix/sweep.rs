@@ -296,6 +296,8 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
                 _ if len == full => self.count(t, &rows, full),
                 _ => self.count(t, &rows, len),
             };
+            // Loaded again, so that only one column at a time is in registers, whichever holds the key.
+            let rows = if R::COLUMNS > 1 { Self::load(m, from, first, len) } else { rows };
             m.sync_block();
             let digit_places = self.place_digits(m, tile_len.next_multiple_of(full) - tile_len);
             m.sync_block();
