@@ -49,6 +49,7 @@ done
 
 jobs=$(nproc)
 wrapper=()
+skipped=()
 case $what in
     tests) programs=("$here"/tests/*) ;;
     ignored)
@@ -64,8 +65,10 @@ case $what in
         wrapper=(compute-sanitizer --tool "$what" --error-exitcode 1 --report-api-errors no --print-limit 10)
         # Copying items to the host copies their padding, which nothing has written.
         [ "$what" != initcheck ] || wrapper+=(--check-api-memory-access no)
-        # A program may have only ignored tests, and racecheck loses track of launches from several threads.
+        # A program may have only ignored tests.
         wrapper+=(--require-cuda-init no)
+        # Racecheck loses track of launches from several threads, or hangs.
+        [ "$what" != racecheck ] || skipped=(--skip threads)
         export IMPEL_TEST_SMALL=1 RUST_TEST_THREADS=1
         ;;
     *) usage ;;
@@ -89,7 +92,11 @@ trap 'rm -rf "$logs"' EXIT
 run_one() {
     local program=$1 name=${1##*/} start=$SECONDS verdict=ok
     shift
-    if [ ${#wrapper[@]} -gt 0 ] && [[ $program == "$here"/questions/* ]]; then set -- --size small; fi
+    if [ ${#wrapper[@]} -gt 0 ] && [[ $program == "$here"/questions/* ]]; then
+        set -- --size small
+    else
+        set -- "$@" "${skipped[@]}"
+    fi
     timeout --kill-after 5 "${IMPEL_TIMEOUT:-120}" "${wrapper[@]}" "$program" "$@" >"$logs/$name.log" 2>&1
     case $? in
         0) ;;

@@ -17,7 +17,7 @@ impel::kernels!();
 const SAMPLES: usize = 1000;
 
 /// How far a transcendental function may be from the host's, in units in the last place.
-const MAX_ULPS: u128 = 8;
+const MAX_ULPS: u128 = 4;
 
 fn run<T: Element, U: Element>(
     target: &Target,
