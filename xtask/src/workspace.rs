@@ -45,7 +45,7 @@ impl Workspace {
         Ok(self.sh.create_dir(folder)?)
     }
 
-    /// The crates that go to crates.io.
+    /// The crates that are published.
     pub fn published(&self) -> impl Iterator<Item = &Package> {
         self.metadata.packages.iter().filter(|package| package.publish.is_none())
     }

@@ -110,6 +110,34 @@ impl<I: IndexedDeviceIterator, C: Context> IndexedDeviceIterator for Lending<I, 
 /// A pipeline whose next closure takes buffers as its last argument: see [`DeviceIterator::with`].
 ///
 /// Each method is the one of the same name on any pipeline. The buffers are never part of the item.
+///
+/// ```
+/// # use impel::prelude::*;
+/// # let device = Device::cpu();
+/// // The items are indices of `weight`, in the order of their weights.
+/// let weight = device.upload(&[30, 10, 20, 40])?;
+/// let (ids, more) = (device.upload(&[1usize, 0])?, device.upload(&[2usize, 3])?);
+/// let with_weight = || ids.iter().with(&weight);
+/// let heavier = |a: usize, b: usize, weight: &[i32]| if weight[b] > weight[a] { b } else { a };
+///
+/// assert_eq!(with_weight().reduce(heavier)?, Some(0));
+/// assert_eq!(with_weight().inclusive_scan(heavier).collect()?.to_vec()?, [1, 0]);
+/// assert_eq!(with_weight().exclusive_scan(2, heavier).collect()?.to_vec()?, [2, 2]);
+/// assert_eq!(with_weight().expand(|id, weight| 0..weight[id]).count()?, 40);
+/// assert_eq!(with_weight().filter_map(|id, weight| weight.get(id + 3).copied()).sum()?, 40);
+/// assert_eq!(with_weight().position_first(|id, weight| weight[id] > 15)?, Some(1));
+/// assert!(with_weight().any(|id, weight| weight[id] == 10)? && !with_weight().all(|id, weight| weight[id] == 10)?);
+///
+/// let merged = with_weight().ordered_by(|&a, &b, weight| weight[a].cmp(&weight[b])).merge(&more).collect()?;
+/// assert_eq!(merged.to_vec()?, [1, 2, 0, 3]);
+/// let places = with_weight().partition_point_in(&more, |&other, &id, weight| weight[other] < weight[id]);
+/// assert_eq!(places.collect()?.to_vec()?, [0, 1]);
+///
+/// let mut heaviest = device.upload(&[2usize])?;
+/// ids.iter().map(|id| (0, id)).with(&weight).scatter_reduce_into(&mut heaviest, heavier)?;
+/// assert_eq!(heaviest.get(0)?, 0);
+/// # Ok::<(), impel::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "`with` does nothing until a closure follows"]
 pub struct With<I, C>(Lending<I, C>);
