@@ -89,6 +89,7 @@ pub fn collect_into<V: Target, F: Feed<Item = V::Item>>(device: &Device, feed: F
         return fill(&mut session, feed, target);
     }
     if const { F::EXACT } {
+        // The old buffer goes first, so that the two need not fit side by side.
         *target = V::with_capacity(device, 0)?;
         *target = V::with_capacity(device, bound)?;
         return fill(&mut session, feed, target);
