@@ -10,6 +10,8 @@ use std::{
 };
 
 const WARM_UPS: usize = 3;
+/// The driver clears the buffers that the run before has freed, which slows the next few milliseconds by a tenth.
+const QUICK_WARM_UP: Duration = Duration::from_millis(20);
 const QUICK_REPEATS: usize = 5;
 
 /// How often to run each piece of work.
@@ -102,7 +104,14 @@ impl Bench<'_> {
         let mut runs = |count: usize| (0..count).map(|_| run()).collect::<Result<Vec<_>>>();
         let folder = match self.effort {
             Effort::Once => return runs(1),
-            Effort::Quick => return runs(1).and_then(|_| runs(QUICK_REPEATS)),
+            Effort::Quick => {
+                runs(1)?;
+                let start = Instant::now();
+                while start.elapsed() < QUICK_WARM_UP {
+                    runs(1)?;
+                }
+                return runs(QUICK_REPEATS);
+            }
             Effort::Criterion(folder) => folder,
         };
         runs(WARM_UPS - 1)?;
