@@ -167,7 +167,7 @@ impl intrinsics::Emulator for Intrinsics {
 
     unsafe fn prefetch(&self, _pointer: *const u8) {}
 
-    unsafe fn load_wide(&self, to: *mut u8, from: *const u8) {
+    unsafe fn load_wide(&self, to: *mut u8, from: *const u8, _streams: bool) {
         check_wide(from, to, false);
         // SAFETY: `from` is live, and the caller vouches for its local.
         unsafe { to.copy_from_nonoverlapping(from, WIDE) }

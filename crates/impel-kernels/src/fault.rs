@@ -6,6 +6,8 @@ use crate::{
 };
 use core::{
     cell::Cell,
+    hint::select_unpredictable,
+    mem::MaybeUninit,
     sync::atomic::{AtomicU32, Ordering::Relaxed},
 };
 
@@ -102,11 +104,16 @@ impl<M: Machine> Thread<M> {
 
     /// Applies an operator to those operands that exist.
     #[inline(always)]
-    pub fn join<T: Copy>(&self, op: &impl Operator<T>, left: Option<T>, right: Option<T>) -> Option<T> {
-        match (left, right) {
-            (Some(left), Some(right)) => Some(self.apply(op, left, right)),
-            (left, None) => left,
-            (None, right) => right,
+    pub fn join<T: Copy, Op: Operator<T>>(&self, op: &Op, left: Option<T>, right: Option<T>) -> Option<T> {
+        // A `match` would give three branches. This gives one, and none for a cheap operator.
+        let ((has_left, left), (has_right, right)) = (split(left.or(Op::NEUTRAL)), split(right.or(Op::NEUTRAL)));
+        let mut value = select_unpredictable(has_left, left, right);
+        // SAFETY: each value is read only if it is there.
+        unsafe {
+            if has_left & has_right {
+                value.write(self.apply(op, left.assume_init(), right.assume_init()));
+            }
+            if has_left | has_right { Some(value.assume_init()) } else { None }
         }
     }
 
@@ -128,5 +135,14 @@ impl<M: Machine> Thread<M> {
                 M::global(report).write(Some(fault));
             }
         }
+    }
+}
+
+/// Whether there is a value, and room that holds it if so.
+#[inline(always)]
+pub fn split<T>(value: Option<T>) -> (bool, MaybeUninit<T>) {
+    match value {
+        Some(value) => (true, MaybeUninit::new(value)),
+        None => (false, MaybeUninit::uninit()),
     }
 }

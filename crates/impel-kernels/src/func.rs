@@ -6,6 +6,9 @@ use crate::simt::Machine;
 pub trait Func<Args>: Copy {
     /// What it returns.
     type Output;
+    /// For an operator of impel's own, a value that changes nothing, which saves tracking which operands exist. Such an
+    /// operator is never applied to segments.
+    const NEUTRAL: Option<Self::Output> = None;
     /// Calls it. The caller provides the guard.
     fn call<M: Machine>(&self, args: Args) -> Self::Output;
 }
@@ -60,6 +63,19 @@ impl<K, V, Op: Operator<V>> Func<((K, V), (K, V))> for OnValues<Op> {
     #[inline(always)]
     fn call<M: Machine>(&self, (left, right): ((K, V), (K, V))) -> (K, V) {
         (left.0, self.0.call::<M>((left.1, right.1)))
+    }
+}
+
+/// Adds two counts.
+#[derive(Clone, Copy)]
+pub struct AddCounts;
+
+impl Func<(usize, usize)> for AddCounts {
+    type Output = usize;
+    const NEUTRAL: Option<usize> = Some(0);
+    #[inline(always)]
+    fn call<M: Machine>(&self, (left, right): (usize, usize)) -> usize {
+        left.wrapping_add(right)
     }
 }
 

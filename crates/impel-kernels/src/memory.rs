@@ -51,15 +51,16 @@ impl<M: Machine, T, S: Shape> Wide<M, T, S> {
     /// Loads a run whose pieces lie `spacing` pieces apart.
     ///
     /// # Safety
-    /// `to` is a local with room for the run, aligned to a piece. `from` [`fits`](Self::fits), and may be read.
+    /// `to` is a local with room for the run, aligned to a piece. `from` [`fits`](Self::fits), and may be read. It
+    /// is device memory if it [`streams`](Machine::load_wide).
     #[inline(always)]
-    pub unsafe fn load(to: *mut T, from: *const T, spacing: usize) {
+    pub unsafe fn load(to: *mut T, from: *const T, spacing: usize, streams: bool) {
         unroll!(M, piece < Self::PIECES, {
             // SAFETY: the caller's promise.
             unsafe {
                 let (to, from) = (to.byte_add(piece * Self::PIECE), from.byte_add(piece * Self::PIECE * spacing));
                 match Self::PIECE {
-                    16 => M::load_wide(to.cast(), from.cast()),
+                    16 => M::load_wide(to.cast(), from.cast(), streams),
                     8 => *to.cast() = read::<M, MaybeUninit<u64>>(from.cast()),
                     _ => *to.cast() = read::<M, MaybeUninit<u32>>(from.cast()),
                 }
@@ -95,7 +96,7 @@ impl<M: Machine, T, S: Shape> Wide<M, T, S> {
         // SAFETY: the caller's promise.
         unsafe {
             if wide {
-                Self::load(to, from, 1);
+                Self::load(to, from, 1, false);
             } else {
                 unroll!(M, k < S::WIDTH, { *to.add(k).cast() = read::<M, MaybeUninit<T>>(from.add(k).cast()) });
             }
@@ -145,7 +146,7 @@ impl<M: Machine, T, S: Shape> Wide<M, T, S> {
         // SAFETY: the same addresses as in `park`.
         unsafe {
             if Self::APPLIES {
-                Self::load(to, round.byte_add(m.lane() * Self::PIECE), M::LANES);
+                Self::load(to, round.byte_add(m.lane() * Self::PIECE), M::LANES, false);
             } else {
                 Self::load_run(to, round.add(m.lane() * S::WIDTH), false);
             }

@@ -96,8 +96,6 @@ pub trait Consumer<T>: Copy {
 /// Shares out the memory of a launch.
 #[derive(Debug)]
 pub struct Layout {
-    /// The threads in a warp.
-    pub lanes: usize,
     /// What the device has room for.
     pub limits: Limits,
     /// The warps in a block.
@@ -172,6 +170,14 @@ impl<M: Machine> Context<M> {
     pub fn stopped(&self) -> bool {
         !self.in_place && self.m.any_failed(self.failed())
     }
+
+    /// Whether the warp goes on after an attempt, which then has `succeeded`.
+    ///
+    /// The vote alone decides where it can. A second test, of one lane's own, would look like divergence to `ptxas`.
+    #[inline(always)]
+    pub fn goes_on(&self, succeeded: bool) -> bool {
+        if self.in_place || M::LANES == 1 { succeeded && !self.stopped() } else { !self.stopped() }
+    }
 }
 
 /// The kernel.
@@ -193,6 +199,8 @@ struct ShapeOf<M, F, C>(PhantomData<(M, F, C)>);
 impl<M: Machine, F: Feed, C: Consumer<F::Item>> Shape for ShapeOf<M, F, C> {
     const WIDTH: usize = tuning::width(&Pass::<F, C>::PROFILE, M::LANES);
     const ROUNDS: usize = tuning::rounds(&Pass::<F, C>::PROFILE, M::LANES);
+    const STREAMS: bool = F::PROFILE.looks_up;
+    const HEAVY: bool = F::PROFILE.keyed;
 }
 
 impl<F: Feed, C: Consumer<F::Item>> Kernel for Pass<F, C> {

@@ -12,6 +12,13 @@ pub trait Shape {
     const WIDTH: usize;
     /// 0 where nothing is loaded ahead.
     const ROUNDS: usize;
+    /// Whether batches are loaded as streams, to leave the cache to the pass's other loads.
+    const STREAMS: bool = false;
+    /// Whether a round takes long, to run and to compile. Then the next batch is prefetched meanwhile, and the items after
+    /// the last whole one go one to a lane, which takes far less code.
+    const HEAVY: bool = false;
+    /// Whether staging only brings the runs into the cache.
+    const PREFETCHES: bool = false;
 }
 
 /// One item for each lane, and nothing loaded ahead.
@@ -20,6 +27,15 @@ pub struct Single;
 impl Shape for Single {
     const WIDTH: usize = 1;
     const ROUNDS: usize = 0;
+}
+
+/// The same runs as `S`, which are only brought into the cache.
+pub struct Ahead<S>(PhantomData<S>);
+
+impl<S: Shape> Shape for Ahead<S> {
+    const WIDTH: usize = S::WIDTH;
+    const ROUNDS: usize = S::ROUNDS;
+    const PREFETCHES: bool = true;
 }
 
 /// Room for a run, aligned for wide copies. The slots past a shape's width are never touched, so they cost nothing.
@@ -58,6 +74,12 @@ impl<T, S: Shape> Run<T, S> {
     #[inline(always)]
     pub fn has(&self, k: usize) -> bool {
         self.present[k]
+    }
+
+    /// For each slot, whether it holds an item.
+    #[inline(always)]
+    pub fn presence(&self) -> [bool; MAX_WIDTH] {
+        self.present
     }
 
     /// Moves the item out of slot `k`.

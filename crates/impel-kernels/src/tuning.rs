@@ -2,7 +2,10 @@
 
 pub mod bins;
 pub mod merge;
+mod profile;
 pub mod sort;
+
+pub use profile::Profile;
 
 use crate::run::MAX_WIDTH;
 
@@ -30,76 +33,6 @@ pub enum Architecture {
     Emulator,
 }
 
-/// All that the table knows of a pass: sizes and kinds of work, never which closures it runs.
-#[derive(Clone, Copy, Debug)]
-pub struct Profile {
-    /// The bytes that are loaded ahead for each item.
-    pub loaded: usize,
-    /// The size of the widest item that is loaded or stored in runs.
-    pub widest: usize,
-    /// The size of the largest item that registers hold.
-    pub largest: usize,
-    /// The shared memory that each item of a span takes until the look-back is done.
-    pub held: usize,
-    /// The shared memory that each item of a batch takes.
-    pub batched: usize,
-    /// Whether tiles are joined by a look-back.
-    pub looks_back: bool,
-    /// Whether each round is reduced across the warp.
-    pub folds: bool,
-    /// Whether each round is packed across the warp.
-    pub packs: bool,
-    /// Whether each warp starts with a search for its span.
-    pub searches: bool,
-    /// Whether neighbouring items must go to neighbouring lanes.
-    pub striped: bool,
-    /// The size of the items that it merges, or 0 if it merges none.
-    pub merged: usize,
-    /// Whether it ends in bins.
-    pub bins: bool,
-}
-
-impl Profile {
-    /// Adds nothing.
-    pub const NONE: Self = Self {
-        loaded: 0,
-        widest: 0,
-        largest: 0,
-        held: 0,
-        batched: 0,
-        looks_back: false,
-        folds: false,
-        packs: false,
-        searches: false,
-        striped: false,
-        merged: 0,
-        bins: false,
-    };
-
-    /// A buffer that is accessed in runs.
-    pub const fn column<T>() -> Self {
-        Self { widest: size_of::<T>(), largest: size_of::<T>(), ..Self::NONE }
-    }
-
-    /// Both in one pass.
-    pub const fn and(self, other: Self) -> Self {
-        Self {
-            loaded: self.loaded + other.loaded,
-            widest: max(self.widest, other.widest),
-            largest: max(self.largest, other.largest),
-            held: self.held + other.held,
-            batched: self.batched + other.batched,
-            looks_back: self.looks_back | other.looks_back,
-            folds: self.folds | other.folds,
-            packs: self.packs | other.packs,
-            searches: self.searches | other.searches,
-            striped: self.striped | other.striped,
-            merged: max(self.merged, other.merged),
-            bins: self.bins | other.bins,
-        }
-    }
-}
-
 const fn max(a: usize, b: usize) -> usize {
     if a > b { a } else { b }
 }
@@ -116,6 +49,13 @@ const fn afford(budget: usize, cost: usize, most: usize) -> usize {
 /// The most warps in a block of a pass.
 pub const MAX_WARPS: usize = 8;
 
+/// The items in a lane's run within a long row. The closure's load for the first brings in the second, and any more would
+/// split the stores to a sector too finely.
+pub const EXPANDED_WIDTH: usize = 2;
+
+/// The most bytes that a lane looks up ahead for one gather.
+pub const GATHERED_BYTES: usize = 64;
+
 /// The items in a lane's run.
 pub const fn width(pass: &Profile, lanes: usize) -> usize {
     // A CPU's compiler does best with a plain loop over single items.
@@ -126,6 +66,7 @@ pub const fn width(pass: &Profile, lanes: usize) -> usize {
     // Work across the warp costs the same for any width, so it takes runs as long as still load at full speed.
     let shuffles = pass.folds || pass.packs;
     let width = match pass.widest {
+        _ if pass.expands => EXPANDED_WIDTH,
         _ if pass.striped => 1,
         _ if pass.bins && pass.held == 0 => bins::width(pass),
         0 if pass.looks_back => 8,
@@ -138,7 +79,7 @@ pub const fn width(pass: &Profile, lanes: usize) -> usize {
 
 /// The rounds that a warp loads at once.
 pub const fn rounds(pass: &Profile, lanes: usize) -> usize {
-    if lanes == 1 || pass.loaded == 0 {
+    if lanes == 1 || pass.loaded == 0 || pass.keyed {
         return 1;
     }
     let width = width(pass, lanes);
@@ -159,9 +100,9 @@ pub const fn rounds(pass: &Profile, lanes: usize) -> usize {
 pub const fn min_blocks(pass: &Profile) -> u32 {
     if pass.largest > 32 {
         1
-    } else if pass.striped && pass.searches && !pass.looks_back {
+    } else if pass.expands && !pass.looks_back {
         6
-    } else if pass.merged > 0 || (pass.held > 0 && pass.loaded > 0) {
+    } else if pass.merged > 0 || ((pass.held > 0 || pass.batched > 0 || pass.keyed) && pass.loaded > 0) {
         4
     } else {
         3
@@ -224,13 +165,17 @@ impl Limits {
                 let (most, pause) = match (pass.held, pass.looks_back, pass.searches) {
                     (0, false, false) => (batch, 0),
                     (0, false, true) => (256, 0),
+                    (0, true, false) if !pass.keyed => ((16 << 10) / pass.loaded.max(4), 0),
                     (0, true, _) => ((32 << 10) / pass.loaded.max(4), 0),
-                    (held, ..) => (block_bytes / warps / held, 2000),
+                    // Pauses act as if rounded up to a power of two. A tile that loads less than it holds is done sooner.
+                    (held, ..) => (block_bytes / warps / held, if 4 * pass.loaded < 3 * held { 1000 } else { 2000 }),
                 };
                 // A small input is spread over the whole GPU, and its few tiles have nobody to make way for.
-                let spread = work / (4 * self.processors * warps);
+                let spread = (work / (4 * self.processors * warps)).next_multiple_of(batch);
                 let span = if work <= 8 * warps * round { round } else { whole_batches(most.min(spread)) };
                 let (pause, poll) = if spread < 2 * most { (0, 0) } else { (pause, 100) };
+                // Warps that share nothing and end at different times make way sooner in small blocks.
+                let warps = if pass.expands && !pass.looks_back && !pass.bins { 2 } else { warps };
                 Tile { warps, span, pause, poll }
             }
         }

@@ -4,7 +4,7 @@
 //! branches, which is still correct, but slow.
 
 use crate::{
-    fault::Thread,
+    fault::{Thread, split},
     func::Operator,
     run::{Run, Shape},
     simt::{Machine, Word},
@@ -54,11 +54,8 @@ pub fn shuffle<M: Machine, T: Copy>(m: M, value: T, from: From) -> T {
 /// The value of another lane, if it has one. `full` says that every lane has, which saves a shuffle.
 #[inline(always)]
 pub fn shuffle_some<M: Machine, T: Copy>(m: M, value: Option<T>, full: bool, from: From) -> Option<T> {
-    let (present, value) = match value {
-        Some(value) => (1u32, MaybeUninit::new(value)),
-        None => (0, MaybeUninit::uninit()),
-    };
-    let present = full || shuffle(m, present, from) != 0;
+    let (present, value) = split(value);
+    let present = full || shuffle(m, u32::from(present), from) != 0;
     let value = shuffle_words(m, value, from);
     // SAFETY: the lane that the words come from had a value.
     if present { Some(unsafe { value.assume_init() }) } else { None }
@@ -77,7 +74,7 @@ pub enum Lanes {
     Full,
     /// Those that have a value.
     Sparse,
-    /// Those of the first so many that have one.
+    /// Those of the first so many that have one. This takes the least code.
     First(usize),
 }
 
@@ -97,29 +94,30 @@ impl Lanes {
     ///
     /// Only rounds of small items are worth unrolling. The driver takes longer to compile a longer kernel.
     #[inline(always)]
-    fn for_each_distance<M: Machine, T>(self, m: M, mut step: impl FnMut(u32)) {
+    fn for_each_distance<M: Machine, T>(self, mut step: impl FnMut(u32)) {
         if matches!((self, size_of::<T>()), (Self::Full, ..=16) | (Self::Sparse, ..=4)) {
             return unroll!(M, bit < M::LANES.ilog2() as usize, { step(1 << bit) });
         }
-        // No block is smaller than a warp, but the compiler does not know that, and so keeps the loop.
-        let (mut distance, count) = (1, self.count::<M>().min(m.threads()) as u32);
-        while distance < count {
+        let mut distance = 1;
+        while distance < self.count::<M>() as u32 {
             step(distance);
             distance *= 2;
+            M::keep_rolled();
         }
     }
 }
 
 /// Joins the values of the lanes. Only lane 0 gets the result.
 #[inline(always)]
-pub fn reduce<M: Machine, T: Copy>(
+pub fn reduce<M: Machine, T: Copy, Op: Operator<T>>(
     t: &Thread<M>,
-    op: &impl Operator<T>,
-    mut value: Option<T>,
+    op: &Op,
+    value: Option<T>,
     lanes: Lanes,
 ) -> Option<T> {
-    lanes.for_each_distance::<M, T>(t.m, |distance| {
-        let right = shuffle_some(t.m, value, matches!(lanes, Lanes::Full), From::Above(distance));
+    let (mut value, full) = (value.or(Op::NEUTRAL), matches!(lanes, Lanes::Full) || Op::NEUTRAL.is_some());
+    lanes.for_each_distance::<M, T>(|distance| {
+        let right = shuffle_some(t.m, value, full, From::Above(distance));
         if t.m.lane() as u32 & (2 * distance - 1) == 0 {
             value = t.join(op, value, right);
         }
@@ -149,18 +147,19 @@ pub fn offsets<M: Machine>(m: M, count: u32, most: usize) -> (u32, u32) {
 /// The running value that reaches this lane from `carry` through the lanes below. It starts afresh at each lane with a
 /// bit in `heads`. Leaves the value after the last lane in `carry`.
 #[inline(always)]
-pub fn scan<M: Machine, T: Copy>(
+pub fn scan<M: Machine, T: Copy, Op: Operator<T>>(
     t: &Thread<M>,
-    op: &impl Operator<T>,
-    mut value: Option<T>,
+    op: &Op,
+    value: Option<T>,
     lanes: Lanes,
     heads: u32,
     carry: &mut Option<T>,
 ) -> Option<T> {
-    let (lane, full) = (t.m.lane() as u32, matches!(lanes, Lanes::Full));
+    let (mut value, full) = (value.or(Op::NEUTRAL), matches!(lanes, Lanes::Full) || Op::NEUTRAL.is_some());
+    let lane = t.m.lane() as u32;
     let heads_so_far = heads << (31 - lane);
     let reach = (heads_so_far | 1 << (31 - lane)).leading_zeros();
-    lanes.for_each_distance::<M, T>(t.m, |distance| {
+    lanes.for_each_distance::<M, T>(|distance| {
         let left = shuffle_some(t.m, value, full, From::Below(distance));
         if reach >= distance {
             value = t.join(op, left, value);
@@ -215,8 +214,15 @@ pub fn scan_round<M: Machine, T: Copy, S: Shape>(
     heads
 }
 
+/// The running value after an item.
 #[inline(always)]
-fn extend<M: Machine, T: Copy>(t: &Thread<M>, op: &impl Operator<T>, running: Option<T>, starts: bool, value: T) -> T {
+pub fn extend<M: Machine, T: Copy>(
+    t: &Thread<M>,
+    op: &impl Operator<T>,
+    running: Option<T>,
+    starts: bool,
+    value: T,
+) -> T {
     match running {
         Some(running) if !starts => t.apply(op, running, value),
         _ => value,

@@ -132,7 +132,9 @@ fn a_panic_outside_a_guard_traps() {
 fn unrolled_tiles_stay_in_registers_and_move_in_wide_accesses() {
     let image = kernel!(|m: M, data, _| {
         let mut tile = [[0f32; 4]; 40];
-        unroll!(M, i < 40, { M::load_wide(tile[i].as_mut_ptr().cast(), data.add((i * 128 + m.thread()) * 4).cast()) });
+        unroll!(M, i < 40, {
+            M::load_wide(tile[i].as_mut_ptr().cast(), data.add((i * 128 + m.thread()) * 4).cast(), i % 2 == 1)
+        });
         unroll!(M, i < 40, {
             unroll!(M, j < i % 4, { tile[i][j] = tile[i][j] * tile[i][j + 1] + 1.0 });
             M::check(data, 4, true);
@@ -140,7 +142,13 @@ fn unrolled_tiles_stay_in_registers_and_move_in_wide_accesses() {
         });
         m.sync_block();
     });
-    image.is_lean().has("ld.global.v4", 40).has("ld.global", 40).has("st.shared.v4", 40).has("bra", 0);
+    image
+        .is_lean()
+        .has("ld.global.v4", 20)
+        .has("ld.global.L1::evict_first.v4", 20)
+        .has("ld.global", 40)
+        .has("st.shared.v4", 40)
+        .has("bra", 0);
     image.has("+2048]", 2).has("fma", 0).has("mul.rn.f32", 60).has("barrier.sync", 1).has(".shared .align 128", 1);
 }
 

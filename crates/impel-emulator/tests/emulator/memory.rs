@@ -55,7 +55,7 @@ fn stray_accesses_are_faults() {
     fails("misaligned", &|_| _ = Words(words.0.wrapping_byte_add(2)).get(0));
     // SAFETY: the emulator stops each of these before it happens.
     unsafe {
-        fails("misaligned", &|_| Gpu::load_wide([0u32; 4].as_mut_ptr().cast(), words.at(1).cast()));
+        fails("misaligned", &|_| Gpu::load_wide([0u32; 4].as_mut_ptr().cast(), words.at(1).cast(), false));
         fails("out of bounds", &|_| Gpu::store_wide(words.at(8).cast(), [0u32; 4].as_ptr().cast()));
         fails("misaligned", &|_| _ = Gpu::peek_pair(words.at(2).cast()));
         fails("wrong memory", &|_| Gpu::post_pair_to_host(words.0.cast(), [1, 2]));

@@ -52,7 +52,7 @@ impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Consumer<T> for Pack<T, K, IN_PL
         self.staged = Region::place(
             &mut layout.shared_bytes,
             layout.warps,
-            Self::padded(SPILL + layout.yields + SPILL, layout.lanes),
+            Self::padded(SPILL + layout.yields + SPILL, layout.limits.lanes()),
         );
     }
 
@@ -104,11 +104,6 @@ impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Packing<'_, T, K, IN_PLACE> {
             Wide::<M, T, Single>::load_run(run.slots(), self.slot(m, slot), Wide::<M, T, Single>::APPLIES);
             run.slots().read()
         }
-    }
-
-    #[inline(always)]
-    fn add(left: usize, right: usize) -> usize {
-        left.wrapping_add(right)
     }
 }
 
@@ -166,12 +161,12 @@ impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Drain<T> for Packing<'_, T, K, I
     fn count_early<M: Machine>(&mut self, cx: &Context<M>, late: bool) {
         let front = self.front + u32::from(late);
         self.counted_front = Some(front);
-        self.pack.relay.post(cx, Carry::open(Some((front + self.count) as usize).filter(|&count| count > 0)));
+        self.pack.relay.post(cx, Carry::open(Some((front + self.count) as usize)));
     }
 
     #[inline(always)]
     fn resolve_early<M: Machine>(&mut self, cx: &Context<M>) {
-        self.pack.relay.resolve_unless_empty(cx, &Self::add);
+        self.pack.relay.resolve_unless_empty(cx);
     }
 
     #[inline(always)]

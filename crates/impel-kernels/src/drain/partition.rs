@@ -2,7 +2,7 @@
 
 use super::{Pack, retain::passes};
 use crate::{
-    func::Func,
+    func::{AddCounts, Func},
     lookback::{Carry, Relay},
     memory::{self, Region},
     pass::{Consumer, Context, Drain, Layout, SPILL},
@@ -58,7 +58,7 @@ impl<T: Copy, F: for<'a> Func<(&'a T,), Output = bool>> Consumer<T> for Partitio
     fn reserve(&mut self, layout: &mut Layout) {
         self.yes.relay.reserve(layout);
         self.no.relay.reserve(layout);
-        let slots = Pack::<T, Discard>::padded(slots(layout.span), layout.lanes);
+        let slots = Pack::<T, Discard>::padded(slots(layout.span), layout.limits.lanes());
         self.staged = Region::place(&mut layout.shared_bytes, layout.warps, slots);
     }
 
@@ -160,8 +160,8 @@ impl<T: Copy, F: for<'a> Func<(&'a T,), Output = bool>> Drain<T> for Partitionin
         yes.relay.post(cx, Carry::open(Some((self.yes.end - self.yes.start) as usize)));
         no.relay.post(cx, Carry::open(Some((self.no.end - self.no.start) as usize)));
         cx.m.sync_block();
-        yes.relay.resolve(cx, &usize::wrapping_add);
-        no.relay.resolve(cx, &usize::wrapping_add);
+        yes.relay.resolve(cx, &AddCounts);
+        no.relay.resolve(cx, &AddCounts);
         cx.m.sync_block();
         self.store(cx, true, yes, self.yes);
         self.store(cx, false, no, self.no);

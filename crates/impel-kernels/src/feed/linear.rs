@@ -2,7 +2,7 @@
 
 use crate::{
     pass::{Context, Drain, Feed, Layout},
-    run::{Run, Shape},
+    run::{Ahead, Run, Shape, Single},
     simt::Machine,
     source::{Source, Uninit},
     tuning::Profile,
@@ -32,27 +32,42 @@ impl<I: Source> Feed for Linear<I> {
     #[inline(always)]
     unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, mut drain: impl Drain<I::Item>) {
         let (round, mut start, mut left) = ((M::LANES * S::WIDTH) as u32, cx.start, (cx.end - cx.start) as u32);
+        let size = S::ROUNDS as u32 * round;
         // Two loops, so that the first is as plain as can be.
         macro_rules! read_batches {
-            ($least:expr, $len:expr, $whole:expr) => {
+            ($shape:ty, $least:expr, $len:expr, $whole:expr) => {
                 while left >= $least && !cx.stopped() {
                     let batch = Batch { start, end: start + $len as usize, whole: $whole };
+                    let prefetch = || {
+                        if $whole && S::HEAVY && M::LANES > 1 && left >= 2 * size {
+                            let first = batch.end + cx.m.lane() * S::WIDTH;
+                            // SAFETY: the next batch lies within the span.
+                            unsafe { self.0.stage::<M, Ahead<S>>(&mut Uninit::uninit(), first, round as isize) }
+                        }
+                    };
                     // SAFETY: the span lies within the source, and is this warp's alone.
                     unsafe {
-                        batch.read::<M, S, I>(
+                        batch.read::<M, $shape, I>(
                             cx,
                             &self.0,
-                            || {},
+                            prefetch,
                             #[inline(always)]
                             |run| drain.accept(cx, run),
                         );
                     }
                     (start, left) = (batch.end, left - $len);
+                    M::keep_rolled();
                 }
             };
         }
-        read_batches!(S::ROUNDS as u32 * round, S::ROUNDS as u32 * round, true);
-        read_batches!(1, round.min(left), false);
+        if const { S::ROUNDS > 0 } {
+            read_batches!(S, size, size, true);
+        }
+        if const { S::HEAVY } {
+            read_batches!(Single, 1, left.min(M::LANES as u32), false);
+        } else {
+            read_batches!(S, 1, round.min(left), false);
+        }
         drain.close(cx);
     }
 }
@@ -110,10 +125,11 @@ impl Batch {
                         Ok(())
                     },
                 );
-                // The second test adds nothing at run time, but shows the compiler that every slot is filled.
-                if cx.stopped() || read.is_none() {
+                if !cx.goes_on(read.is_some()) {
                     return;
                 }
+                // SAFETY: the attempt has filled every slot, which the compiler cannot see through the vote.
+                unroll!(M, k < S::WIDTH, { unsafe { run.assume(k, true) } });
                 run.full = true;
                 accept(run);
             });

@@ -41,6 +41,7 @@ fn apply<M: Machine, S: Shape, In, St: Step<In>>(
     out: &mut Run<St::Out, S>,
 ) -> bool {
     out.full = run.full && St::KEEPS_ALL;
+    let present = run.presence();
     let done = cx.attempt(
         #[inline(always)]
         || {
@@ -53,8 +54,12 @@ fn apply<M: Machine, S: Shape, In, St: Step<In>>(
             Ok(())
         },
     );
-    // The second test adds nothing at run time, but shows the compiler which slots are filled.
-    !cx.stopped() && done.is_some()
+    let goes_on = cx.goes_on(done.is_some());
+    if goes_on && St::KEEPS_ALL {
+        // SAFETY: the attempt has filled the same slots, which the compiler cannot see through the vote.
+        unroll!(M, k < S::WIDTH, { unsafe { out.assume(k, present[k]) } });
+    }
+    goes_on
 }
 
 impl<In, St: Step<In>, D: Drain<St::Out>> Drain<In> for Stepping<'_, St, D> {

@@ -36,23 +36,29 @@ impl<T: Copy> Chain<T> {
 
     pub fn reserve(&mut self, layout: &mut Layout) {
         self.seeds = layout.state_bytes.next_multiple_of(128);
-        self.tiles = self.group_slot(layout.tiles.div_ceil(GROUP));
-        layout.state_bytes = self.tile_slot(layout.tiles);
+        self.tiles = self.group_slot(layout.tiles.div_ceil(GROUP) as u32);
+        layout.state_bytes = self.tile_slot(layout.tiles as u32);
     }
 
     #[inline(always)]
     fn seed_slot(&self, epoch: u32) -> usize {
-        self.seeds + epoch as usize % 2 * Self::GROUP_BYTES
+        self.upper_slot(epoch % 2)
     }
 
     #[inline(always)]
-    fn group_slot(&self, group: usize) -> usize {
-        self.seeds + (2 + group) * Self::GROUP_BYTES
+    fn group_slot(&self, group: u32) -> usize {
+        self.upper_slot(2 + group)
+    }
+
+    /// One of the slots of seeds and groups.
+    #[inline(always)]
+    fn upper_slot(&self, index: u32) -> usize {
+        self.seeds + index as usize * Self::GROUP_BYTES
     }
 
     #[inline(always)]
-    fn tile_slot(&self, tile: usize) -> usize {
-        self.tiles + tile * Self::TILE_BYTES
+    fn tile_slot(&self, tile: u32) -> usize {
+        self.tiles + tile as usize * Self::TILE_BYTES
     }
 
     #[inline(always)]
@@ -112,7 +118,7 @@ impl<T: Copy> Chain<T> {
         } else {
             self.in_groups(cx, op, summary, wants_prefix)?
         };
-        if cx.m.block() + 1 == cx.m.blocks() {
+        if cx.m.is_last_block() {
             let total = Carry { value: total, closed: true };
             self.post(cx, self.seed_slot(cx.header.epoch), total);
             if cx.m.lane() == 0 && !self.report.is_null() {
@@ -133,9 +139,9 @@ impl<T: Copy> Chain<T> {
         summary: Carry<T>,
         wants_prefix: bool,
     ) -> Option<(Option<T>, Option<T>)> {
-        let (m, tile) = (cx.m, cx.m.block());
-        let (group, rank) = (tile / GROUP, tile % GROUP);
-        let is_last = rank == GROUP - 1 || tile + 1 == m.blocks();
+        let (m, tile) = (cx.m, cx.m.block() as u32);
+        let (group, rank) = (tile / GROUP as u32, tile % GROUP as u32);
+        let is_last = rank == GROUP as u32 - 1 || m.is_last_block();
         if !is_last {
             self.post(cx, self.tile_slot(tile), summary);
             if !wants_prefix {
@@ -161,57 +167,64 @@ impl<T: Copy> Chain<T> {
 
     /// Joins the `count` tiles from `first` on. Each lane polls one, until all from the last closed one on have arrived.
     #[inline(always)]
-    fn wait_for_tiles<M: Machine>(
+    fn wait_for_tiles<M: Machine, Op: Operator<T>>(
         &self,
         cx: &Context<M>,
-        op: &impl Operator<T>,
-        first: usize,
-        count: usize,
+        op: &Op,
+        first: u32,
+        count: u32,
     ) -> Carry<T> {
-        let m = cx.m;
-        let mut tile = (m.lane() >= count).then_some(Carry::open(None));
+        let (m, lane) = (cx.m, cx.m.lane() as u32);
+        let mut tile = (lane >= count).then_some(Carry::open(None));
         let closed = loop {
             if tile.is_none() {
-                tile = self.peek(cx, self.tile_slot(first + m.lane()), cx.header.epoch);
+                tile = self.peek(cx, self.tile_slot(first + lane), cx.header.epoch);
             }
             let closed = m.ballot(is_closed(tile));
             if m.ballot(tile.is_none()) >> (closed | 1).ilog2() == 0 {
                 break closed;
             }
             m.sleep(cx.header.poll);
+            M::keep_rolled();
         };
-        let value = tile.and_then(|tile| tile.value).filter(|_| m.lane() as u32 >= (closed | 1).ilog2());
-        let value = warp::reduce(cx, op, value, Lanes::First(count));
-        Carry { value: warp::shuffle_some(m, value, false, From::Lane(0)), closed: closed != 0 }
+        let value = tile.and_then(|tile| tile.value).filter(|_| lane >= (closed | 1).ilog2());
+        let value = warp::reduce(cx, op, value, Lanes::First(count as usize));
+        Carry { value: warp::shuffle_some(m, value, Op::NEUTRAL.is_some(), From::Lane(0)), closed: closed != 0 }
     }
 
     /// The running value before a group. Lane `i` polls the group `i + 1` before it, until a total and all groups after
     /// it have arrived. The seed stands before the first group.
     #[inline(always)]
-    fn wait_for_groups<M: Machine>(&self, cx: &Context<M>, op: &impl Operator<T>, group: usize) -> Option<T> {
+    fn wait_for_groups<M: Machine, Op: Operator<T>>(&self, cx: &Context<M>, op: &Op, group: u32) -> Option<T> {
         let (m, epoch) = (cx.m, cx.header.epoch);
-        let (slot, epoch) = match group.checked_sub(m.lane() + 1) {
-            Some(earlier) => (self.group_slot(earlier), epoch),
-            None => (self.seed_slot(epoch - 1), epoch - 1),
-        };
-        let mut seen = (m.lane() >= group && !cx.header.continues).then_some(Carry { value: None, closed: true });
+        let is_seed = m.lane() as u32 >= group;
+        let epoch = epoch - u32::from(is_seed);
+        let slot = self.upper_slot(if is_seed { epoch % 2 } else { 2 + group - 1 - m.lane() as u32 });
+        let mut seen = (is_seed && !cx.header.continues).then_some(Carry { value: None, closed: true });
         let mut polls = seen.is_none();
         let nearest = loop {
             if polls {
                 seen = self.peek(cx, slot, epoch);
             }
             let closed = m.ballot(is_closed(seen));
-            if closed.trailing_zeros() < m.ballot(seen.is_none()).trailing_zeros() {
+            let missing = m.ballot(seen.is_none());
+            // Whether a total lies nearer than any group that is missing.
+            if closed & (missing ^ missing.wrapping_sub(1)) != 0 {
                 break closed.trailing_zeros();
             }
             // No lane asks again for what it has, unless it may be the one to find a total.
             polls = closed == 0 || seen.is_none() && warp::below(m, closed) == 0;
             m.sleep(cx.header.poll);
+            M::keep_rolled();
         };
-        let value = seen.and_then(|group| group.value);
-        (0..nearest + 1)
-            .rev()
-            .fold(None, |far, lane| cx.join(op, far, warp::shuffle_some(m, value, false, From::Lane(lane))))
+        let value = seen.and_then(|group| group.value).or(Op::NEUTRAL);
+        let (mut far, mut lane) = (Op::NEUTRAL, nearest + 1);
+        while lane > 0 {
+            lane -= 1;
+            far = cx.join(op, far, warp::shuffle_some(m, value, Op::NEUTRAL.is_some(), From::Lane(lane)));
+            M::keep_rolled();
+        }
+        far
     }
 
     /// The same for a CPU, whose few tiles in flight need no groups.
@@ -223,11 +236,11 @@ impl<T: Copy> Chain<T> {
         summary: Carry<T>,
         wants_prefix: bool,
     ) -> Option<(Option<T>, Option<T>)> {
-        let tile = cx.m.block();
+        let tile = cx.m.block() as u32;
         let posted = summary.closed || !wants_prefix;
         if posted {
             self.post(cx, self.tile_slot(tile), summary);
-            if !wants_prefix && tile + 1 < cx.m.blocks() {
+            if !wants_prefix && !cx.m.is_last_block() {
                 return None;
             }
         }

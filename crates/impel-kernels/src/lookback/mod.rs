@@ -6,7 +6,7 @@ mod chain;
 pub mod slot;
 
 use crate::{
-    func::Operator,
+    func::{AddCounts, Operator},
     memory::{self, Region},
     pass::{Context, Layout},
     simt::Machine,
@@ -89,14 +89,6 @@ impl<T: Copy> Relay<T> {
         }
     }
 
-    /// Like `resolve`, but a GPU's tile with no value does not wait, and has no prefix to take.
-    #[inline(always)]
-    pub fn resolve_unless_empty<M: Machine>(&self, cx: &Context<M>, op: &impl Operator<T>) {
-        if cx.m.warp() == self.resolver as usize {
-            self.look_back(cx, op, |has_value| has_value || M::LANES == 1);
-        }
-    }
-
     /// In place of `resolve`, makes only the pass's total, so few tiles wait. One thread of the pass gets it.
     #[inline(always)]
     pub fn total<M: Machine>(&self, cx: &Context<M>, op: &impl Operator<T>) -> Option<Option<T>> {
@@ -104,23 +96,23 @@ impl<T: Copy> Relay<T> {
             return None;
         }
         let total = self.look_back(cx, op, |_| false);
-        (cx.header.finishes && cx.m.block() + 1 == cx.m.blocks() && cx.m.lane() == 0).then_some(total)
+        (cx.header.finishes && cx.m.is_last_block() && cx.m.lane() == 0).then_some(total)
     }
 
     #[inline(always)]
-    fn look_back<M: Machine>(
+    fn look_back<M: Machine, Op: Operator<T>>(
         &self,
         cx: &Context<M>,
-        op: &impl Operator<T>,
-        wants_prefix: impl Fn(bool) -> bool,
+        op: &Op,
+        wants_prefix: impl Fn(Option<T>) -> bool,
     ) -> Option<T> {
         let m = cx.m;
         let (slot, has_slot) = (self.warps.of_warp(m, m.lane()), m.lane() < m.warps());
         // SAFETY: every warp posted before the barrier.
         let summary = if has_slot { unsafe { memory::read::<M, _>(slot) } } else { Carry::open(None) };
-        let (heads, mut total) = (m.ballot(summary.closed), None);
+        let (heads, mut total) = (if Op::NEUTRAL.is_some() { 0 } else { m.ballot(summary.closed) }, None);
         let in_tile = warp::scan(cx, op, summary.value, Lanes::First(m.warps()), heads, &mut total);
-        let wants_prefix = wants_prefix(total.is_some());
+        let wants_prefix = wants_prefix(total);
         let outside = self.chain.exchange(cx, op, Carry { value: total, closed: heads != 0 }, wants_prefix);
         if wants_prefix && has_slot {
             let in_tile = Carry { value: in_tile, closed: warp::below(m, heads) != 0 };
@@ -145,5 +137,15 @@ impl<T: Copy> Relay<T> {
         self.resolve(cx, op);
         cx.m.sync_block();
         self.take(cx)
+    }
+}
+
+impl Relay<usize> {
+    /// Like `resolve`, but a GPU's tile that counts nothing does not wait, and has no prefix to take.
+    #[inline(always)]
+    pub fn resolve_unless_empty<M: Machine>(&self, cx: &Context<M>) {
+        if cx.m.warp() == self.resolver as usize {
+            self.look_back(cx, &AddCounts, |count| count != Some(0) || M::LANES == 1);
+        }
     }
 }

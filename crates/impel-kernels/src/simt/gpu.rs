@@ -174,6 +174,10 @@ impl Machine for Gpu {
         intrinsics::unroll()
     }
     #[inline(always)]
+    fn keep_rolled() {
+        intrinsics::keep_rolled()
+    }
+    #[inline(always)]
     fn freeze(word: Word) -> u32 {
         call!(freeze(word))
     }
@@ -190,9 +194,9 @@ impl Machine for Gpu {
         call!(prefetch(pointer.cast()))
     }
     #[inline(always)]
-    unsafe fn load_wide(to: *mut u8, from: *const u8) {
+    unsafe fn load_wide(to: *mut u8, from: *const u8, streams: bool) {
         // SAFETY: the caller's promise.
-        unsafe { intrinsics::load_wide(to, from) }
+        unsafe { intrinsics::load_wide(to, from, streams) }
     }
     #[inline(always)]
     unsafe fn store_wide(to: *mut u8, from: *const u8) {

@@ -64,7 +64,7 @@ intrinsics! {
     fn global(pointer: *mut u8) -> *mut u8;
     fn check(pointer: *const u8, bytes: usize, align: usize, write: bool);
     fn prefetch(pointer: *const u8);
-    fn load_wide(to: *mut u8, from: *const u8);
+    fn load_wide(to: *mut u8, from: *const u8, streams: bool);
     fn store_wide(to: *mut u8, from: *const u8);
     fn peek(from: *const u32) -> u32;
     fn post(to: *mut u32, value: u32);
@@ -89,5 +89,6 @@ markers! {
     /// The caller is a kernel's entry. `name` is the kernel's type name.
     fn kernel(id: u64, size: usize, align: usize, max_threads: u32, min_blocks: u32, name: *const u8, name_len: usize);
     fn unroll();
+    fn keep_rolled();
     fn may_fail();
 }

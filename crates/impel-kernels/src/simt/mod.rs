@@ -77,6 +77,12 @@ pub trait Machine: Copy {
         self.threads() / Self::LANES
     }
 
+    /// Whether no block of the grid comes after this one.
+    #[inline(always)]
+    fn is_last_block(self) -> bool {
+        self.block() as u32 + 1 == self.blocks() as u32
+    }
+
     /// Waits for the block, and orders its threads' memory accesses.
     #[track_caller]
     fn sync_block(self);
@@ -104,6 +110,12 @@ pub trait Machine: Copy {
     fn any(self, vote: bool) -> bool {
         self.ballot(vote) != 0
     }
+    /// Shows `ptxas` that a condition is the same in all lanes. Where it cannot tell, it guards each later shuffle against
+    /// divergence, which slows the kernel and nearly doubles its code.
+    #[inline(always)]
+    fn agreed(self, condition: bool) -> bool {
+        self.any(condition)
+    }
     /// Whether any lane has failed. Costs nothing in a kernel where every such vote is a constant `false`.
     fn any_failed(self, failed: bool) -> bool;
 
@@ -116,6 +128,8 @@ pub trait Machine: Copy {
     fn may_fail();
     /// Ends each turn of an [`unroll!`] loop.
     fn unroll();
+    /// Ends each turn of a loop that must not be unrolled, since the driver takes longer to compile a longer kernel.
+    fn keep_rolled();
     /// Gives padding an arbitrary but fixed value.
     fn freeze(word: Word) -> u32;
     /// Vouches that a pointer from the kernel's argument is device memory. Every access starts from such a pointer.
@@ -125,11 +139,12 @@ pub trait Machine: Copy {
     /// Starts to bring an address of device memory into the cache.
     fn prefetch<T>(pointer: *const T);
 
-    /// Copies 16 bytes from device or shared memory into a local with one instruction.
+    /// Copies 16 bytes from device or shared memory into a local with one instruction. If it `streams`, the cache drops
+    /// them first.
     ///
     /// # Safety
-    /// Both are valid for 16 bytes; `from` is aligned to 16 and `to` to 4.
-    unsafe fn load_wide(to: *mut u8, from: *const u8);
+    /// Both are valid for 16 bytes; `from` is aligned to 16 and `to` to 4. Only device memory streams.
+    unsafe fn load_wide(to: *mut u8, from: *const u8, streams: bool);
     /// Copies 16 bytes from a local into device or shared memory with one instruction.
     ///
     /// # Safety

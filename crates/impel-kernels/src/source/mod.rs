@@ -30,6 +30,8 @@ pub trait Source: Copy {
     type Staged: Uninit;
     /// What it adds to a pass.
     const PROFILE: Profile;
+    /// Whether it only copies items: it runs no closure and finds no fault, so it may be read early, again and unguarded.
+    const PLAIN: bool = false;
 
     /// How many items it has.
     fn len(&self) -> usize;
@@ -117,6 +119,7 @@ macro_rules! zip {
             type Item = ($($type::Item,)*);
             type Staged = ($($type::Staged,)*);
             const PROFILE: Profile = Profile { largest: size_of::<Self::Item>(), ..Profile::NONE }$(.and($type::PROFILE))*;
+            const PLAIN: bool = $($type::PLAIN)&&*;
 
             #[inline(always)]
             fn len(&self) -> usize {

@@ -17,6 +17,7 @@ impl<I: Source> Source for Window<I> {
     type Item = I::Item;
     type Staged = I::Staged;
     const PROFILE: Profile = I::PROFILE;
+    const PLAIN: bool = I::PLAIN;
 
     #[inline(always)]
     fn len(&self) -> usize {
@@ -49,6 +50,7 @@ impl<I: Source> Source for Rev<I> {
     type Item = I::Item;
     type Staged = I::Staged;
     const PROFILE: Profile = I::PROFILE;
+    const PLAIN: bool = I::PLAIN;
 
     #[inline(always)]
     fn len(&self) -> usize {

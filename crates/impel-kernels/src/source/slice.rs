@@ -22,6 +22,24 @@ impl<T> Uninit for Registers<T> {
     }
 }
 
+impl<T> Registers<T> {
+    /// # Safety
+    /// There is room for the slot.
+    #[inline(always)]
+    pub(super) unsafe fn set(&mut self, slot: usize, item: T) {
+        // SAFETY: the caller's promise.
+        unsafe { (&raw mut *self).cast::<T>().add(slot).write(item) }
+    }
+
+    /// # Safety
+    /// The slot is filled, with an item that may be copied.
+    #[inline(always)]
+    pub(super) unsafe fn get(&self, slot: usize) -> T {
+        // SAFETY: the caller's promise.
+        unsafe { (&raw const *self).cast::<T>().add(slot).read() }
+    }
+}
+
 /// The items of a buffer, by value. It is also the sink that writes them.
 #[derive(Clone, Copy)]
 pub struct Slice<T> {
@@ -52,6 +70,7 @@ impl<T: Copy> Source for Slice<T> {
     type Item = T;
     type Staged = Registers<T>;
     const PROFILE: Profile = Profile { loaded: size_of::<T>(), ..Profile::column::<T>() };
+    const PLAIN: bool = true;
 
     #[inline(always)]
     fn len(&self) -> usize {
@@ -60,23 +79,22 @@ impl<T: Copy> Source for Slice<T> {
 
     #[inline(always)]
     unsafe fn stage<M: Machine, S: Shape>(&self, staged: &mut Registers<T>, first: usize, stride: isize) {
-        if const { Self::stages::<M, S>() } {
-            // SAFETY: the runs are in range, and `stages` says that the registers hold them. The stride is a whole
-            // number of runs, so all are aligned like the first.
-            unsafe {
-                let (to, from) = ((&raw mut *staged).cast::<T>(), self.at::<M>(first));
+        let to = (&raw mut *staged).cast::<T>();
+        // SAFETY: the runs are in range, and `stages` says that the registers hold them. The stride is a whole number of
+        // runs, so all are aligned like the first.
+        unsafe {
+            let from = |round: usize| self.at::<M>(first).offset(round as isize * stride);
+            if const { S::PREFETCHES } {
+                unroll!(M, round < S::ROUNDS, { M::prefetch(from(round)) });
+            } else if const { Self::stages::<M, S>() } {
                 // One branch round all the loads, so that none waits for another.
-                if Wide::<M, T, S>::fits(from) {
+                if Wide::<M, T, S>::fits(from(0)) {
                     unroll!(M, round < S::ROUNDS, {
-                        Wide::<M, T, S>::load_run(to.add(round * S::WIDTH), from.offset(round as isize * stride), true);
+                        Wide::<M, T, S>::load(to.add(round * S::WIDTH), from(round), 1, S::STREAMS);
                     });
                 } else {
                     unroll!(M, round < S::ROUNDS, {
-                        Wide::<M, T, S>::load_run(
-                            to.add(round * S::WIDTH),
-                            from.offset(round as isize * stride),
-                            false,
-                        );
+                        Wide::<M, T, S>::load_run(to.add(round * S::WIDTH), from(round), false);
                     });
                 }
             }
@@ -88,7 +106,7 @@ impl<T: Copy> Source for Slice<T> {
         // SAFETY: `stage` filled the slot, or the index is in range.
         unsafe {
             Ok(if const { Self::stages::<M, S>() } {
-                (&raw const *staged).cast::<T>().add(slot).read()
+                staged.get(slot)
             } else {
                 memory::read::<M, T>(self.at::<M>(index))
             })

@@ -10,7 +10,7 @@ declare i32 @impel.threads() speculatable nounwind willreturn memory(none)
 ; Defined after optimisation, which would take them apart.
 declare i1 @impel.any(i1) convergent nounwind willreturn memory(inaccessiblemem: readwrite)
 declare ptr addrspace(1) @impel.global(ptr) speculatable nounwind willreturn memory(none)
-declare <4 x i32> @impel.load_wide(ptr nocapture) nounwind willreturn nosync nofree memory(argmem: read)
+declare <4 x i32> @impel.load_wide(ptr nocapture, i1) nounwind willreturn nosync nofree memory(argmem: read)
 declare void @impel.store_wide(ptr nocapture, <4 x i32>) nounwind willreturn nosync nofree memory(argmem: write)
 declare void @impel.may_fail() nounwind willreturn nosync nofree memory(inaccessiblemem: write)
 
@@ -153,8 +153,8 @@ define void @__impel_prefetch(ptr %pointer) {
 }
 
 ; The local side goes word by word, since only integers split to fit the fields that overlap them.
-define void @__impel_load_wide(ptr %to, ptr %from) {
-  %words = call <4 x i32> @impel.load_wide(ptr %from)
+define void @__impel_load_wide(ptr %to, ptr %from, i1 zeroext %streams) {
+  %words = call <4 x i32> @impel.load_wide(ptr %from, i1 %streams)
   %to0 = getelementptr inbounds i32, ptr %to, i64 0
   %word0 = extractelement <4 x i32> %words, i64 0
   store i32 %word0, ptr %to0

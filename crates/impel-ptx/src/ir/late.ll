@@ -10,9 +10,23 @@ define ptr addrspace(1) @impel.global(ptr %pointer) {
   ret ptr addrspace(1) %global
 }
 
-define <4 x i32> @impel.load_wide(ptr %from) {
+define <4 x i32> @impel.load_wide(ptr %from, i1 %streams) {
+  br i1 %streams, label %streaming, label %plain
+plain:
   %words = load <4 x i32>, ptr %from, align 16
   ret <4 x i32> %words
+streaming:
+  %global = addrspacecast ptr %from to ptr addrspace(1)
+  %four = call { i32, i32, i32, i32 } asm sideeffect "ld.global.L1::evict_first.v4.b32 {$0, $1, $2, $3}, [$4];", "=r,=r,=r,=r,l,~{memory}"(ptr addrspace(1) %global) nounwind
+  %word0 = extractvalue { i32, i32, i32, i32 } %four, 0
+  %words0 = insertelement <4 x i32> poison, i32 %word0, i64 0
+  %word1 = extractvalue { i32, i32, i32, i32 } %four, 1
+  %words1 = insertelement <4 x i32> %words0, i32 %word1, i64 1
+  %word2 = extractvalue { i32, i32, i32, i32 } %four, 2
+  %words2 = insertelement <4 x i32> %words1, i32 %word2, i64 2
+  %word3 = extractvalue { i32, i32, i32, i32 } %four, 3
+  %words3 = insertelement <4 x i32> %words2, i32 %word3, i64 3
+  ret <4 x i32> %words3
 }
 
 define void @impel.store_wide(ptr %to, <4 x i32> %words) {

@@ -182,6 +182,8 @@ impl Machine for Cpu<'_> {
     #[inline(always)]
     fn unroll() {}
     #[inline(always)]
+    fn keep_rolled() {}
+    #[inline(always)]
     #[allow(asm_sub_register)]
     fn freeze(word: Word) -> u32 {
         let frozen: u32;
@@ -200,7 +202,7 @@ impl Machine for Cpu<'_> {
     #[inline(always)]
     fn prefetch<T>(_: *const T) {}
     #[inline(always)]
-    unsafe fn load_wide(to: *mut u8, from: *const u8) {
+    unsafe fn load_wide(to: *mut u8, from: *const u8, _: bool) {
         // SAFETY: the caller's promise.
         unsafe { to.copy_from_nonoverlapping(from, 16) }
     }

@@ -4,7 +4,7 @@ use super::Launcher;
 use crate::{Result, backend::Session};
 use impel_kernels::{
     drain::Fold,
-    func::Operator,
+    func::{AddCounts, Operator},
     lookback::{GROUP, Relay},
     pass::Feed,
     sink::Discard,
@@ -27,7 +27,7 @@ pub fn reduce<T: Copy>(
 /// The number of items.
 pub fn count<F: Feed>(session: &mut Session<'_>, input: F) -> Result<usize> {
     let relay = Relay::reporting_to(session.count_slot());
-    let fold = Fold::<usize, _, _, true> { op: usize::wrapping_add, relay, sink: Discard };
+    let fold = Fold::<usize, _, _, true> { op: AddCounts, relay, sink: Discard };
     super::count(session, Stepped { input, step: Map(one::<F::Item>) }, fold)
 }
 

@@ -19,7 +19,7 @@ use impel_kernels::{
     drain::{Pack, Write},
     pass::{Consumer, Feed, Header, Layout, Pass},
     sink::{Discard, Sink},
-    tuning::{self, Profile},
+    tuning::{self, Profile, Tile},
 };
 
 /// A pass on its way through the work, in one launch or several.
@@ -38,8 +38,7 @@ pub struct Launcher<'s, 'b, F, C> {
 pub struct Plan {
     layout: Layout,
     work: usize,
-    pause: u32,
-    poll: u32,
+    tile: Tile,
     /// The tiles launched so far.
     pub done: usize,
 }
@@ -54,7 +53,6 @@ impl Plan {
         let tile = if limits.lanes() > 1 { backend.overrides.apply(tile, limits.lanes() * width) } else { tile };
         let tiles = work.div_ceil(tile.warps * tile.span).clamp(1, limits.max_tiles(profile));
         let layout = Layout {
-            lanes: limits.lanes(),
             limits: *limits,
             warps: tile.warps,
             span: tile.span,
@@ -66,7 +64,7 @@ impl Plan {
             state_bytes: 0,
             relays: 0,
         };
-        Self { layout, work, pause: tile.pause, poll: tile.poll, done: 0 }
+        Self { layout, work, tile, done: 0 }
     }
 
     /// The units of work in a tile.
@@ -92,7 +90,7 @@ impl Plan {
             )));
         }
         let (states, status) = session.prepare(self.layout.state_bytes)?;
-        let (span, pause, poll) = (self.layout.span, self.pause, self.poll);
+        let Tile { span, pause, poll, .. } = self.tile;
         Ok(Header { first: 0, span, states, epoch: 0, continues: false, finishes: false, pause, poll, status })
     }
 
@@ -151,7 +149,7 @@ pub fn drain(session: &mut Session<'_>, feed: impl Feed) -> Result<()> {
     run(session, feed, Write(Discard))
 }
 
-/// Runs a pass whose consumer reports to the session's count slot, and returns the count.
+/// Runs a pass that reports to the session's count slot, and returns the count.
 pub fn count<F: Feed>(session: &mut Session<'_>, feed: F, consumer: impl Consumer<F::Item>) -> Result<usize> {
     Launcher::new(session, feed, consumer)?.launch_all()?;
     // SAFETY: only counts are reported there.

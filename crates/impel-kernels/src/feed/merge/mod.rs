@@ -165,9 +165,9 @@ where
     fn reserve(&mut self, layout: &mut Layout) {
         if !R::yields(true, false) && !R::yields(false, true) {
             // Each item takes two units. A lane's last pair may end one unit late.
-            layout.yields = (layout.span + layout.lanes).div_ceil(2).min(layout.span);
+            layout.yields = (layout.span + layout.limits.lanes()).div_ceil(2).min(layout.span);
         }
-        if layout.lanes > 1 {
+        if layout.limits.lanes() > 1 {
             self.room = Room::place(layout);
         }
     }

@@ -1,0 +1,85 @@
+//! The key to the tuning table.
+
+use super::max;
+
+/// All that the table knows of a pass: sizes and kinds of work, never which closures it runs.
+#[derive(Clone, Copy, Debug)]
+pub struct Profile {
+    /// The bytes that are loaded ahead for each item.
+    pub loaded: usize,
+    /// The size of the widest item that is loaded or stored in runs.
+    pub widest: usize,
+    /// The size of the largest item that registers hold.
+    pub largest: usize,
+    /// The shared memory that each item of a span takes until the look-back is done.
+    pub held: usize,
+    /// The shared memory that each item of a batch takes.
+    pub batched: usize,
+    /// Whether tiles are joined by a look-back.
+    pub looks_back: bool,
+    /// Whether each round is reduced across the warp.
+    pub folds: bool,
+    /// Whether each round is packed across the warp.
+    pub packs: bool,
+    /// Whether it reduces by key. A round of that is much code, which the driver takes long to compile.
+    pub keyed: bool,
+    /// Whether each warp starts with a search for its span.
+    pub searches: bool,
+    /// Whether it keeps looking things up in a table or in offsets, beside the items that it loads.
+    pub looks_up: bool,
+    /// Whether it expands rows. Its closures then make their own loads.
+    pub expands: bool,
+    /// Whether neighbouring items must go to neighbouring lanes.
+    pub striped: bool,
+    /// The size of the items that it merges, or 0 if it merges none.
+    pub merged: usize,
+    /// Whether it ends in bins.
+    pub bins: bool,
+}
+
+impl Profile {
+    /// Adds nothing.
+    pub const NONE: Self = Self {
+        loaded: 0,
+        widest: 0,
+        largest: 0,
+        held: 0,
+        batched: 0,
+        looks_back: false,
+        folds: false,
+        packs: false,
+        keyed: false,
+        searches: false,
+        looks_up: false,
+        expands: false,
+        striped: false,
+        merged: 0,
+        bins: false,
+    };
+
+    /// A buffer that is accessed in runs.
+    pub const fn column<T>() -> Self {
+        Self { widest: size_of::<T>(), largest: size_of::<T>(), ..Self::NONE }
+    }
+
+    /// Both in one pass.
+    pub const fn and(self, other: Self) -> Self {
+        Self {
+            loaded: self.loaded + other.loaded,
+            widest: max(self.widest, other.widest),
+            largest: max(self.largest, other.largest),
+            held: self.held + other.held,
+            batched: self.batched + other.batched,
+            looks_back: self.looks_back | other.looks_back,
+            folds: self.folds | other.folds,
+            packs: self.packs | other.packs,
+            keyed: self.keyed | other.keyed,
+            searches: self.searches | other.searches,
+            looks_up: self.looks_up | other.looks_up,
+            expands: self.expands | other.expands,
+            striped: self.striped | other.striped,
+            merged: max(self.merged, other.merged),
+            bins: self.bins | other.bins,
+        }
+    }
+}
