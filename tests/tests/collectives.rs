@@ -90,6 +90,34 @@ fn reduce_by_key() {
     });
 }
 
+/// Equal keys that can still be told apart.
+#[derive(Clone, Copy, Debug, Element)]
+struct Tagged {
+    key: u32,
+    tag: usize,
+}
+
+impl PartialEq for Tagged {
+    fn eq(&self, other: &Self) -> bool {
+        self.key == other.key
+    }
+}
+
+#[test]
+fn reduce_by_key_keeps_the_first_key() {
+    everywhere(|device| {
+        for len in device.lengths() {
+            let keys = device.rng().keys(len);
+            let k = device.upload(&keys)?;
+            let runs = k.iter().enumerate().map(|(tag, key)| (Tagged { key, tag }, 1)).reduce_by_key(|a, b| a + b);
+            let found = runs.map(|(first, len)| (first.tag, len)).collect()?;
+            let lengths = keys.chunk_by(u32::eq).map(<[u32]>::len);
+            assert_same(&found.to_vec()?, lengths.scan(0, |end, len| Some((std::mem::replace(end, *end + len), len))));
+        }
+        Ok(())
+    });
+}
+
 #[test]
 fn reduce_by_key_twice() {
     everywhere(|device| {

@@ -1,38 +1,39 @@
 //! Reduces marked segments: a segmented scan that hands on the running value wherever the next segment starts.
 //!
 //! Only the first segment that ends in a span can have begun before it. The others go to the drain at once, so a span
-//! can be long, and that one follows late, after the look-back.
+//! can be long, and that one follows late, after the look-back. A lane's run is treated in the same way: only the first
+//! segment that ends in it waits for the scan across the warp.
 
 use crate::{
-    func::Operator,
+    func::{OnValues, Operator},
     lookback::{Carry, Relay},
     pass::{Context, Drain, Feed, Layout},
     run::{Run, Shape, Single},
     simt::Machine,
     tuning::Profile,
     unroll,
-    warp::{self, From},
+    warp::{self, From, Lanes},
 };
 
-/// The total of each segment of `(starts a segment, value)` items.
+/// The first key and the total of each segment of `(starts a segment, (key, value))` items.
 #[derive(Clone, Copy)]
-pub struct ReduceRuns<I, T, Op> {
+pub struct ReduceRuns<I, K, V, Op> {
     input: I,
-    op: Op,
-    relay: Relay<T>,
+    op: OnValues<Op>,
+    relay: Relay<(K, V)>,
 }
 
-impl<I, T: Copy, Op> ReduceRuns<I, T, Op> {
+impl<I, K: Copy, V: Copy, Op> ReduceRuns<I, K, V, Op> {
     /// The input has no gaps, and its first item starts a segment.
     pub fn new(input: I, op: Op) -> Self {
-        Self { input, op, relay: Relay::silent() }
+        Self { input, op: OnValues(op), relay: Relay::silent() }
     }
 }
 
-impl<I: Feed<Item = (bool, T)>, T: Copy, Op: Operator<T>> Feed for ReduceRuns<I, T, Op> {
-    type Item = T;
+impl<I: Feed<Item = (bool, (K, V))>, K: Copy, V: Copy, Op: Operator<V>> Feed for ReduceRuns<I, K, V, Op> {
+    type Item = (K, V);
     const EXACT: bool = false;
-    const PROFILE: Profile = I::PROFILE.and(Profile { looks_back: true, folds: true, ..Profile::NONE });
+    const PROFILE: Profile = I::PROFILE.and(Profile { looks_back: true, folds: true, keyed: true, ..Profile::NONE });
 
     super::same_extent!();
 
@@ -42,69 +43,113 @@ impl<I: Feed<Item = (bool, T)>, T: Copy, Op: Operator<T>> Feed for ReduceRuns<I,
     }
 
     #[inline(always)]
-    unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, drain: impl Drain<T>) {
-        let reducing = Reducing { op: &self.op, relay: &self.relay, drain, running: Carry::open(None), late: None };
+    unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, drain: impl Drain<(K, V)>) {
+        let reducing =
+            Reducing { op: &self.op, relay: &self.relay, drain, key: None, value: None, closed: false, late: None };
         // SAFETY: the caller's promise.
         unsafe { self.input.run::<M, S>(cx, reducing) }
     }
 }
 
-struct Reducing<'a, T, Op, D> {
-    op: &'a Op,
-    relay: &'a Relay<T>,
+struct Reducing<'a, K, V, Op, D> {
+    op: &'a OnValues<Op>,
+    relay: &'a Relay<(K, V)>,
     drain: D,
-    running: Carry<T>,
+    /// The open segment's first key in the span. Keys take no part in the scan.
+    key: Option<K>,
+    /// Its total so far.
+    value: Option<V>,
+    /// Whether it began in the span.
+    closed: bool,
     /// The total of the items before the span's first head.
-    late: Option<T>,
+    late: Option<(K, V)>,
 }
 
-impl<T: Copy, Op: Operator<T>, D: Drain<T>> Drain<(bool, T)> for Reducing<'_, T, Op, D> {
+/// What a lane finds in its run on its own.
+struct Lane<K, V, S> {
+    /// A bit for each item that starts a segment.
+    heads: u32,
+    /// The total of the values before the first of them.
+    lead: Option<V>,
+    /// In slot `k`, the running value before item `k`.
+    totals: Run<(K, V), S>,
+    /// The running value after the run.
+    last: Option<(K, V)>,
+}
+
+impl<K: Copy, V: Copy, S: Shape> Lane<K, V, S> {
     #[inline(always)]
-    fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, run: Run<(bool, T), S>) {
-        // Slot `k` holds the running value before item `k`, and `ends` has a bit for each that is a segment's total.
-        let (mut totals, mut ends) = (Run::<T, S>::empty(0), 0u32);
-        let heads = warp::scan_round(
-            cx,
-            self.op,
-            &run,
-            true,
-            &mut self.running.value,
-            #[inline(always)]
-            |k, starts, before, _| {
-                totals.set(k, before);
-                ends |= u32::from(starts) << k;
-            },
-        );
-        if heads == 0 {
+    fn fold<M: Machine>(cx: &Context<M>, op: &impl Operator<(K, V)>, run: &Run<(bool, (K, V)), S>) -> Self {
+        let mut lane = Self { heads: 0, lead: None, totals: Run::empty(0), last: None };
+        let mut leads = true;
+        unroll!(M, k < S::WIDTH, {
+            if let Some((starts, item)) = run.get(k) {
+                lane.totals.set(k, lane.last);
+                lane.heads |= u32::from(starts) << k;
+                let after = warp::extend(cx, op, lane.last, starts, item);
+                leads &= !starts;
+                (lane.lead, lane.last) = (if leads { Some(after.1) } else { lane.lead }, Some(after));
+            }
+        });
+        lane
+    }
+}
+
+impl<K: Copy, V: Copy, Op: Operator<V>, D: Drain<(K, V)>> Drain<(bool, (K, V))> for Reducing<'_, K, V, Op, D> {
+    #[inline(always)]
+    fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, run: Run<(bool, (K, V)), S>) {
+        let (m, op) = (cx.m, &self.op.0);
+        let Lane { heads, lead, mut totals, last } = Lane::fold(cx, self.op, &run);
+        let (head_lanes, lanes) = (m.ballot(heads != 0), if run.full { Lanes::Full } else { Lanes::First(M::LANES) });
+        let before = warp::scan(cx, op, last.map(|last| last.1), lanes, head_lanes, &mut self.value);
+        // The last key in the highest of some lanes, or in lane 0.
+        let last_key_of =
+            |lanes: u32| warp::shuffle_some(m, last.map(|last| last.0), run.full, From::Lane((lanes | 1).ilog2()));
+        let (open_key, newest_key) = (self.key, last_key_of(head_lanes));
+        if head_lanes != 0 || open_key.is_none() {
+            self.key = newest_key;
+        }
+        if head_lanes == 0 {
             return;
         }
-        if !self.running.closed {
-            self.running.closed = true;
-            let (first_lane, first_end) = (heads.trailing_zeros(), ends.trailing_zeros());
-            let mut late = totals.get(0);
-            unroll!(M, k < S::WIDTH, { late = if k as u32 == first_end { totals.get(k) } else { late } });
-            self.late = warp::shuffle_some(cx.m, late, false, From::Lane(first_lane));
-            ends &= ends.wrapping_sub(u32::from(cx.m.lane() as u32 == first_lane));
+
+        // The first segment that ends in this lane. The late one takes its key from the look-back, so any will do for it.
+        let lower = warp::below(m, head_lanes);
+        let lower_key = last_key_of(lower);
+        let key = if lower == 0 { open_key.or(newest_key) } else { lower_key };
+        let mut first = if heads != 0 { key.zip(cx.join(op, before, lead)) } else { None };
+        if !m.agreed(self.closed) {
+            self.closed = true;
+            self.late = warp::shuffle_some(m, first, false, From::Lane(head_lanes.trailing_zeros()));
+            first = first.filter(|_| lower != 0);
         }
-        // SAFETY: only the first item of a span has no running value before it, and if it is a head it is the first.
-        unroll!(M, k < S::WIDTH, { unsafe { totals.assume(k, ends >> k & 1 != 0) } });
+
+        // It moves to slot 0. Unless segments are short, no lane has another, and the later stages have less to do.
+        let others = heads & heads.wrapping_sub(1);
+        if S::WIDTH == 1 || !m.any(others != 0) {
+            return self.drain.accept(cx, Run::single(0, first));
+        }
+        // SAFETY: there is a running value before each item but the first.
+        unroll!(M, k < S::WIDTH, { unsafe { totals.assume(k, others >> k & 1 != 0) } });
+        totals.set(0, first);
         self.drain.accept(cx, totals);
     }
 
-    fn prepend<M: Machine>(&mut self, _: &Context<M>, _: Run<(bool, T), Single>) {
+    fn prepend<M: Machine>(&mut self, _: &Context<M>, _: Run<(bool, (K, V)), Single>) {
         unreachable!("segments follow no collective stage")
     }
 
     #[inline(always)]
     fn close<M: Machine>(mut self, cx: &Context<M>) {
+        let running = Carry { value: self.key.zip(self.value), closed: cx.m.agreed(self.closed) };
         // The end of the input ends a segment as a head would.
-        if cx.is_last && self.running.closed {
-            self.drain.accept(cx, Run::single(0, self.running.value.filter(|_| cx.m.lane() == 0)));
+        if cx.is_last && running.closed {
+            self.drain.accept(cx, Run::single(0, running.value.filter(|_| cx.m.lane() == 0)));
         } else if cx.is_last {
-            self.late = self.running.value;
+            self.late = running.value;
         }
-        let late = (cx.start > 0 && (self.running.closed || cx.is_last)).then_some(Late { index: 0, part: self.late });
-        close_segments(cx, self.op, self.relay, self.running, late, self.drain);
+        let late = (cx.start > 0 && (running.closed || cx.is_last)).then_some(Late { index: 0, part: self.late });
+        close_segments(cx, self.op, self.relay, running, late, self.drain);
     }
 }
 

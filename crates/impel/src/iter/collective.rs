@@ -296,12 +296,13 @@ pub(super) fn keyed_runs_with<K: Copy + PartialEq, V: Copy>(
 }
 
 pub(super) fn values_of<K, V>(input: impl Feed<Item = (bool, (K, V))>) -> impl Feed<Item = (bool, V)> {
-    fn value_of<K, V>(pair: (K, V)) -> V {
-        pair.1
-    }
     Stepped { input, step: MapSecond(value_of::<K, V>) }
 }
 
 fn key_of<K, V>(pair: (K, V)) -> K {
     pair.0
+}
+
+pub(super) fn value_of<K, V>(pair: (K, V)) -> V {
+    pair.1
 }

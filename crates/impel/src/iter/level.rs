@@ -15,7 +15,7 @@ use super::{DeviceIterator, IndexedDeviceIterator, collective::keyed_runs};
 use crate::{Element, Result, launch::Binding};
 use impel_kernels::{
     feed::{ReduceRuns, Regroup},
-    func::{OnValues, Operator},
+    func::Operator,
     pass::Feed,
 };
 
@@ -116,7 +116,7 @@ impl<I: IndexedDeviceIterator + Clone> AllowsKeyedReduce<I> for Indexed {
     where
         I: DeviceIterator<Item = (K, V)>,
     {
-        Ok(ReduceRuns::new(keyed_runs(input.source(binding)?), OnValues(op)))
+        Ok(ReduceRuns::new(keyed_runs(input.source(binding)?), op))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{
     DeviceIterator, IndexedDeviceIterator,
-    collective::runs,
+    collective::{runs, value_of},
     lazy,
     level::{Collective, Keyed, Level, Packed},
 };
@@ -219,7 +219,11 @@ impl<T: Copy, Same: Fn(&T, &T) -> bool + Copy> Boundaries<T> for ByTest<Same> {
         op: Op,
         _: &mut Binding,
     ) -> Result<impl Feed<Item = U> + use<Same, T, S, U, F, Op>> {
-        Ok(ReduceRuns::new(Stepped { input: runs(source, self.0), step: MapSecond(f) }, op))
+        fn keyless<U>(value: U) -> ((), U) {
+            ((), value)
+        }
+        let input = Stepped { input: runs(source, self.0), step: MapSecond(Compose(f, keyless::<U>)) };
+        Ok(Stepped { input: ReduceRuns::new(input, op), step: Map(value_of::<(), U>) })
     }
 }
 
