@@ -49,6 +49,12 @@ fn gathers_and_neighbours() {
             let found = p.iter().gather_from(x.iter().rev()).array_windows::<3>().collect()?;
             let expected = picks.windows(3).map(|three| [0, 1, 2].map(|k| words[76 - three[k] as usize]));
             assert_same(&found.to_vec()?, expected);
+            // Read in batches, with no closure in the way, so that the lookups start ahead.
+            let found = p.iter().gather_from(x.iter().rev()).rev().zip(&p).collect()?;
+            assert_same(
+                &found.to_vec()?,
+                picks.iter().rev().map(|&i| words[76 - i as usize]).zip(picks.iter().copied()),
+            );
         }
         Ok(())
     });

@@ -1,10 +1,12 @@
 //! Sequences of known length that can be read anywhere.
 
+mod gathered;
 mod generated;
 mod permutation;
 mod reorder;
 mod slice;
 
+pub use gathered::Gathered;
 pub use generated::{Counting, Repeat};
 pub use permutation::Permutation;
 pub use reorder::{Chain, Reindex, Rev, Window, Windows};

@@ -8,7 +8,7 @@ use crate::{Integer, Result, launch::Binding};
 use impel_kernels::{
     func::Func,
     pass::Feed,
-    source::Source,
+    source::{Gathered, Source},
     step::{self, Step, Stepped},
 };
 use std::fmt;
@@ -21,11 +21,12 @@ pub(super) fn thinned<I: DeviceIterator, S: Step<I::Item>>(
     lazy::stream(move |binding| Ok(Stepped { input: input.feed(binding)?, step }))
 }
 
-/// Implements both traits for a stage that keeps every item, and so the level of its `input`.
+/// Implements both traits for a stage that keeps every item, and so the level of its `input`. As a source, it may be
+/// wrapped in a faster one.
 macro_rules! keeps_all {
     (
         $name:ident<I $(, $parameter:ident)*> => $item:ty where [$($bounds:tt)*],
-        |$this:ident, $binding:ident| $step:expr
+        |$this:ident, $binding:ident| $step:expr $(, as $source:path)?
     ) => {
         impl<I: DeviceIterator $(, $parameter)*> DeviceIterator for $name<I $(, $parameter)*> where $($bounds)* {
             type Item = $item;
@@ -41,7 +42,7 @@ macro_rules! keeps_all {
             $($bounds)*
         {
             fn source($this, $binding: &mut Binding) -> Result<impl Source<Item = $item> + use<I $(, $parameter)*>> {
-                Ok(Stepped { input: $this.input.source($binding)?, step: $step })
+                Ok($($source)?(Stepped { input: $this.input.source($binding)?, step: $step }))
             }
         }
     };
@@ -100,5 +101,5 @@ impl<I, S: Clone> GatherFrom<I, S> {
 
 keeps_all!(
     GatherFrom<I, S> => S::Item where [I::Item: Integer, S: IndexedDeviceIterator],
-    |self, binding| step::Gather(self.source.source(binding)?)
+    |self, binding| step::Gather(self.source.source(binding)?), as Gathered
 );
