@@ -81,18 +81,6 @@ impl<In, Out, F: Func<(In,), Output = Option<Out>>> Step<In> for FilterMap<F> {
     }
 }
 
-/// Ends the pass with the fault that a function finds, if it finds one.
-#[derive(Clone, Copy)]
-pub struct Check<F>(pub F);
-
-impl<In, F: Func<(In,), Output = Result<(), Fault>>> Step<In> for Check<F> {
-    type Out = ();
-    #[inline(always)]
-    unsafe fn apply<M: Machine>(&self, _: usize, item: In) -> Result<Option<()>, Fault> {
-        self.0.call::<M>((item,)).map(Some)
-    }
-}
-
 /// Pairs each item with its position.
 #[derive(Clone, Copy)]
 pub struct Enumerate;

@@ -14,6 +14,7 @@ fn indices_out_of_range() {
             let mut out = device.upload(&items(2002))?;
             let errors = [
                 picks.iter().gather_from(&x).write_to(out.slice_mut(1..2001)?).map(drop),
+                picks.iter().gather_from(&x).rev().write_to(out.slice_mut(1..2001)?).map(drop),
                 picks.iter().zip(&x).scatter_into(out.slice_mut(1..2001)?),
             ];
             for error in errors {
@@ -80,6 +81,37 @@ fn bad_offsets() {
         assert_fails!(device, totals(&[]), Error::InvalidArgument { .. });
         assert_same(&x.to_vec()?, items(10));
         Ok(())
+    });
+}
+
+#[test]
+fn bad_offsets_stop_the_pass_before_it_starts() {
+    everywhere(|device| {
+        let len = device.long();
+        let (mut x, mut out) = (device.upload(&items(len))?, device.zeros::<Item>(len)?);
+        // One offset is too large, or two fall. They lie round the edges of runs, rounds and spans.
+        for (bad, position) in
+            device.share([(&[0][..], 0), (&[7], 8), (&[255], 256), (&[4095, 9000], 4096), (&[len], len)])
+        {
+            let mut offsets: Vec<i64> = (0..=len as i64).collect();
+            bad.iter().for_each(|&at| offsets[at] += 2);
+            let (on_device, expected) = (device.upload(&offsets)?, (position, offsets[position].into()));
+            let segments = || x.iter().segments(&on_device).map(|_| -> Item { panic!("a closure ran") });
+            let errors = [
+                segments().reduce_or(Item::of(1), Item::then).write_to(&mut out).map(drop),
+                segments().inclusive_scan(Item::then).write_to(&mut out).map(drop),
+                segments().first().collect().map(drop),
+                x.sort_segments(&on_device),
+            ];
+            for error in errors {
+                let named =
+                    matches!(error, Err(Error::BadOffsets { position, offset, .. }) if (position, offset) == expected);
+                assert!(named, "{error:?}");
+            }
+        }
+        assert_same(&x.to_vec()?, items(len));
+        assert_same(&out.to_vec()?, vec![[0; 3]; len]);
+        assert_works(device)
     });
 }
 

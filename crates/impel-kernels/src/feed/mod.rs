@@ -5,6 +5,7 @@
 
 mod expand;
 mod linear;
+mod marked;
 mod merge;
 mod offsets;
 mod reduce_offsets;
@@ -16,8 +17,9 @@ mod step;
 
 pub use expand::{Expand, Row};
 pub use linear::Linear;
+pub use marked::Marked;
 pub use merge::{Difference, Everything, Intersection, Merge, Rule, SymmetricDifference, Union};
-pub use offsets::{Chunks, Marked, Offsets, Stored};
+pub use offsets::{Check, Chunks, Offsets, Stored};
 pub use reduce_offsets::ReduceOffsets;
 pub use reduce_runs::ReduceRuns;
 pub use regroup::Regroup;

@@ -1,20 +1,9 @@
 //! Segments whose ends are known by position: stored offsets, or a fixed width.
 
-use super::linear::Batch;
-use crate::{
-    index::Integer,
-    memory::{self, Region, Wide},
-    pass::{Context, Drain, Feed, Layout},
-    run::{Run, Shape},
-    simt::Machine,
-    source::{Slice, Source},
-    tuning::Profile,
-    unroll,
-    warp::{self, From},
-};
+use crate::{fault::Fault, index::Integer, memory, pass::Context, simt::Machine, source::Slice, step::Step, warp};
 use core::ops::Range;
 
-/// Boundaries that rise from 0 to the number of items without falling.
+/// Boundaries that must rise from 0 to the number of items without falling.
 pub trait Offsets: Copy {
     /// How many segments there are.
     fn segments(&self) -> usize;
@@ -24,6 +13,25 @@ pub trait Offsets: Copy {
     /// # Safety
     /// `segment` is at most their number, and the memory of the offsets is still there.
     unsafe fn start<M: Machine>(&self, segment: usize) -> usize;
+
+    /// Finds out whether they do. Until then, no address may come from them.
+    ///
+    /// # Safety
+    /// Their memory is still there.
+    #[inline(always)]
+    unsafe fn check<M: Machine>(&self) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// Whether the pass may run, on which all its threads agree. If not, it reports why.
+    ///
+    /// # Safety
+    /// As for `check`.
+    #[inline(always)]
+    unsafe fn admit<M: Machine>(&self, cx: &Context<M>) -> bool {
+        // SAFETY: the caller's promise.
+        !cx.m.any_failed(cx.attempt(|| unsafe { self.check::<M>() }).is_none())
+    }
 
     /// Brings the offsets from `segment` on into the cache.
     #[inline(always)]
@@ -48,26 +56,60 @@ pub trait Offsets: Copy {
     }
 }
 
-/// Offsets in device memory, one more than there are segments. The host has checked them.
+/// Offsets in device memory.
 #[derive(Clone, Copy)]
-pub struct Stored<T>(pub Slice<T>);
+pub struct Stored<T> {
+    /// One more than there are segments.
+    pub offsets: Slice<T>,
+    /// How many items they must cover.
+    pub items: usize,
+    /// Where an earlier pass leaves the position of the first that is less than the one before it.
+    pub first_fall: Slice<Option<usize>>,
+}
 
 impl<T: Integer> Offsets for Stored<T> {
     #[inline(always)]
     fn segments(&self) -> usize {
-        self.0.len - 1
+        self.offsets.len - 1
     }
 
     #[inline(always)]
     unsafe fn start<M: Machine>(&self, segment: usize) -> usize {
         // SAFETY: the caller's promise.
-        unsafe { memory::read::<M, T>(self.0.at::<M>(segment)) }.widen() as usize
+        unsafe { memory::read::<M, T>(self.offsets.at::<M>(segment)) }.widen() as usize
+    }
+
+    #[inline(always)]
+    unsafe fn check<M: Machine>(&self) -> Result<(), Fault> {
+        // SAFETY: the caller's promise, and each position is that of an offset.
+        let offset = |position| unsafe { memory::read::<M, T>(self.offsets.at::<M>(position)) }.widen();
+        // SAFETY: the caller's promise, and the earlier pass has ended.
+        let fall = unsafe { memory::read::<M, _>(self.first_fall.at::<M>(0)) };
+        let (last, len) = (self.segments(), self.items);
+        let (early, late) = ((offset(0) != 0).then_some(0), (offset(last) != len as i128).then_some(last));
+        early
+            .or(fall)
+            .or(late)
+            .map_or(Ok(()), |position| Err(Fault::Offset { position, offset: offset(position), len }))
     }
 
     #[inline(always)]
     fn prefetch<M: Machine>(&self, segment: usize) {
         // SAFETY: the index is in range.
-        M::prefetch(unsafe { self.0.at::<M>(segment.min(self.segments())) });
+        M::prefetch(unsafe { self.offsets.at::<M>(segment.min(self.segments())) });
+    }
+}
+
+/// Ends the pass if the offsets are bad.
+#[derive(Clone, Copy)]
+pub struct Check<O>(pub O);
+
+impl<In, O: Offsets> Step<In> for Check<O> {
+    type Out = ();
+    #[inline(always)]
+    unsafe fn apply<M: Machine>(&self, _: usize, _: In) -> Result<Option<()>, Fault> {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.check::<M>() }.map(Some)
     }
 }
 
@@ -95,154 +137,5 @@ impl Offsets for Chunks {
     #[inline(always)]
     unsafe fn start<M: Machine>(&self, segment: usize) -> usize {
         if segment < self.segments { segment * self.width } else { self.items }
-    }
-}
-
-/// A flag in shared memory for each item of a batch. All are false between batches.
-#[derive(Clone, Copy)]
-pub struct Marks(Region<bool>);
-
-impl Marks {
-    pub const UNPLACED: Self = Self(Region::UNPLACED);
-
-    pub fn reserve(&mut self, layout: &mut Layout) {
-        self.0 = Region::place(&mut layout.shared_bytes, layout.warps, layout.batch);
-    }
-
-    /// Clears all flags. A warp barrier must come before the first is set.
-    #[inline(always)]
-    pub fn clear<M: Machine, S: Shape>(self, m: M) {
-        unroll!(M, round < S::ROUNDS, { self.clear_run::<M, S>(m, (round * M::LANES + m.lane()) * S::WIDTH) });
-    }
-
-    #[inline(always)]
-    fn clear_run<M: Machine, S: Shape>(self, m: M, position: usize) {
-        let mut zeros = Run::<bool, S>::empty(0);
-        unroll!(M, k < S::WIDTH, { zeros.set(k, Some(false)) });
-        // SAFETY: the run lies within the batch, is aligned like any run, and is this lane's.
-        unsafe {
-            Wide::<M, bool, S>::store_run(self.0.mine(m).add(position), zeros.slots(), Wide::<M, bool, S>::APPLIES)
-        }
-    }
-
-    /// Flags each item of the batch at which a segment from `segment` on starts, and returns the first segment that
-    /// starts after the batch, or `limit`.
-    ///
-    /// # Safety
-    /// No segment from `segment` on starts before the batch, `limit` is at most their number, and the memory of the
-    /// offsets is still there. A warp barrier has passed since flags were last cleared.
-    #[inline(always)]
-    pub unsafe fn set<M: Machine>(
-        self,
-        m: M,
-        offsets: &impl Offsets,
-        batch: Batch,
-        mut segment: usize,
-        limit: usize,
-    ) -> usize {
-        offsets.prefetch::<M>(segment + 2 * M::LANES + 2 * m.lane());
-        loop {
-            let mine = segment + m.lane();
-            let (mut start, mut end) = (batch.end, batch.end);
-            if mine < limit {
-                // SAFETY: it is a segment.
-                (start, end) = unsafe { (offsets.start::<M>(mine), offsets.start::<M>(mine + 1)) };
-            }
-            let flags = start < batch.end && start < end;
-            if flags {
-                // SAFETY: the item lies in the batch, and only one segment that is not empty starts at it.
-                unsafe { memory::write::<M, bool>(self.0.mine(m).add(start - batch.start), true) }
-            }
-            let passed = m.ballot(start < batch.end).count_ones() as usize;
-            segment += passed;
-            if passed < M::LANES {
-                m.sync_warp();
-                return segment;
-            }
-            if M::LANES > 1 && !m.any(flags) {
-                // There may be millions more empty segments here.
-                let here = warp::shuffle(m, start, From::Lane(0));
-                // SAFETY: the candidates are segments.
-                segment = warp::partition_point(m, segment..limit, |s| unsafe { offsets.start::<M>(s + 1) } == here);
-            }
-        }
-    }
-
-    /// Pairs a run of the batch with its flags, and clears them.
-    #[inline(always)]
-    pub fn take<M: Machine, T, S: Shape>(self, m: M, batch: Batch, mut run: Run<T, S>) -> Run<(bool, T), S> {
-        let position = run.index - batch.start;
-        let (mut flags, mut marked) = (Run::<bool, S>::empty(0), Run::empty(run.index));
-        // SAFETY: as in `clear_run`.
-        unsafe {
-            Wide::<M, bool, S>::load_run(flags.slots(), self.0.mine(m).add(position), Wide::<M, bool, S>::APPLIES)
-        };
-        self.clear_run::<M, S>(m, position);
-        marked.full = run.full;
-        unroll!(M, k < S::WIDTH, {
-            // SAFETY: the flag was just loaded, and every flag is valid.
-            let starts = unsafe { flags.slots().add(k).read() };
-            marked.set(k, run.take(k).map(|item| (starts, item)));
-        });
-        marked
-    }
-}
-
-/// Marks the first item of each segment.
-#[derive(Clone, Copy)]
-pub struct Marked<I, O> {
-    source: I,
-    offsets: O,
-    marks: Marks,
-}
-
-impl<I, O> Marked<I, O> {
-    /// The offsets end at the source's length.
-    pub fn new(source: I, offsets: O) -> Self {
-        Self { source, offsets, marks: Marks::UNPLACED }
-    }
-}
-
-impl<I: Source, O: Offsets> Feed for Marked<I, O> {
-    type Item = (bool, I::Item);
-    const EXACT: bool = true;
-    const PROFILE: Profile = Profile { searches: true, ..I::PROFILE };
-
-    #[inline(always)]
-    fn work(&self) -> usize {
-        self.source.len()
-    }
-
-    fn bound(&self) -> usize {
-        self.source.len()
-    }
-
-    fn reserve(&mut self, layout: &mut Layout) {
-        self.marks.reserve(layout);
-    }
-
-    #[inline(always)]
-    unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, mut drain: impl Drain<Self::Item>) {
-        let (m, segments) = (cx.m, self.offsets.segments());
-        self.marks.clear::<M, S>(m);
-        // SAFETY: the candidates are segments.
-        let first = warp::partition_point(m, 0..segments, |s| unsafe { self.offsets.start::<M>(s) } < cx.start);
-        let (segment, mut start) = (core::cell::Cell::new(first), cx.start);
-        while start < cx.end && !cx.stopped() {
-            let batch = Batch::next::<M, S>(start, cx.end);
-            m.sync_warp();
-            // SAFETY: the span lies within the source and is this warp's alone. `segment` is the first not yet flagged.
-            unsafe {
-                batch.read::<M, S, I>(
-                    cx,
-                    &self.source,
-                    || segment.set(self.marks.set(m, &self.offsets, batch, segment.get(), segments)),
-                    #[inline(always)]
-                    |run| drain.accept(cx, self.marks.take(m, batch, run)),
-                );
-            }
-            start = batch.end;
-        }
-        drain.close(cx);
     }
 }

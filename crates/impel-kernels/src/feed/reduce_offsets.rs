@@ -5,7 +5,8 @@
 
 use super::{
     linear::Batch,
-    offsets::{Marks, Offsets},
+    marked::Marks,
+    offsets::Offsets,
     reduce_runs::{Late, close_segments},
 };
 use crate::{
@@ -34,7 +35,7 @@ pub struct ReduceOffsets<I, T, O, Op> {
 }
 
 impl<I, T: Copy, O, Op> ReduceOffsets<I, T, O, Op> {
-    /// The offsets end at the source's length, and that plus the segments fits in a `usize`. `empty` is the total of an
+    /// The offsets must end at the source's length, and that plus the segments fits in a `usize`. `empty` is the total of an
     /// empty segment, and is `None` only if there is none.
     pub fn new(source: I, offsets: O, empty: Option<T>, op: Op) -> Self {
         Self { source, offsets, empty, op, relay: Relay::silent(), marks: Marks::UNPLACED, scanned: Region::UNPLACED }
@@ -44,8 +45,14 @@ impl<I, T: Copy, O, Op> ReduceOffsets<I, T, O, Op> {
 impl<I: Source<Item = T>, T: Copy, O: Offsets, Op: Operator<T>> Feed for ReduceOffsets<I, T, O, Op> {
     type Item = T;
     const EXACT: bool = true;
-    const PROFILE: Profile =
-        Profile { looks_back: true, folds: true, searches: true, batched: size_of::<T>() + 1, ..I::PROFILE };
+    const PROFILE: Profile = Profile {
+        looks_back: true,
+        folds: true,
+        searches: true,
+        looks_up: true,
+        batched: size_of::<T>() + 1,
+        ..I::PROFILE
+    };
 
     #[inline(always)]
     fn work(&self) -> usize {
@@ -66,6 +73,9 @@ impl<I: Source<Item = T>, T: Copy, O: Offsets, Op: Operator<T>> Feed for ReduceO
     unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, mut drain: impl Drain<T>) {
         // SAFETY: the work is as `share` asks, so its ranges are in range and this warp's alone.
         unsafe {
+            if !self.offsets.admit(cx) {
+                return;
+            }
             let (segments, items) = self.offsets.share(cx, self.source.len());
             let began_before = self.offsets.start::<M>(segments.start) < items.start;
             let mut span = Span { segments: segments.clone(), first_item: items.start, running: None, late: None };
@@ -109,7 +119,9 @@ impl<I: Source<Item = T>, T: Copy, O: Offsets, Op: Operator<T>> ReduceOffsets<I,
         let limit = self.offsets.segments().min(span.segments.end + 1);
         self.marks.clear::<M, S>(m);
         m.sync_warp();
-        let mut batch = Batch::next::<M, S>(items.start, items.end);
+        // The later batches start on whole rounds, so that they load whole cache lines.
+        let round_end = (items.start | (M::LANES * S::WIDTH - 1)).saturating_add(1);
+        let mut batch = Batch::next::<M, S>(items.start, items.end.min(round_end));
         loop {
             // SAFETY: the caller's promise. The segments before the batch are handed on, so those after the next one
             // start in it or later. Each run of the batch has its own aligned room.

@@ -11,13 +11,13 @@ use crate::{
     launch::{self, Binding},
 };
 use impel_kernels::{
-    fault::Fault,
-    feed::{Chunks, Linear, Marked, Offsets, ReduceOffsets, ReduceRuns, Scan, Stored},
+    drain::Fold,
+    feed::{Chunks, Marked, Offsets, ReduceOffsets, ReduceRuns, Scan, Stored},
     func::{Compose, Func, Identity, Operator},
     lookback::Relay,
     pass::Feed,
-    source::{Chain, Counting, Repeat, Source, Window},
-    step::{Check, FilterMap, Map, MapSecond, Stepped},
+    source::Source,
+    step::{Enumerate, FilterMap, Map, MapSecond, Stepped},
 };
 use std::fmt;
 
@@ -229,7 +229,7 @@ impl<T: Copy, Same: Fn(&T, &T) -> bool + Copy> Boundaries<T> for ByTest<Same> {
 
 /// Boundaries that are known by position.
 pub trait Positions: Sized {
-    /// Checks them against the number of items.
+    /// The boundaries of `len` items. Whoever uses them must [check](Offsets::check) them first.
     fn offsets(self, len: usize, binding: &mut Binding) -> Result<impl Offsets + use<Self>>;
 }
 
@@ -278,19 +278,24 @@ pub struct ByOffsets<'a, N>(pub(super) DeviceSlice<'a, N>);
 impl<'a, N: Integer> Positions for ByOffsets<'a, N> {
     fn offsets(self, len: usize, binding: &mut Binding) -> Result<impl Offsets + use<'a, N>> {
         let offsets = binding.slice(self.0)?;
-        let Some(last) = offsets.len.checked_sub(1) else {
+        if offsets.len == 0 {
             return Err(Error::invalid("there must be one offset more than there are segments, but there is none"));
-        };
-        let fits = move |(position, offset, before): (usize, N, Option<N>)| {
-            let offset = offset.widen();
-            let rises = before.map_or(offset == 0, |before| before.widen() <= offset);
-            let within = if position == last { offset == len as i128 } else { offset <= len as i128 };
-            if rises && within { Ok(()) } else { Err(Fault::Offset { position, offset, len }) }
-        };
-        let earlier = Stepped { input: Window { input: offsets, skip: 0, len: last }, step: Map(Some::<N>) };
-        let triples =
-            (Counting { start: 0, len: offsets.len }, offsets, Chain(Repeat { value: None, len: 1 }, earlier));
-        launch::drain(&mut binding.session()?, Stepped { input: Linear(triples), step: Check(fits) })?;
-        Ok(Stored(offsets))
+        }
+        // The verdict stays on the device, so that the host need not wait between the two passes.
+        let first_fall = binding.scratch(1)?;
+        let heads = Stepped { input: runs(offsets, rises::<N>), step: Enumerate };
+        let falls = Stepped { input: heads, step: FilterMap(fall::<N>) };
+        let first = Fold::<_, _, _, false> { op: usize::min, relay: Relay::silent(), sink: first_fall };
+        launch::run(&mut binding.session()?, falls, first)?;
+        Ok(Stored { offsets, items: len, first_fall })
     }
+}
+
+fn rises<N: Integer>(before: &N, offset: &N) -> bool {
+    before.widen() <= offset.widen()
+}
+
+/// The position of an offset that starts a new rise.
+fn fall<N>((position, (starts, _)): (usize, (bool, N))) -> Option<usize> {
+    (starts && position > 0).then_some(position)
 }

@@ -4,11 +4,17 @@ use super::{
     Columns, Context,
     segments::{ByOffsets, Positions},
 };
-use crate::{DeviceClosure, DeviceSlice, Element, Integer, Result, launch::Binding, sort};
+use crate::{
+    DeviceClosure, DeviceSlice, Element, Integer, Result,
+    launch::{self, Binding},
+    sort,
+};
 use impel_kernels::{
+    feed::{Check, Linear},
     func::InContext,
     sort::{ByKey, Compare, Itself, Key},
-    source::Source,
+    source::{Repeat, Source},
+    step::Stepped,
 };
 use std::{cmp::Ordering, fmt};
 
@@ -169,6 +175,9 @@ fn sort_segments<C: Columns + ?Sized, N: Integer>(
 ) -> Result<()> {
     let rows = columns.bind(&mut binding)?;
     let offsets = ByOffsets(offsets).offsets(rows.len(), &mut binding)?;
+    // The sort's own kernels trust the offsets.
+    let check = Stepped { input: Linear(Repeat { value: (), len: 1 }), step: Check(offsets) };
+    launch::drain(&mut binding.session()?, check)?;
     sort::segments_by(&mut binding, rows, offsets, compare)
 }
 
