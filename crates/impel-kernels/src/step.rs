@@ -1,7 +1,6 @@
 //! What happens to each item on its own.
 
 use crate::{fault::Fault, func::Func, index::Integer, simt::Machine, source::Source, tuning::Profile};
-use core::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 /// Turns an item into at most one item.
 pub trait Step<In>: Copy {
@@ -106,47 +105,14 @@ impl<I: Integer, S: Source> Step<I> for Gather<S> {
     }
 }
 
-/// Stores each `(index, value)`. The values have no padding and are valid for any bits.
+/// Turns the index of each `(index, value)` into a position in a buffer of this length.
 #[derive(Clone, Copy)]
-pub struct Scatter<T> {
-    /// The target, which nothing else uses during the pass.
-    pub start: *mut T,
-    /// Its length.
-    pub len: usize,
-}
+pub struct Locate(pub usize);
 
-impl<I: Integer, T: Copy> Step<(I, T)> for Scatter<T> {
-    type Out = ();
+impl<I: Integer, T> Step<(I, T)> for Locate {
+    type Out = (usize, T);
     #[inline(always)]
-    unsafe fn apply<M: Machine>(&self, _: usize, (index, value): (I, T)) -> Result<Option<()>, Fault> {
-        let position = index.position(self.len)?;
-        // A store to part of a sector makes the cache fetch the rest, which it does faster when asked this way.
-        M::prefetch(M::global(self.start).wrapping_add(position));
-        // SAFETY: the position is in range. Threads that meet there only store atomic words of one size.
-        unsafe { store_words::<M, T>(M::global(self.start).add(position), value) };
-        Ok(Some(()))
-    }
-}
-
-/// # Safety
-/// `to` is valid and only written this way during the pass, and `T` has no padding.
-#[inline(always)]
-unsafe fn store_words<M: Machine, T>(to: *mut T, value: T) {
-    macro_rules! store {
-        ($atomic:ty, $word:ty) => {
-            crate::unroll!(M, i < size_of::<T>() / size_of::<$word>(), {
-                // SAFETY: the caller's promise, and a word is no wider than the alignment of `T`.
-                unsafe {
-                    let word = (&raw const value).cast::<$word>().add(i).read();
-                    <$atomic>::from_ptr(to.cast::<$word>().add(i)).store(word, Relaxed);
-                }
-            })
-        };
-    }
-    match align_of::<T>() {
-        1 => store!(AtomicU8, u8),
-        2 => store!(AtomicU16, u16),
-        4 => store!(AtomicU32, u32),
-        _ => store!(AtomicU64, u64),
+    unsafe fn apply<M: Machine>(&self, _: usize, (index, value): (I, T)) -> Result<Option<(usize, T)>, Fault> {
+        Ok(Some((index.position(self.0)?, value)))
     }
 }

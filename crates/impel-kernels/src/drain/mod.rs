@@ -5,10 +5,12 @@ mod fold;
 mod pack;
 mod partition;
 mod retain;
+mod scatter;
 mod write;
 
 pub use fold::Fold;
 pub use pack::Pack;
 pub use partition::{Part, Partition};
 pub use retain::Retain;
+pub use scatter::Scatter;
 pub use write::Write;

@@ -7,9 +7,9 @@ use crate::{
     sink::Sink,
 };
 use impel_kernels::{
-    drain::{Part, Partition},
+    drain::{Part, Partition, Scatter},
     pass::Feed,
-    step::{Scatter, Stepped},
+    step::{Locate, Stepped},
 };
 
 /// Consumers that store the items or act on them. Each runs the pipeline.
@@ -159,10 +159,7 @@ pub trait CollectOps: DeviceIterator {
         let mut binding = Binding::new();
         let target = binding.slice(target.into().0)?;
         let input = self.feed(&mut binding)?;
-        launch::drain(
-            &mut binding.session()?,
-            Stepped { input, step: Scatter { start: target.start, len: target.len } },
-        )
+        launch::run(&mut binding.session()?, Stepped { input, step: Locate(target.len) }, Scatter(target))
     }
 
     /// Calls a closure with each item, in any order.

@@ -1,0 +1,81 @@
+//! Stores each value at the position that comes with it.
+
+use crate::{
+    pass::{Consumer, Context, Drain},
+    run::{Run, Shape, Single},
+    simt::Machine,
+    source::Slice,
+    tuning::Profile,
+    unroll,
+    warp::{self, From},
+};
+use core::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Relaxed};
+
+/// Takes `(position, value)` items whose positions lie within the target, which nothing else uses during the pass. The
+/// values have no padding and are valid for any bits.
+#[derive(Clone, Copy)]
+pub struct Scatter<T>(pub Slice<T>);
+
+impl<T: Copy> Consumer<(usize, T)> for Scatter<T> {
+    const PROFILE: Profile = Profile::NONE;
+
+    #[inline(always)]
+    unsafe fn open(&self) -> impl Drain<(usize, T)> {
+        Scattering(self.0)
+    }
+}
+
+struct Scattering<T>(Slice<T>);
+
+impl<T: Copy> Drain<(usize, T)> for Scattering<T> {
+    #[inline(always)]
+    fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, run: Run<(usize, T), S>) {
+        // A store to part of a sector makes the cache fetch the rest, which it does faster when asked by a prefetch. But
+        // neighbouring stores may fill their sector, and then nothing need be fetched.
+        let first = run.get(0).map_or(0, |(position, _)| position as u32);
+        let gap = first.abs_diff(warp::shuffle(cx.m, first, From::Below(1)));
+        let is_dense = M::LANES > 1 && cx.m.any((1..=S::WIDTH as u32).contains(&gap));
+        unroll!(M, k < S::WIDTH, {
+            if let Some((position, value)) = run.get(k) {
+                // SAFETY: the position is in range. Threads that meet there only store atomic words of one size.
+                unsafe {
+                    if !is_dense {
+                        M::prefetch(self.0.at::<M>(position));
+                    }
+                    store_words::<M, T>(self.0.at::<M>(position), value);
+                }
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn prepend<M: Machine>(&mut self, cx: &Context<M>, run: Run<(usize, T), Single>) {
+        self.accept(cx, run);
+    }
+
+    #[inline(always)]
+    fn close<M: Machine>(self, _: &Context<M>) {}
+}
+
+/// # Safety
+/// `to` is valid and only written this way during the pass, and `T` has no padding.
+#[inline(always)]
+unsafe fn store_words<M: Machine, T>(to: *mut T, value: T) {
+    macro_rules! store {
+        ($atomic:ty, $word:ty) => {
+            unroll!(M, i < size_of::<T>() / size_of::<$word>(), {
+                // SAFETY: the caller's promise, and a word is no wider than the alignment of `T`.
+                unsafe {
+                    let word = (&raw const value).cast::<$word>().add(i).read();
+                    <$atomic>::from_ptr(to.cast::<$word>().add(i)).store(word, Relaxed);
+                }
+            })
+        };
+    }
+    match align_of::<T>() {
+        1 => store!(AtomicU8, u8),
+        2 => store!(AtomicU16, u16),
+        4 => store!(AtomicU32, u32),
+        _ => store!(AtomicU64, u64),
+    }
+}
