@@ -237,3 +237,18 @@ fn expand() {
         Ok(())
     });
 }
+
+#[test]
+fn expand_round_the_edges_of_rounds_and_windows() {
+    everywhere(|device| {
+        let shapes = [0, 1, 31, 32, 33, 63, 64, 65, 96, 257].map(|len| [1, 31, 32, 33, 97].map(|rows| (rows, len)));
+        for (rows, len) in device.share(shapes.into_iter().flatten()) {
+            // The first row shifts all the others.
+            let lengths: Vec<u32> = [rows % 3].into_iter().chain((1..rows).map(|_| len)).collect();
+            let found = device.upload(&lengths)?.iter().enumerate().expand(|(_, len)| 0..len).enumerate().collect()?;
+            let expected = lengths.iter().copied().enumerate().flat_map(|row| (0..row.1).map(move |i| (row, i)));
+            assert_same(&found.to_vec()?, expected.enumerate());
+        }
+        Ok(())
+    });
+}

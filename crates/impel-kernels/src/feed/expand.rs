@@ -1,75 +1,59 @@
 //! Turns each row into a range of items, balanced over threads.
+//!
+//! A warp takes the rows a *window* at a time, one to a lane. The work is the outputs, with one wide round added after
+//! each window. So empty and enormous rows balance alike, and yet spans start on whole rounds of outputs: accesses that
+//! follow the outputs use whole cache lines.
 
-use super::Offsets;
 use crate::{
     index::Integer,
     memory,
     pass::{Context, Drain, Feed, Layout},
     run::{Run, Shape},
-    simt::Machine,
+    simt::{Gpu, Machine},
     source::Slice,
-    tuning::Profile,
+    tuning::{EXPANDED_WIDTH, Profile},
     unroll,
     warp::{self, From},
 };
-use core::ops::Range;
-
-/// What the preparatory pass keeps of an input item.
-#[derive(Clone, Copy)]
-pub struct Row<T, I> {
-    /// The item.
-    pub item: T,
-    /// The end of its range.
-    pub range_end: I,
-    /// The number of outputs of this row and those before it, or `usize::MAX` if that overflows.
-    pub end: usize,
-}
-
-impl<T, I: Integer> Row<T, I> {
-    /// A row on its own.
-    #[inline(always)]
-    pub fn new((item, range): (T, Range<I>)) -> Self {
-        Self { item, range_end: range.end, end: range.start.steps_to(range.end) }
-    }
-
-    /// The operator whose scan gives the rows their ends.
-    #[inline(always)]
-    pub fn after(before: Self, row: Self) -> Self {
-        Self { end: before.end.saturating_add(row.end), ..row }
-    }
-}
 
 /// `(item, i)` for each `i` in the range of each row.
 #[derive(Clone, Copy)]
 pub struct Expand<T, I> {
-    /// The scanned rows.
-    pub rows: Slice<Row<T, I>>,
-    /// The end of the last. This plus the rows fits in a `usize`.
-    pub outputs: usize,
+    rows: Slice<(T, I)>,
+    ends: Slice<usize>,
+    outputs: usize,
+    work: usize,
 }
 
-impl<T: Copy, I: Copy> Offsets for Expand<T, I> {
-    #[inline(always)]
-    fn segments(&self) -> usize {
-        self.rows.len
+impl<T, I> Expand<T, I> {
+    /// Takes the [measured](super::Measure) rows, the inclusive scan of their lengths, and its total. `None` means that the
+    /// work does not fit in a `usize`.
+    pub fn new(rows: Slice<(T, I)>, ends: Slice<usize>, outputs: usize) -> Option<Self> {
+        let work = outputs.checked_add(EXPANDED_WIDTH * rows.len.next_multiple_of(Gpu::LANES))?;
+        Some(Self { rows, ends, outputs, work })
     }
+}
 
-    #[inline(always)]
-    unsafe fn start<M: Machine>(&self, row: usize) -> usize {
-        // SAFETY: the row before is in range.
-        if row == 0 { 0 } else { unsafe { memory::read::<M, usize>(&raw const (*self.rows.at::<M>(row - 1)).end) } }
-    }
+/// How far a warp has come. Positions count outputs from `origin`.
+struct Cursor {
+    /// The first row of the window.
+    window: usize,
+    /// The first output of the round in which the span starts.
+    origin: usize,
+    /// The position of the next output.
+    next: u32,
+    /// The position at which the span ends, if it does so in this window.
+    limit: u32,
 }
 
 impl<T: Copy, I: Integer> Feed for Expand<T, I> {
     type Item = (T, I);
     const EXACT: bool = true;
-    const PROFILE: Profile =
-        Profile { largest: size_of::<Row<T, I>>(), searches: true, striped: true, ..Profile::NONE };
+    const PROFILE: Profile = Profile { largest: size_of::<(T, I)>(), searches: true, expands: true, ..Profile::NONE };
 
     #[inline(always)]
     fn work(&self) -> usize {
-        self.rows.len + self.outputs
+        self.work
     }
 
     fn bound(&self) -> usize {
@@ -80,31 +64,97 @@ impl<T: Copy, I: Integer> Feed for Expand<T, I> {
 
     #[inline(always)]
     unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, mut drain: impl Drain<(T, I)>) {
-        let m = cx.m;
-        // SAFETY: the work is as `share` asks.
-        let (rows, outputs) = unsafe { self.share(cx, self.outputs) };
-        // Positions count outputs from the start of the span.
-        let (len, mut done, mut window) = (outputs.len() as u32, 0, rows.start);
-        while done < len && !cx.stopped() {
-            // Each lane holds one row of a window, and each output finds its row among them.
-            // SAFETY: there are outputs, so there is a last row.
-            let row = unsafe { memory::read::<M, _>(self.rows.at::<M>((window + m.lane()).min(self.rows.len - 1))) };
-            let end = row.end - outputs.start;
-            // The row's item, and the index that it would give the output at position 0.
-            let (record, end) = ((row.item, row.range_end.advance(end.wrapping_neg())), end.min(len as usize) as u32);
-            let window_end = warp::shuffle(m, end, From::Lane(M::LANES as u32 - 1));
-            while done < window_end && !cx.stopped() {
-                let (position, round_end) = (done + m.lane() as u32, window_end.min(done + M::LANES as u32));
-                let (first, last) = (m.ballot(end <= done).count_ones(), m.ballot(end < round_end).count_ones());
-                let lane = if first == last { first } else { lanes_up_to(m, end, position) };
-                let (item, first_index) = warp::shuffle(m, record, From::Lane(lane));
-                let output = (position < round_end).then_some((item, first_index.advance(position as usize)));
-                drain.accept(cx, Run::single(outputs.start + position as usize, output));
-                done = round_end;
+        // SAFETY: the caller's promise, and the loop tests the window.
+        unsafe {
+            let mut at = self.find_span(cx);
+            while cx.m.agreed(at.next < at.limit && at.window < self.rows.len) && !cx.stopped() {
+                self.walk_window::<M, S>(cx, &mut at, &mut drain);
+                at.window += M::LANES;
+                at.limit = at.limit.saturating_sub((EXPANDED_WIDTH * M::LANES) as u32);
             }
-            window += M::LANES;
         }
         drain.close(cx);
+    }
+}
+
+impl<T: Copy, I: Integer> Expand<T, I> {
+    /// The number of outputs up to the end of a row. Rows past the last are empty.
+    ///
+    /// # Safety
+    /// There is a row, and the memory of the ends is still there.
+    #[inline(always)]
+    unsafe fn end_of<M: Machine>(&self, row: usize) -> usize {
+        // SAFETY: the caller's promise.
+        unsafe { memory::read::<M, usize>(self.ends.at::<M>(row.min(self.rows.len - 1))) }
+    }
+
+    /// # Safety
+    /// The memory of the ends is still there.
+    #[inline(always)]
+    unsafe fn find_span<M: Machine>(&self, cx: &Context<M>) -> Cursor {
+        // SAFETY: it is called only for windows, which have a row.
+        let outputs_before = |row: usize| unsafe { self.end_of::<M>(row - 1) };
+        let is_passed = |rows: usize| outputs_before(rows) + EXPANDED_WIDTH * rows <= cx.start;
+        let windows = 0..self.rows.len.div_ceil(M::LANES);
+        let window = M::LANES * warp::partition_point(cx.m, windows, |window| is_passed((window + 1) * M::LANES));
+        if window >= self.rows.len {
+            return Cursor { window, origin: 0, next: 0, limit: 0 };
+        }
+        let (start, end) = (cx.start - EXPANDED_WIDTH * window, cx.end - EXPANDED_WIDTH * window);
+        let first = start.min(outputs_before(window + M::LANES));
+        let origin = first - first % M::LANES;
+        Cursor { window, origin, next: (first - origin) as u32, limit: (end - origin) as u32 }
+    }
+
+    /// Hands on the outputs of the window that lie in the span.
+    ///
+    /// # Safety
+    /// The window has a row, and the memory of the rows and ends is still there.
+    #[inline(always)]
+    unsafe fn walk_window<M: Machine, S: Shape>(
+        &self,
+        cx: &Context<M>,
+        at: &mut Cursor,
+        drain: &mut impl Drain<(T, I)>,
+    ) {
+        let (m, lane, round, wide) = (cx.m, cx.m.lane() as u32, M::LANES as u32, (M::LANES * S::WIDTH) as u32);
+        // SAFETY: the caller's promise.
+        let end_of = |row| unsafe { self.end_of::<M>(row) };
+        // Each lane holds the end of one row, and each output finds its row's place among them.
+        let end = end_of(at.window + m.lane()).saturating_sub(at.origin).min(at.limit as usize) as u32;
+        let window_end = warp::shuffle(m, end, From::Lane(round - 1));
+        while m.agreed(at.next < window_end) && !cx.stopped() {
+            let mut place = m.ballot(end <= at.next).count_ones();
+            let row_end = warp::shuffle(m, end, From::Lane(place));
+            let round_end = window_end.min(at.next / round * round + round);
+            if m.agreed(row_end < round_end) {
+                place = lanes_up_to(m, end, (at.next + lane).min(round_end - 1));
+            }
+            let (row, origin) = (at.window + place as usize, at.origin);
+            // SAFETY: the row has an output, so it was stored.
+            let (item, range_end) = unsafe { memory::read::<M, _>(self.rows.at::<M>(row)) };
+            let index_at_origin = range_end.advance(origin.wrapping_sub(end_of(row)));
+            let output = |position: u32| (item, index_at_origin.advance(position as usize));
+
+            if m.agreed(!at.next.is_multiple_of(round) || row_end - at.next < wide) {
+                let position = at.next + lane;
+                drain.accept(
+                    cx,
+                    Run::single(origin + position as usize, (position < round_end).then(|| output(position))),
+                );
+                at.next = round_end;
+                continue;
+            }
+            while m.agreed(row_end - at.next >= wide) && !cx.stopped() {
+                let position = at.next + lane * S::WIDTH as u32;
+                let mut run = Run::<_, S>::empty(origin + position as usize);
+                unroll!(M, k < S::WIDTH, { run.set(k, Some(output(position + k as u32))) });
+                run.full = true;
+                drain.accept(cx, run);
+                at.next += wide;
+                M::keep_rolled();
+            }
+        }
     }
 }
 

@@ -6,6 +6,7 @@
 mod expand;
 mod linear;
 mod marked;
+mod measure;
 mod merge;
 mod offsets;
 mod reduce_offsets;
@@ -15,9 +16,10 @@ mod runs;
 mod scan;
 mod step;
 
-pub use expand::{Expand, Row};
+pub use expand::Expand;
 pub use linear::Linear;
 pub use marked::Marked;
+pub use measure::{AddLengths, Measure};
 pub use merge::{Difference, Everything, Intersection, Merge, Rule, SymmetricDifference, Union};
 pub use offsets::{Check, Chunks, Offsets, Stored};
 pub use reduce_offsets::ReduceOffsets;

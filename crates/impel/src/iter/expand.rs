@@ -6,8 +6,9 @@ use crate::{
     launch::{self, Binding},
 };
 use impel_kernels::{
-    feed::{Expand, Row, Scan},
-    func::{Beside, Compose, Func},
+    drain::Write,
+    feed::{AddLengths, Expand, Measure, Scan},
+    func::{Beside, Func},
     lookback::Relay,
     pass::Feed,
     step::{Map, Stepped},
@@ -19,23 +20,19 @@ pub(super) fn expand<T: Element, N: Integer>(
     input: impl DeviceIterator<Item = T>,
     range: impl Func<(T,), Output = Range<N>>,
 ) -> impl DeviceIterator<Item = (T, N), Level = Collective> {
-    lazy::stream(move |binding| {
-        let input = input.feed(binding)?;
-        prepare(Stepped { input, step: Map(Compose(Beside(range), Row::new)) }, binding)
-    })
+    lazy::stream(move |binding| prepare(Stepped { input: input.feed(binding)?, step: Map(Beside(range)) }, binding))
 }
 
-/// Stores each row with the number of outputs up to its end.
-fn prepare<T: Element, N: Integer>(rows: impl Feed<Item = Row<T, N>>, binding: &mut Binding) -> Result<Expand<T, N>> {
-    let mut stored = binding.scratch(rows.bound())?;
+/// Stores each row, and the number of outputs up to its end.
+fn prepare<T: Element, N: Integer>(
+    input: impl Feed<Item = (T, Range<N>)>,
+    binding: &mut Binding,
+) -> Result<Expand<T, N>> {
+    let (rows, ends) = (binding.scratch(input.work())?, binding.scratch(input.work())?);
     let mut session = binding.session()?;
-    let slot = session.value_slot::<Row<T, N>>();
-    let scan = Scan::<_, _, _, false, false>::inclusive(unsegmented(rows), Row::after, Relay::reporting_to(slot));
-    stored.len = launch::write(&mut session, scan, stored)?;
-    // SAFETY: the scan reports a row there.
-    let outputs = unsafe { session.receive::<Row<T, N>>(slot) }?.map_or(0, |last| last.end);
-    if outputs.checked_add(stored.len).is_none() {
-        return Err(Error::TooLong { what: format!("the total length of the {} ranges of `expand`", stored.len) });
-    }
-    Ok(Expand { rows: stored, outputs })
+    let (lengths, relay) = (unsegmented(Measure { input, rows }), Relay::reporting_to(session.count_slot()));
+    let scan = Scan::<_, _, _, false, false>::inclusive(lengths, AddLengths, relay);
+    let outputs = launch::count(&mut session, scan, Write(ends))?;
+    Expand::new(rows, ends, outputs)
+        .ok_or_else(|| Error::TooLong { what: format!("the total length of the {} ranges of `expand`", rows.len) })
 }
