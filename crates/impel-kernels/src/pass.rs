@@ -197,6 +197,7 @@ impl<F: Feed, C: Consumer<F::Item>> Pass<F, C> {
 struct ShapeOf<M, F, C>(PhantomData<(M, F, C)>);
 
 impl<M: Machine, F: Feed, C: Consumer<F::Item>> Shape for ShapeOf<M, F, C> {
+    type Slots<T> = M::Slots<T>;
     const WIDTH: usize = tuning::width(&Pass::<F, C>::PROFILE, M::LANES);
     const ROUNDS: usize = tuning::rounds(&Pass::<F, C>::PROFILE, M::LANES);
     const STREAMS: bool = F::PROFILE.looks_up;

@@ -1,13 +1,15 @@
 //! The neighbouring items that one lane holds in registers.
 
-use crate::{simt::Machine, unroll};
+use crate::{
+    simt::{MAX_WIDTH, Machine},
+    unroll,
+};
 use core::{marker::PhantomData, mem::MaybeUninit};
-
-/// The most items in a run.
-pub const MAX_WIDTH: usize = 16;
 
 /// How a warp walks its items: in rounds that give each lane `WIDTH` neighbours, with `ROUNDS` rounds loaded at once.
 pub trait Shape {
+    /// An array of at least `WIDTH` items. Without optimisation, every copy of a run takes that much of the stack.
+    type Slots<T>;
     /// A power of two, at most [`MAX_WIDTH`].
     const WIDTH: usize;
     /// 0 where nothing is loaded ahead.
@@ -25,6 +27,7 @@ pub trait Shape {
 pub struct Single;
 
 impl Shape for Single {
+    type Slots<T> = [T; 1];
     const WIDTH: usize = 1;
     const ROUNDS: usize = 0;
 }
@@ -33,40 +36,42 @@ impl Shape for Single {
 pub struct Ahead<S>(PhantomData<S>);
 
 impl<S: Shape> Shape for Ahead<S> {
+    type Slots<T> = S::Slots<T>;
     const WIDTH: usize = S::WIDTH;
     const ROUNDS: usize = S::ROUNDS;
     const PREFETCHES: bool = true;
 }
 
-/// Room for a run, aligned for wide copies. The slots past a shape's width are never touched, so they cost nothing.
+/// Room for a run, aligned for wide copies. The slots past a shape's width are never touched.
 #[repr(C, align(16))]
-struct Slots<T>([MaybeUninit<T>; MAX_WIDTH]);
+struct Aligned<A>(MaybeUninit<A>);
 
 /// Up to `S::WIDTH` neighbouring items. A slot is empty where a filter dropped its item or the input ended.
-pub struct Run<T, S> {
-    slots: Slots<T>,
+pub struct Run<T, S: Shape> {
+    slots: Aligned<S::Slots<T>>,
     present: [bool; MAX_WIDTH],
     /// Whether no slot is empty, in any lane of the warp. A constant after inlining, so it picks code and costs none.
     pub full: bool,
     /// The position of slot 0, in a stream whose length is exact.
     pub index: usize,
-    shape: PhantomData<S>,
 }
 
 impl<T, S: Shape> Run<T, S> {
     /// A run with no items yet.
     #[inline(always)]
     pub fn empty(index: usize) -> Self {
-        let slots = Slots([const { MaybeUninit::uninit() }; MAX_WIDTH]);
-        Self { slots, present: [false; MAX_WIDTH], full: false, index, shape: PhantomData }
+        const { assert!(size_of::<S::Slots<u8>>() >= S::WIDTH) };
+        Self { slots: Aligned(MaybeUninit::uninit()), present: [false; MAX_WIDTH], full: false, index }
     }
 
     /// Fills slot `k`, or empties it.
     #[inline(always)]
     pub fn set(&mut self, k: usize, item: Option<T>) {
+        assert!(k < S::WIDTH);
         self.present[k] = item.is_some();
         if let Some(item) = item {
-            self.slots.0[k].write(item);
+            // SAFETY: there are at least `WIDTH` slots.
+            unsafe { self.slots().add(k).write(item) };
         }
     }
 
@@ -87,7 +92,7 @@ impl<T, S: Shape> Run<T, S> {
     pub fn take(&mut self, k: usize) -> Option<T> {
         if core::mem::replace(&mut self.present[k], false) {
             // SAFETY: a present slot is initialised, and is marked empty as its item leaves.
-            Some(unsafe { self.slots.0[k].assume_init_read() })
+            Some(unsafe { self.slots().add(k).read() })
         } else {
             None
         }
@@ -100,7 +105,7 @@ impl<T, S: Shape> Run<T, S> {
         T: Copy,
     {
         // SAFETY: a present slot is initialised.
-        if self.present[k] { Some(unsafe { self.slots.0[k].assume_init() }) } else { None }
+        if self.present[k] { Some(unsafe { self.slots.0.as_ptr().cast::<T>().add(k).read() }) } else { None }
     }
 
     /// How many slots hold an item.

@@ -7,7 +7,7 @@ pub mod sort;
 
 pub use profile::Profile;
 
-use crate::run::MAX_WIDTH;
+use crate::simt::MAX_WIDTH;
 
 /// What a device has room for.
 #[derive(Clone, Copy, Debug)]

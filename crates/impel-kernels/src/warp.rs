@@ -81,7 +81,7 @@ pub enum Lanes {
 impl Lanes {
     /// Those of a round.
     #[inline(always)]
-    pub fn of<T, S>(run: &Run<T, S>) -> Self {
+    pub fn of<T, S: Shape>(run: &Run<T, S>) -> Self {
         if run.full { Self::Full } else { Self::Sparse }
     }
 

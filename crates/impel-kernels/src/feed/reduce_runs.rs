@@ -66,7 +66,7 @@ struct Reducing<'a, K, V, Op, D> {
 }
 
 /// What a lane finds in its run on its own.
-struct Lane<K, V, S> {
+struct Lane<K, V, S: Shape> {
     /// A bit for each item that starts a segment.
     heads: u32,
     /// The total of the values before the first of them.

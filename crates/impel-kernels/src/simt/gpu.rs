@@ -1,6 +1,6 @@
 //! The GPU as a [`Machine`], and the entry through which the PTX build finds a kernel.
 
-use super::{Kernel, Machine, PanicSite, Word, intrinsics};
+use super::{Kernel, MAX_WIDTH, Machine, PanicSite, Word, intrinsics};
 use core::{
     hash::{Hash, Hasher},
     mem::{ManuallyDrop, MaybeUninit},
@@ -74,6 +74,7 @@ macro_rules! call {
 
 impl Machine for Gpu {
     const LANES: usize = 32;
+    type Slots<T> = [T; MAX_WIDTH];
 
     #[inline(always)]
     fn thread(self) -> usize {

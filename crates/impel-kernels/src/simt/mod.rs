@@ -7,6 +7,9 @@ pub use gpu::{Gpu, entry, entry_for_ptx_only, kernel_id};
 
 use core::{mem::MaybeUninit, num::NonZeroU32};
 
+/// The most neighbouring items that a lane holds.
+pub const MAX_WIDTH: usize = 16;
+
 /// Four bytes of any value, which may be padding.
 pub type Word = MaybeUninit<u32>;
 
@@ -49,6 +52,8 @@ pub trait Kernel: Copy {
 pub trait Machine: Copy {
     /// The threads in a warp.
     const LANES: usize;
+    /// An array as long as the longest run of a pass.
+    type Slots<T>;
 
     /// This thread's number in its block.
     fn thread(self) -> usize;

@@ -1,7 +1,7 @@
 //! The numbers for passes that end in bins.
 
 use super::{Architecture, Limits, Profile, Tile, afford, min};
-use crate::{pass::Layout, run::MAX_WIDTH};
+use crate::{pass::Layout, simt::MAX_WIDTH};
 
 /// How many lanes must be left with an item before they look for equal indices among themselves.
 pub const CROWD: u32 = 4;

@@ -1,7 +1,7 @@
 //! The numbers for merges and for searches of sorted items.
 
 use super::{Architecture, Limits, MAX_WARPS, Profile, Tile, afford, max, min};
-use crate::run::MAX_WIDTH;
+use crate::simt::MAX_WIDTH;
 
 /// The registers for the items that a thread walks, unless one alone is larger.
 pub const WALK_BYTES: usize = 128;

@@ -113,6 +113,7 @@ fn record(panics: &Panics, payload: Box<dyn Any + Send>) -> PanicSite {
 
 impl Machine for Cpu<'_> {
     const LANES: usize = 1;
+    type Slots<T> = [T; 1];
 
     #[inline(always)]
     fn thread(self) -> usize {

@@ -88,6 +88,7 @@ impl<T: Copy, Op: Operator<T>> Reduce<T, Op> {
     fn flush<M: Machine>(&self, cx: &Context<M>) {
         struct Flushing;
         impl Shape for Flushing {
+            type Slots<T> = [T; Self::WIDTH];
             const WIDTH: usize = tuning::bins::FLUSH_WIDTH;
             const ROUNDS: usize = 0;
         }

@@ -13,7 +13,7 @@ use crate::{
     memory::{self, Region, Wide},
     pass::{Context, Drain, Feed, Layout},
     run::{Run, Shape},
-    simt::Machine,
+    simt::{MAX_WIDTH, Machine},
     source::Source,
     tuning::{self, merge::WALK_BYTES},
     unroll, warp,
@@ -48,6 +48,7 @@ impl<T> Room<T> {
 struct Loading<I>(PhantomData<I>);
 
 impl<I: Source> Shape for Loading<I> {
+    type Slots<T> = [T; MAX_WIDTH];
     const WIDTH: usize = tuning::merge::width(&I::PROFILE, size_of::<I::Item>());
     const ROUNDS: usize = tuning::merge::batch(size_of::<I::Item>()) / 32 / Self::WIDTH;
 }
