@@ -72,6 +72,7 @@ fn bad_offsets() {
         let x = device.upload(&items(10))?;
         let totals =
             |offsets: &[i64]| x.iter().segments(&device.upload(offsets)?).reduce_or(Item::of(1), Item::then).collect();
+        assert_fails!(device, totals(&[0, 99, 10]), Error::BadOffsets { position: 1, offset: 99, len: 10, .. });
         assert_fails!(device, totals(&[0, 7, 6, 10]), Error::BadOffsets { position: 2, offset: 6, len: 10, .. });
         for offsets in
             device.share([&[1, 10][..], &[-1, 10], &[0, 9], &[0, 11], &[0, i64::MAX, 10], &[0], &[0, 10 + (1 << 32)]])
@@ -89,7 +90,7 @@ fn bad_offsets_stop_the_pass_before_it_starts() {
     everywhere(|device| {
         let len = device.long();
         let (mut x, mut out) = (device.upload(&items(len))?, device.zeros::<Item>(len)?);
-        // One offset is too large, or two fall. They lie round the edges of runs, rounds and spans.
+        // Offsets that are too large, round the edges of runs, rounds and spans, and the first that does not fit.
         for (bad, position) in
             device.share([(&[0][..], 0), (&[7], 8), (&[255], 256), (&[4095, 9000], 4096), (&[len], len)])
         {

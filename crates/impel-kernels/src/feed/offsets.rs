@@ -63,8 +63,8 @@ pub struct Stored<T> {
     pub offsets: Slice<T>,
     /// How many items they must cover.
     pub items: usize,
-    /// Where an earlier pass leaves the position of the first that is less than the one before it.
-    pub first_fall: Slice<Option<usize>>,
+    /// Where an earlier pass leaves the position of the first that exceeds that, or is less than the one before it.
+    pub first_stray: Slice<Option<usize>>,
 }
 
 impl<T: Integer> Offsets for Stored<T> {
@@ -84,11 +84,11 @@ impl<T: Integer> Offsets for Stored<T> {
         // SAFETY: the caller's promise, and each position is that of an offset.
         let offset = |position| unsafe { memory::read::<M, T>(self.offsets.at::<M>(position)) }.widen();
         // SAFETY: the caller's promise, and the earlier pass has ended.
-        let fall = unsafe { memory::read::<M, _>(self.first_fall.at::<M>(0)) };
+        let stray = unsafe { memory::read::<M, _>(self.first_stray.at::<M>(0)) };
         let (last, len) = (self.segments(), self.items);
         let (early, late) = ((offset(0) != 0).then_some(0), (offset(last) != len as i128).then_some(last));
         early
-            .or(fall)
+            .or(stray)
             .or(late)
             .map_or(Ok(()), |position| Err(Fault::Offset { position, offset: offset(position), len }))
     }

@@ -282,20 +282,17 @@ impl<'a, N: Integer> Positions for ByOffsets<'a, N> {
             return Err(Error::invalid("there must be one offset more than there are segments, but there is none"));
         }
         // The verdict stays on the device, so that the host need not wait between the two passes.
-        let first_fall = binding.scratch(1)?;
-        let heads = Stepped { input: runs(offsets, rises::<N>), step: Enumerate };
-        let falls = Stepped { input: heads, step: FilterMap(fall::<N>) };
-        let first = Fold::<_, _, _, false> { op: usize::min, relay: Relay::silent(), sink: first_fall };
-        launch::run(&mut binding.session()?, falls, first)?;
-        Ok(Stored { offsets, items: len, first_fall })
+        let first_stray = binding.scratch(1)?;
+        let stray = move |(position, (starts_rise, offset)): (usize, (bool, N))| {
+            ((starts_rise && position > 0) || offset.widen() > len as i128).then_some(position)
+        };
+        let marked = Stepped { input: runs(offsets, rises::<N>), step: Enumerate };
+        let first = Fold::<_, _, _, false> { op: usize::min, relay: Relay::silent(), sink: first_stray };
+        launch::run(&mut binding.session()?, Stepped { input: marked, step: FilterMap(stray) }, first)?;
+        Ok(Stored { offsets, items: len, first_stray })
     }
 }
 
 fn rises<N: Integer>(before: &N, offset: &N) -> bool {
     before.widen() <= offset.widen()
-}
-
-/// The position of an offset that starts a new rise.
-fn fall<N>((position, (starts, _)): (usize, (bool, N))) -> Option<usize> {
-    (starts && position > 0).then_some(position)
 }
