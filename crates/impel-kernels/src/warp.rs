@@ -234,15 +234,37 @@ pub fn extend<M: Machine, T: Copy>(
 /// The result lies in the range or at its end whatever `is_before` says.
 #[inline(always)]
 pub fn partition_point<M: Machine>(m: M, range: Range<usize>, is_before: impl Fn(usize) -> bool) -> usize {
+    let gap = range.len() / M::LANES.max(2) + 1;
+    search(m, range.start + gap - 1, gap, range, is_before)
+}
+
+/// The same in `0..len`, with a first step that probes the neighbours of a guess.
+#[inline(always)]
+pub fn partition_point_near<M: Machine>(m: M, len: usize, guess: usize, is_before: impl Fn(usize) -> bool) -> usize {
+    search(m, guess.min(len).saturating_sub(M::LANES / 2), 1, 0..len, is_before)
+}
+
+/// The lanes' first probes lie `gap` apart from `first` on, which is in the range or at its end.
+#[inline(always)]
+fn search<M: Machine>(
+    m: M,
+    mut first: usize,
+    mut gap: usize,
+    range: Range<usize>,
+    is_before: impl Fn(usize) -> bool,
+) -> usize {
     let (mut low, mut high) = (range.start, range.end);
     while low < high {
-        let gap = (high - low) / M::LANES.max(2) + 1;
-        let probe = low + (m.lane() + 1) * gap - 1;
+        let probe = first + m.lane() * gap;
         let passed = m.ballot(probe < high && is_before(probe)).trailing_ones() as usize;
-        low += passed * gap;
-        if passed < M::LANES {
-            high = high.min(low + gap - 1);
+        if passed > 0 {
+            low = first + (passed - 1) * gap + 1;
         }
+        if passed < M::LANES {
+            high = high.min(first + passed * gap);
+        }
+        gap = (high - low) / M::LANES.max(2) + 1;
+        first = low + gap - 1;
     }
     low
 }

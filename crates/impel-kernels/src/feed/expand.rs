@@ -23,6 +23,7 @@ pub struct Expand<T, I> {
     ends: Slice<usize>,
     outputs: usize,
     work: usize,
+    rows_per_unit: f32,
 }
 
 impl<T, I> Expand<T, I> {
@@ -30,7 +31,7 @@ impl<T, I> Expand<T, I> {
     /// work does not fit in a `usize`.
     pub fn new(rows: Slice<(T, I)>, ends: Slice<usize>, outputs: usize) -> Option<Self> {
         let work = outputs.checked_add(EXPANDED_WIDTH * rows.len.next_multiple_of(Gpu::LANES))?;
-        Some(Self { rows, ends, outputs, work })
+        Some(Self { rows_per_unit: rows.len as f32 / work as f32, rows, ends, outputs, work })
     }
 }
 
@@ -95,8 +96,10 @@ impl<T: Copy, I: Integer> Expand<T, I> {
         // SAFETY: it is called only for windows, which have a row.
         let outputs_before = |row: usize| unsafe { self.end_of::<M>(row - 1) };
         let is_passed = |rows: usize| outputs_before(rows) + EXPANDED_WIDTH * rows <= cx.start;
-        let windows = 0..self.rows.len.div_ceil(M::LANES);
-        let window = M::LANES * warp::partition_point(cx.m, windows, |window| is_passed((window + 1) * M::LANES));
+        // Unless the rows' lengths drift, the span lies as far through the rows as it does through the work.
+        let (windows, guess) = (self.rows.len.div_ceil(M::LANES), (cx.start as f32 * self.rows_per_unit) as usize);
+        let passed = warp::partition_point_near(cx.m, windows, guess / M::LANES, |i| is_passed((i + 1) * M::LANES));
+        let window = passed * M::LANES;
         if window >= self.rows.len {
             return Cursor { window, origin: 0, next: 0, limit: 0 };
         }
