@@ -275,6 +275,17 @@ fn local_arrays_and_iterator_chains() {
 }
 
 #[test]
+fn a_slice_that_is_either_local_or_constant() {
+    static TABLE: [u32; 9] = [3, 1, 4, 1, 5, 9, 2, 6, 5];
+    agrees(&words(), |word| {
+        let mut own = [0; 8];
+        own[word as usize / 16 % 8] = word;
+        let chosen = if word & 8 == 0 { &own[..] } else { &TABLE[1..] };
+        chosen[word as usize % 8]
+    });
+}
+
+#[test]
 fn array_comparison() {
     let changed = |word: u32| std::array::from_fn(|i| if i == word as usize % 64 { word as u8 } else { 130 });
     let pairs: Vec<([u8; 40], [u8; 40])> =

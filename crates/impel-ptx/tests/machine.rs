@@ -270,3 +270,20 @@ fn comparisons_and_code_from_core_are_inlined() {
     map(|x| u32::from(str::from_utf8(&x.to_le_bytes()).is_ok())).has("call", 0);
     map(|x| (f64::from(x).powi(x as i32) as i128 / i128::from(x | 1)) as f32 as u32).has("call", 0);
 }
+
+#[test]
+fn a_choice_between_a_constant_and_other_memory_stays_generic() {
+    static TABLE: [u32; 9] = [3, 1, 4, 1, 5, 9, 2, 6, 5];
+    let local = kernel!(|_m: M, data, n| {
+        let mut own = [0; 8];
+        own[*data as usize % 8] = 7;
+        let chosen = if n > 5 { own.as_ptr() } else { TABLE[1..].as_ptr() };
+        *data = *chosen.add(*data.add(1) as usize % 8);
+    });
+    local.has("ld.local", 0).has("cvta.to.local", 0);
+    let shared = kernel!(|m: M, data, n| {
+        let chosen = if n > 5 { m.shared().cast_const().cast() } else { TABLE[1..].as_ptr() };
+        *data = *chosen.add(*data as usize % 8);
+    });
+    shared.has("ld.shared", 0).has("cvta.to.shared", 0);
+}

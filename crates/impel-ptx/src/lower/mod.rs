@@ -158,7 +158,8 @@ fn fold_votes(module: &Module) -> bool {
 fn emit(module: &Module, entry: &str) -> Result<String> {
     module.link_text(include_str!("../ir/late.ll"))?;
     helpers(module, entry).for_each(mark_inlined);
-    module.run("always-inline,globaldce,function(infer-address-spaces,simplifycfg,dce)")?;
+    // Constants move to device memory first. Or LLVM would read one as local or shared where a pointer may be either.
+    module.run("always-inline,globaldce,generic-to-nvvm,function(infer-address-spaces,simplifycfg,dce)")?;
     atomics::lower(module);
     for (index, constant) in module.globals().into_iter().filter(|global| !global.is_declaration()).enumerate() {
         constant.set_name(&format!("constant_{index}"));
