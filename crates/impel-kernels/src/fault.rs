@@ -106,7 +106,7 @@ impl<M: Machine> Thread<M> {
     #[inline(always)]
     pub fn join<T: Copy, Op: Operator<T>>(&self, op: &Op, left: Option<T>, right: Option<T>) -> Option<T> {
         // A `match` would give three branches. This gives one, and none for a cheap operator.
-        let ((has_left, left), (has_right, right)) = (split(left.or(Op::NEUTRAL)), split(right.or(Op::NEUTRAL)));
+        let ((has_left, left), (has_right, right)) = (split(Op::or_neutral(left)), split(Op::or_neutral(right)));
         let mut value = select_unpredictable(has_left, left, right);
         // SAFETY: each value is read only if it is there.
         unsafe {

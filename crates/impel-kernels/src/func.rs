@@ -14,7 +14,17 @@ pub trait Func<Args>: Copy {
 }
 
 /// Joins two neighbouring values. It is associative unless the user broke that promise.
-pub trait Operator<T>: Func<(T, T), Output = T> {}
+pub trait Operator<T>: Func<(T, T), Output = T> {
+    /// The value, or else the neutral one if there is one.
+    #[inline(always)]
+    fn or_neutral(value: Option<T>) -> Option<T>
+    where
+        T: Copy,
+    {
+        // Copying a constant `None` would copy its padding, through local memory.
+        if const { Self::NEUTRAL.is_some() } { value.or(Self::NEUTRAL) } else { value }
+    }
+}
 impl<T, F: Func<(T, T), Output = T>> Operator<T> for F {}
 
 /// Buffers that a closure sees as slices.

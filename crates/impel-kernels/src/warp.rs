@@ -115,7 +115,7 @@ pub fn reduce<M: Machine, T: Copy, Op: Operator<T>>(
     value: Option<T>,
     lanes: Lanes,
 ) -> Option<T> {
-    let (mut value, full) = (value.or(Op::NEUTRAL), matches!(lanes, Lanes::Full) || Op::NEUTRAL.is_some());
+    let (mut value, full) = (Op::or_neutral(value), matches!(lanes, Lanes::Full) || Op::NEUTRAL.is_some());
     lanes.for_each_distance::<M, T>(|distance| {
         let right = shuffle_some(t.m, value, full, From::Above(distance));
         if t.m.lane() as u32 & (2 * distance - 1) == 0 {
@@ -155,7 +155,7 @@ pub fn scan<M: Machine, T: Copy, Op: Operator<T>>(
     heads: u32,
     carry: &mut Option<T>,
 ) -> Option<T> {
-    let (mut value, full) = (value.or(Op::NEUTRAL), matches!(lanes, Lanes::Full) || Op::NEUTRAL.is_some());
+    let (mut value, full) = (Op::or_neutral(value), matches!(lanes, Lanes::Full) || Op::NEUTRAL.is_some());
     let lane = t.m.lane() as u32;
     let heads_so_far = heads << (31 - lane);
     let reach = (heads_so_far | 1 << (31 - lane)).leading_zeros();

@@ -217,8 +217,8 @@ impl<T: Copy> Chain<T> {
             m.sleep(cx.header.poll);
             M::keep_rolled();
         };
-        let value = seen.and_then(|group| group.value).or(Op::NEUTRAL);
-        let (mut far, mut lane) = (Op::NEUTRAL, nearest + 1);
+        let value = Op::or_neutral(seen.and_then(|group| group.value));
+        let (mut far, mut lane) = (Op::or_neutral(None), nearest + 1);
         while lane > 0 {
             lane -= 1;
             far = cx.join(op, far, warp::shuffle_some(m, value, Op::NEUTRAL.is_some(), From::Lane(lane)));
