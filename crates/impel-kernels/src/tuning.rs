@@ -98,11 +98,13 @@ pub const fn rounds(pass: &Profile, lanes: usize) -> usize {
 /// The blocks that must fit on a multiprocessor, which caps the registers. A pass that holds its items, or whose closures
 /// make their own loads, hides its waits only behind other warps.
 pub const fn min_blocks(pass: &Profile) -> u32 {
+    // Segments of larger items would spill, which costs most beside a gather: that drives the spills out of the cache.
+    let has_small_segments = matches!(pass.batched, 1..=8);
     if pass.largest > 32 {
         1
     } else if pass.expands && !pass.looks_back {
         6
-    } else if pass.merged > 0 || ((pass.held > 0 || pass.batched > 0 || pass.keyed) && pass.loaded > 0) {
+    } else if pass.merged > 0 || ((pass.held > 0 || has_small_segments || pass.keyed) && pass.loaded > 0) {
         4
     } else {
         3
