@@ -195,6 +195,7 @@ impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Drain<T> for Packing<'_, T, K, I
             || {
                 // SAFETY: the item is staged, the position is within the room, and the counts give it to no other.
                 let copy = |i: u32| unsafe { pack.sink.put::<M>(start + i as usize, self.unstage(m, first + i)) };
+                // Only the first turn can lie before the items. A test for that in the loop slows bytes by a fourteenth.
                 if i < len {
                     copy(i);
                 }

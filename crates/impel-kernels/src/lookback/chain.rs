@@ -4,7 +4,10 @@
 //! last tile of a group posts the group's summary, and later replaces it with the total up to there. Groups are joined
 //! strictly left to right, from the nearest total that is ready: whichever that is, the float bits are the same.
 
-use super::{Carry, slot};
+use super::{
+    Carry,
+    slot::{self, Seen},
+};
 use crate::{
     func::Operator,
     pass::{Context, Layout},
@@ -67,7 +70,7 @@ impl<T: Copy> Chain<T> {
     }
 
     #[inline(always)]
-    fn peek<M: Machine>(&self, cx: &Context<M>, slot: usize, epoch: u32) -> Option<Carry<T>> {
+    fn peek<M: Machine>(&self, cx: &Context<M>, slot: usize, epoch: u32) -> Seen<T> {
         // SAFETY: `reserve` made room for the slot. Only a group's is posted twice, open and then closed.
         unsafe { slot::peek::<M, T>(self.address(cx, slot), epoch) }
     }
@@ -97,7 +100,7 @@ impl<T: Copy> Chain<T> {
     pub fn seed<M: Machine>(&self, cx: &Context<M>) -> Option<Carry<T>> {
         let epoch = cx.header.epoch - 1;
         if cx.header.continues {
-            self.peek(cx, self.seed_slot(epoch), epoch)
+            self.peek(cx, self.seed_slot(epoch), epoch).carry()
         } else {
             Some(Carry { value: None, closed: true })
         }
@@ -118,13 +121,10 @@ impl<T: Copy> Chain<T> {
         } else {
             self.in_groups(cx, op, summary, wants_prefix)?
         };
-        if cx.m.is_last_block() {
+        if cx.m.is_last_block() && cx.m.lane() == 0 && !self.report.is_null() {
             let total = Carry { value: total, closed: true };
-            self.post(cx, self.seed_slot(cx.header.epoch), total);
-            if cx.m.lane() == 0 && !self.report.is_null() {
-                // SAFETY: the host gave a slot of its mailbox.
-                unsafe { slot::post::<M, T>(M::global(self.report), cx.header.epoch, total, true) }
-            }
+            // SAFETY: the host gave a slot of its mailbox.
+            unsafe { slot::post::<M, T>(M::global(self.report), cx.header.epoch, total, true) }
         }
         if wants_prefix { prefix } else { total }
     }
@@ -158,9 +158,11 @@ impl<T: Copy> Chain<T> {
         }
         let far = Carry { value: if near.closed { None } else { self.wait_for_groups(cx, op, group) }, closed: true };
         Self::acquire(cx);
-        if is_last && !total.closed {
+        if m.is_last_block() || is_last && !total.closed {
             total = far.then(cx, op, total);
-            self.post(cx, self.group_slot(group), total);
+            // No tile of this launch waits for its last group, but the next launch does.
+            let slot = self.upper_slot(if m.is_last_block() { cx.header.epoch % 2 } else { 2 + group });
+            self.post(cx, slot, total);
         }
         Some((if wants_prefix { far.then(cx, op, near).value } else { None }, total.value))
     }
@@ -175,19 +177,19 @@ impl<T: Copy> Chain<T> {
         count: u32,
     ) -> Carry<T> {
         let (m, lane) = (cx.m, cx.m.lane() as u32);
-        let mut tile = (lane >= count).then_some(Carry::open(None));
+        let mut tile = if lane < count { Seen::missing() } else { Seen::empty(false) };
         let closed = loop {
-            if tile.is_none() {
+            if tile.is_missing() {
                 tile = self.peek(cx, self.tile_slot(first + lane), cx.header.epoch);
             }
-            let closed = m.ballot(is_closed(tile));
-            if m.ballot(tile.is_none()) >> (closed | 1).ilog2() == 0 {
+            let closed = m.ballot(tile.is_closed());
+            if m.ballot(tile.is_missing()) >> (closed | 1).ilog2() == 0 {
                 break closed;
             }
             m.sleep(cx.header.poll);
             M::keep_rolled();
         };
-        let value = tile.and_then(|tile| tile.value).filter(|_| lane >= (closed | 1).ilog2());
+        let value = tile.value().filter(|_| lane >= (closed | 1).ilog2());
         let value = warp::reduce(cx, op, value, Lanes::First(count as usize));
         Carry { value: warp::shuffle_some(m, value, Op::NEUTRAL.is_some(), From::Lane(0)), closed: closed != 0 }
     }
@@ -200,24 +202,24 @@ impl<T: Copy> Chain<T> {
         let is_seed = m.lane() as u32 >= group;
         let epoch = epoch - u32::from(is_seed);
         let slot = self.upper_slot(if is_seed { epoch % 2 } else { 2 + group - 1 - m.lane() as u32 });
-        let mut seen = (is_seed && !cx.header.continues).then_some(Carry { value: None, closed: true });
-        let mut polls = seen.is_none();
+        let mut seen = if is_seed && !cx.header.continues { Seen::empty(true) } else { Seen::missing() };
+        let mut polls = seen.is_missing();
         let nearest = loop {
             if polls {
                 seen = self.peek(cx, slot, epoch);
             }
-            let closed = m.ballot(is_closed(seen));
-            let missing = m.ballot(seen.is_none());
+            let closed = m.ballot(seen.is_closed());
+            let missing = m.ballot(seen.is_missing());
             // Whether a total lies nearer than any group that is missing.
             if closed & (missing ^ missing.wrapping_sub(1)) != 0 {
                 break closed.trailing_zeros();
             }
             // No lane asks again for what it has, unless it may be the one to find a total.
-            polls = closed == 0 || seen.is_none() && warp::below(m, closed) == 0;
+            polls = closed == 0 || seen.is_missing() && warp::below(m, closed) == 0;
             m.sleep(cx.header.poll);
             M::keep_rolled();
         };
-        let value = Op::or_neutral(seen.and_then(|group| group.value));
+        let value = Op::or_neutral(seen.value());
         let (mut far, mut lane) = (Op::or_neutral(None), nearest + 1);
         while lane > 0 {
             lane -= 1;
@@ -248,7 +250,7 @@ impl<T: Copy> Chain<T> {
         let mut prefix = self.seed(cx).unwrap_or(Carry::open(None));
         for earlier in first..tile {
             prefix = loop {
-                match self.peek(cx, self.tile_slot(earlier), cx.header.epoch) {
+                match self.peek(cx, self.tile_slot(earlier), cx.header.epoch).carry() {
                     Some(carry) => break prefix.then(cx, op, carry),
                     None => cx.m.sleep(cx.header.poll),
                 }
@@ -259,11 +261,9 @@ impl<T: Copy> Chain<T> {
         if !posted {
             self.post(cx, self.tile_slot(tile), total);
         }
+        if cx.m.is_last_block() {
+            self.post(cx, self.seed_slot(cx.header.epoch), Carry { closed: true, ..total });
+        }
         Some((prefix.value, total.value))
     }
-}
-
-#[inline(always)]
-fn is_closed<T>(carry: Option<Carry<T>>) -> bool {
-    matches!(carry, Some(Carry { closed: true, .. }))
 }

@@ -13,11 +13,13 @@ use core::mem::MaybeUninit;
 const PRESENT: u32 = 1;
 const CLOSED: u32 = 2;
 const FLAG_BITS: u32 = 2;
+const MISSING: u32 = 1 << FLAG_BITS;
 
 /// Epochs start at 1 and stay below this.
 pub const EPOCHS: u32 = 1 << (32 - FLAG_BITS);
 
 /// A value padded to whole pairs of words, and to at least one.
+#[derive(Clone, Copy)]
 #[repr(C, align(8))]
 union Padded<T: Copy> {
     value: T,
@@ -55,12 +57,58 @@ pub unsafe fn post<M: Machine, T: Copy>(slot: *mut u64, epoch: u32, carry: Carry
     });
 }
 
+/// What a reader has found in a slot. It takes less code to poll with than an `Option<Carry<T>>`.
+#[derive(Clone, Copy)]
+pub struct Seen<T: Copy> {
+    flags: u32,
+    padded: MaybeUninit<Padded<T>>,
+}
+
+impl<T: Copy> Seen<T> {
+    /// Nothing has arrived.
+    #[inline(always)]
+    pub fn missing() -> Self {
+        Self { flags: MISSING, padded: MaybeUninit::uninit() }
+    }
+
+    /// Stands in for a post with no value.
+    #[inline(always)]
+    pub fn empty(closed: bool) -> Self {
+        Self { flags: u32::from(closed) * CLOSED, padded: MaybeUninit::uninit() }
+    }
+
+    /// Whether nothing has arrived.
+    #[inline(always)]
+    pub fn is_missing(&self) -> bool {
+        self.flags == MISSING
+    }
+
+    /// Whether a closed post has arrived.
+    #[inline(always)]
+    pub fn is_closed(&self) -> bool {
+        self.flags & CLOSED != 0
+    }
+
+    /// The value that has arrived.
+    #[inline(always)]
+    pub fn value(&self) -> Option<T> {
+        // SAFETY: only `peek` sets the flag, where all words come from one post that held a value.
+        if self.flags & PRESENT != 0 { Some(unsafe { self.padded.assume_init().value }) } else { None }
+    }
+
+    /// The post, if it has arrived.
+    #[inline(always)]
+    pub fn carry(&self) -> Option<Carry<T>> {
+        (!self.is_missing()).then_some(Carry { value: self.value(), closed: self.is_closed() })
+    }
+}
+
 /// What was posted in this epoch, if it has all arrived.
 ///
 /// # Safety
 /// As for [`post`]. Whatever is posted there in this epoch is a `T`, and two posts differ in their flags.
 #[inline(always)]
-pub unsafe fn peek<M: Machine, T: Copy>(slot: *const u64, epoch: u32) -> Option<Carry<T>> {
+pub unsafe fn peek<M: Machine, T: Copy>(slot: *const u64, epoch: u32) -> Seen<T> {
     let mut padded = MaybeUninit::<Padded<T>>::uninit();
     let (mut tag, mut agree) = (0, true);
     unroll!(M, pair < bytes::<T>() / 16, {
@@ -75,10 +123,6 @@ pub unsafe fn peek<M: Machine, T: Copy>(slot: *const u64, epoch: u32) -> Option<
         }
         agree &= (first == tag) & (second == tag);
     });
-    if !agree || tag >> FLAG_BITS != epoch {
-        return None;
-    }
-    // SAFETY: equal tags mean that all words come from one post, and the flag that it held a value.
-    let value = if tag & PRESENT != 0 { Some(unsafe { padded.assume_init().value }) } else { None };
-    Some(Carry { value, closed: tag & CLOSED != 0 })
+    let flags = tag ^ epoch << FLAG_BITS;
+    Seen { flags: if agree && flags < MISSING { flags } else { MISSING }, padded }
 }

@@ -189,7 +189,7 @@ impl<'a> Session<'a> {
     /// The slot is this session's, and a relay of `T` reports to it.
     pub unsafe fn peek<T: Copy>(&self, slot: *mut u64, epoch: u32) -> Option<Option<T>> {
         // SAFETY: the caller's promise.
-        unsafe { slot::peek::<Cpu, T>(slot, epoch) }.map(|carry| carry.value)
+        unsafe { slot::peek::<Cpu, T>(slot, epoch) }.carry().map(|carry| carry.value)
     }
 
     /// The total that the latest launch reports to `slot`, or the first fault.
