@@ -3,6 +3,7 @@
 use crate::{
     func::Operator,
     simt::{Machine, PanicSite},
+    tuning::SELECTED_BYTES,
 };
 use core::{
     cell::Cell,
@@ -105,8 +106,16 @@ impl<M: Machine> Thread<M> {
     /// Applies an operator to those operands that exist.
     #[inline(always)]
     pub fn join<T: Copy, Op: Operator<T>>(&self, op: &Op, left: Option<T>, right: Option<T>) -> Option<T> {
-        // A `match` would give three branches. This gives one, and none for a cheap operator.
-        let ((has_left, left), (has_right, right)) = (split(Op::or_neutral(left)), split(Op::or_neutral(right)));
+        let (left, right) = (Op::or_neutral(left), Op::or_neutral(right));
+        if const { size_of::<T>() > SELECTED_BYTES } {
+            return match (left, right) {
+                (Some(left), Some(right)) => Some(self.apply(op, left, right)),
+                (left, None) => left,
+                (None, right) => right,
+            };
+        }
+        // That has three branches. This has one, and none for a cheap operator, but takes a select for each word.
+        let ((has_left, left), (has_right, right)) = (split(left), split(right));
         let mut value = select_unpredictable(has_left, left, right);
         // SAFETY: each value is read only if it is there.
         unsafe {

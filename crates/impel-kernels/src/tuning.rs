@@ -53,6 +53,9 @@ pub const MAX_WARPS: usize = 8;
 /// split the stores to a sector too finely.
 pub const EXPANDED_WIDTH: usize = 2;
 
+/// The largest operand that is chosen by selects rather than by a branch.
+pub const SELECTED_BYTES: usize = 8;
+
 /// The most bytes that a lane looks up ahead for one gather.
 pub const GATHERED_BYTES: usize = 64;
 
