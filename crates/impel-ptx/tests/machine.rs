@@ -133,7 +133,7 @@ fn unrolled_tiles_stay_in_registers_and_move_in_wide_accesses() {
     let image = kernel!(|m: M, data, _| {
         let mut tile = [[0f32; 4]; 40];
         unroll!(M, i < 40, {
-            M::load_wide(tile[i].as_mut_ptr().cast(), data.add((i * 128 + m.thread()) * 4).cast(), i % 2 == 0)
+            M::load_wide(tile[i].as_mut_ptr().cast(), data.add((i * 128 + m.thread()) * 4).cast(), i.is_multiple_of(2))
         });
         unroll!(M, i < 40, {
             unroll!(M, j < i % 4, { tile[i][j] = tile[i][j] * tile[i][j + 1] + 1.0 });

@@ -150,7 +150,7 @@ pub trait CollectiveOps: DeviceIterator {
     /// Cuts the items into segments `offsets[s]..offsets[s + 1]`, which may be empty.
     ///
     /// The offsets must rise from 0 to the number of items without falling, as the row offsets of a CSR matrix do. A
-    /// small first pass checks that.
+    /// small first pass checks that, and so the consumer waits for the device.
     ///
     /// ```
     /// # use impel::prelude::*;
