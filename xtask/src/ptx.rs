@@ -1,9 +1,12 @@
 //! `cargo xtask ptx`, and the use of `ptxas`.
 
+mod forms;
+
 use crate::{cuda::Toolkit, table::Table, workspace::Workspace};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 use std::{
+    env, fs,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -52,9 +55,21 @@ pub fn dump(workspace: &Workspace, cargo: Cmd, folder: &Path) -> Result<Vec<Path
     Ok(kernels)
 }
 
-/// Turns each kernel into a `.cubin` beside it, and returns what `ptxas` said about each.
+/// Runs the tests which read the machine code of the closures that the assembler is known to get wrong.
+pub fn check_cures(workspace: &Workspace) -> Result<()> {
+    let others = env::var_os("PATH").unwrap_or_default();
+    let path =
+        env::join_paths([workspace.require_toolkit()?.root.join("bin")].into_iter().chain(env::split_paths(&others)))?;
+    Ok(cmd!(workspace.sh, "cargo test --package=impel-ptx --test=assembler -- --ignored").env("PATH", path).run()?)
+}
+
+/// Turns each kernel into a `.cubin` beside it, and returns what `ptxas` said about each. A kernel with a form that it is
+/// known to get wrong is an error.
 pub fn assemble(toolkit: &Toolkit, kernels: &[PathBuf], flags: &[&str]) -> Result<Vec<String>> {
     let assemble_one = |kernel: &PathBuf| {
+        if let Some(form) = forms::first_unsafe(&fs::read_to_string(kernel)?) {
+            bail!("{} holds `{form}`, which NVIDIA's assembler can get wrong", kernel.display());
+        }
         let mut ptxas = Command::new(toolkit.program("ptxas"));
         let output = ptxas.args(flags).arg(kernel).arg("-o").arg(kernel.with_extension("cubin")).output()?;
         let log = String::from_utf8_lossy(&output.stderr).into_owned();

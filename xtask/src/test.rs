@@ -114,6 +114,7 @@ impl Stage {
                 // The oldest architecture accepts the least, and optimising would take most of the time.
                 ptx::assemble(workspace.require_toolkit()?, &kernels, &["--gpu-name", "sm_75", "--opt-level", "0"])?;
                 eprintln!("ptxas accepts all {} kernels", kernels.len());
+                ptx::check_cures(workspace)?;
             }
             // The programs built with `cuda` hold the other back ends too, which saves building them again.
             Self::Cpu if workspace.toolkit.is_some() => {

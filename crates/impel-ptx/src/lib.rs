@@ -1,11 +1,13 @@
 //! Compiles a crate's kernels to PTX while rustc compiles the crate. Nothing here is public API: use the `impel` crate.
 //!
 //! `rustc` gets the crate's unoptimised bitcode. A `worker` process then `split`s it into one module for each kernel,
-//! and `lower`s those that are not in the `cache`. `check` refuses what a GPU cannot do.
+//! and `lower`s those that are not in the `cache`. `check` refuses what a GPU cannot do, and `harden`
+//! keeps the PTX clear of the faults of NVIDIA's assembler.
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
 mod cache;
 mod check;
+mod harden;
 mod libraries;
 mod llvm;
 mod lower;

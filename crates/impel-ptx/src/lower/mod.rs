@@ -11,6 +11,7 @@ mod unroll;
 use crate::{
     Image, Result,
     check::{self, Faults},
+    harden,
     libraries::{Libraries, Member},
     llvm::{Context, Linkage, Module, Value},
     sites::Sites,
@@ -167,6 +168,6 @@ fn emit(module: &Module, entry: &str) -> Result<String> {
     let ptx = module.to_ptx()?;
     match ptx.split_once(".extern .func").and_then(|(_, rest)| rest.split_once('\n')) {
         Some((function, _)) => Err(format!("LLVM compiled `{entry}` to a call that no GPU can make:{function}")),
-        None => Ok(ptx),
+        None => Ok(harden::rewrite(&ptx)),
     }
 }

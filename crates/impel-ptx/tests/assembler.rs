@@ -1,0 +1,100 @@
+//! What NVIDIA's assembler makes of the closures that it is known to get wrong, on each architecture.
+//!
+//! `ptxas` and `nvdisasm` must be on the path, which `cargo xtask test ptxas` sees to.
+#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
+
+use impel_kernels::simt::{Kernel, Machine, entry, kernel_id};
+use std::hint::black_box;
+use xshell::{Shell, cmd};
+
+#[expect(dead_code)]
+struct Image {
+    id: u64,
+    name: &'static str,
+    ptx: &'static str,
+    can_fail: bool,
+    panic_sites: &'static [&'static str],
+}
+
+const IMAGES: &[Image] = impel_macros::images!();
+
+const ARCHITECTURES: [&str; 7] = ["sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120"];
+
+/// Stores a function of one item.
+#[derive(Clone, Copy)]
+struct Apply<T, U, F>(*mut T, *mut U, F);
+
+impl<T: Copy, U: Copy, F: Fn(T) -> U + Copy> Kernel for Apply<T, U, F> {
+    const MAX_THREADS: u32 = 32;
+    const MIN_BLOCKS: u32 = 1;
+    unsafe fn run<M: Machine>(&self, _: M) {
+        // SAFETY: this kernel is compiled and never run.
+        unsafe { *M::global(self.1) = self.2(*M::global(self.0)) }
+    }
+}
+
+/// Demands that the machine code of a closure `is_right` on each architecture.
+#[inline(never)]
+#[track_caller]
+fn assert_assembled<T: Copy, U: Copy, F: Fn(T) -> U + Copy>(_: F, is_right: fn(&str) -> bool) {
+    black_box(entry::<Apply<T, U, F>> as unsafe extern "C-unwind" fn(_));
+    let image = IMAGES.iter().find(|image| image.id == kernel_id::<Apply<T, U, F>>()).unwrap();
+    let sh = Shell::new().unwrap();
+    let folder = sh.create_temp_dir().unwrap();
+    sh.change_dir(folder.path());
+    sh.write_file("kernel.ptx", image.ptx).unwrap();
+    for architecture in ARCHITECTURES {
+        cmd!(sh, "ptxas --gpu-name {architecture} kernel.ptx -o kernel.cubin").quiet().run().unwrap();
+        let code = cmd!(sh, "nvdisasm --print-code kernel.cubin").read().unwrap();
+        assert!(is_right(&code), "on {architecture}:\n{code}\nfrom:\n{}", image.ptx);
+    }
+}
+
+/// The assembler loses or widens a negation only where it makes it a minus sign before a register.
+fn negates(code: &str) -> bool {
+    code.split("-R").skip(1).any(|register| !register.starts_with('Z'))
+}
+
+#[test]
+#[ignore = "needs the CUDA toolkit"]
+fn a_three_way_maximum_keeps_each_negation() {
+    assert_assembled(
+        |[a, b, c]: [i32; 3]| a.wrapping_neg().max(b.wrapping_neg()).max(c.wrapping_neg()),
+        |code| !negates(code) && code.matches("LOP3").count() == 3,
+    );
+    assert_assembled(
+        |[a, b, c, d]: [u32; 4]| d.wrapping_sub(a).min(d.wrapping_sub(b)).min(d.wrapping_sub(c)),
+        |code| !negates(code) && code.matches("LOP3").count() == 3,
+    );
+}
+
+#[test]
+#[ignore = "needs the CUDA toolkit"]
+fn a_narrow_store_converts_no_float() {
+    let converts_nothing = |code: &str| code.contains("MUL") && !code.contains("F2I");
+    assert_assembled(|[a, b]: [f32; 2]| (a * b).to_le_bytes(), converts_nothing);
+    assert_assembled(|[a, b]: [f32; 2]| (a * b).to_bits() as u16, converts_nothing);
+    assert_assembled(|[a, b]: [f64; 2]| (a * b).to_bits() as u32, converts_nothing);
+
+    #[derive(Clone, Copy)]
+    #[repr(align(8))]
+    struct Vector(#[expect(dead_code)] [u32; 2]);
+    assert_assembled(|[a, b]: [f64; 2]| Vector([a * b, a * a].map(|x| x.to_bits() as u32)), converts_nothing);
+}
+
+#[test]
+#[ignore = "needs the CUDA toolkit"]
+fn a_negation_of_16_bits_wraps() {
+    // The permutation extends the sign of the low half.
+    let wraps = |code: &str| !negates(code) && !code.contains("IABS") && code.contains("0x9910");
+    assert_assembled(|a: i16| i32::from(a.wrapping_neg()), wraps);
+    assert_assembled(|a: i16| i32::from(a.wrapping_abs()), wraps);
+}
+
+#[test]
+#[ignore = "needs the CUDA toolkit"]
+fn a_magnitude_can_be_negative() {
+    let compares = |code: &str| !code.contains("IABS") && code.contains("ISETP");
+    assert_assembled(|a: i32| if a.wrapping_abs() < -5 { 7 } else { 9 }, compares);
+    assert_assembled(|a: i64| a.wrapping_abs().signum(), compares);
+}

@@ -1,0 +1,49 @@
+//! Looks for the forms of PTX that NVIDIA's assembler is known to get wrong.
+//!
+//! It shares no code with the rewrites that remove them, so that a form which those miss shows here.
+
+/// The first instruction of a kernel that has an unsafe form.
+pub fn first_unsafe(ptx: &str) -> Option<&str> {
+    ptx.split([';', '\n']).map(str::trim).find(|statement| {
+        let mut words = statement.split([' ', '\t', ',', '{', '}']).filter(|word| !word.is_empty());
+        let opcode = words.find(|word| !word.starts_with('@')).unwrap_or_default();
+        is_unsafe(opcode, &words.collect::<Vec<_>>())
+    })
+}
+
+fn is_unsafe(opcode: &str, operands: &[&str]) -> bool {
+    let Some((operation, kind)) = opcode.rsplit_once('.') else { return false };
+    let Some(bits) = kind.strip_prefix(['b', 's', 'u']).and_then(|bits| bits.parse::<u32>().ok()) else { return false };
+    let is_wider = |operand: &&str| {
+        let classes = [("%rs", 16), ("%rd", 64), ("%fd", 64), ("%r", 32), ("%f", 32)];
+        classes.iter().find(|(class, _)| operand.starts_with(class)).is_some_and(|&(_, width)| width > bits)
+    };
+    match operation {
+        "neg" | "abs" => true,
+        "sub" => bits == 16 || operands.get(1) == Some(&"0"),
+        "mul.lo" | "mad.lo" => operands.get(2) == Some(&"-1"),
+        _ => operation.split('.').next() == Some("st") && operands.iter().skip(1).any(is_wider),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::first_unsafe;
+
+    #[test]
+    fn each_form_is_found_among_safe_ones() {
+        let safe = "\tneg.f32 \t%r1, %r2;\n\tsub.s32 %r1, %r2, 0;\n\tst.global.v2.b32 \t[%rd1+8], {%r1, %r2};\n";
+        assert_eq!(first_unsafe(safe), None);
+        for form in [
+            "neg.s32 \t%r1, %r2",
+            "@%p1 abs.s64 %rd1, %rd2",
+            "sub.s32 %r1, 0, %r2",
+            "sub.s16 %rs1, %rs2, %rs3",
+            "mul.lo.s32 %r1, %r2, -1",
+            "st.global.b8 \t[%rd1], %rs2",
+            "st.shared.v2.u32 [%r1+4], {%r2, %rd3}",
+        ] {
+            assert_eq!(first_unsafe(&format!("{safe}\t{form};\n{safe}")), Some(form));
+        }
+    }
+}
