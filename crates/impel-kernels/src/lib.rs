@@ -19,6 +19,7 @@ pub mod sink;
 pub mod sort;
 pub mod source;
 pub mod step;
+mod total;
 pub mod tuning;
 pub mod warp;
 

@@ -6,7 +6,7 @@
 use crate::{
     fault::{Status, Thread},
     run::{Run, Shape, Single},
-    simt::{Kernel, Machine},
+    simt::{Kernel, Machine, Waiting},
     tuning::{self, Limits, Profile},
 };
 use core::{marker::PhantomData, ops::Deref};
@@ -116,6 +116,8 @@ pub struct Layout {
     pub state_bytes: usize,
     /// The look-backs given out so far.
     pub relays: usize,
+    /// Which tiles wait for others.
+    pub waiting: Waiting,
 }
 
 /// What the threads of a launch share.

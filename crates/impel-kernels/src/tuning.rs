@@ -56,6 +56,9 @@ pub const EXPANDED_WIDTH: usize = 2;
 /// The largest operand that is chosen by selects rather than by a branch.
 pub const SELECTED_BYTES: usize = 8;
 
+/// The values that a CPU joins in a row before it sets their total aside. A tile has at most its square.
+pub const STRETCH: usize = 256;
+
 /// The most bytes that a lane looks up ahead for one gather.
 pub const GATHERED_BYTES: usize = 64;
 

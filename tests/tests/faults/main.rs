@@ -3,6 +3,7 @@
 mod arguments;
 mod memory;
 mod panics;
+mod rayon;
 mod threads;
 
 use impel::prelude::*;

@@ -7,6 +7,7 @@ use crate::{
     run::{Run, Shape, Single},
     simt::Machine,
     sink::Sink,
+    total::Total,
     tuning::Profile,
     unroll,
     warp::{self, Lanes},
@@ -27,24 +28,29 @@ impl<T: Copy, Op: Operator<T>, K: Sink<Option<T>>, const COMMUTES: bool> Consume
     const PROFILE: Profile = Profile { looks_back: true, folds: true, ..Profile::NONE };
 
     fn reserve(&mut self, layout: &mut Layout) {
-        self.relay.reserve(layout);
+        self.relay.reserve_for_total(layout);
     }
 
     #[inline(always)]
     unsafe fn open(&self) -> impl Drain<T> {
-        Folding { fold: self, total: None }
+        Folding { fold: self, total: None, alone: Total::EMPTY }
     }
 }
 
 struct Folding<'a, T, Op, K, const COMMUTES: bool> {
     fold: &'a Fold<T, Op, K, COMMUTES>,
     total: Option<T>,
+    /// That of the items after `total`, on a CPU.
+    alone: Total<T>,
 }
 
 impl<T: Copy, Op: Operator<T>, K: Sink<Option<T>>, const COMMUTES: bool> Drain<T> for Folding<'_, T, Op, K, COMMUTES> {
     #[inline(always)]
     fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, run: Run<T, S>) {
         let op = &self.fold.op;
+        if const { M::LANES == 1 } {
+            return unroll!(M, k < S::WIDTH, { self.alone.push(cx, op, run.get(k)) });
+        }
         if !COMMUTES && !run.full && !cx.m.any(!run.is_empty::<M>()) {
             return;
         }
@@ -66,7 +72,11 @@ impl<T: Copy, Op: Operator<T>, K: Sink<Option<T>>, const COMMUTES: bool> Drain<T
     #[inline(always)]
     fn close<M: Machine>(self, cx: &Context<M>) {
         let Fold { op, relay, sink } = self.fold;
-        let total = if COMMUTES { warp::reduce(cx, op, self.total, Lanes::Sparse) } else { self.total };
+        let total = match COMMUTES {
+            _ if M::LANES == 1 => cx.join(op, self.total, self.alone.get(cx, op)),
+            true => warp::reduce(cx, op, self.total, Lanes::Sparse),
+            false => self.total,
+        };
         relay.post(cx, Carry::open(total));
         cx.m.sync_block();
         if let Some(total) = relay.total(cx, op) {

@@ -59,10 +59,7 @@ impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Consumer<T> for Pack<T, K, IN_PL
     #[inline(always)]
     fn admits<M: Machine>(&self, cx: &Context<M>) -> bool {
         self.headroom == 0
-            || self
-                .relay
-                .seed(cx)
-                .is_some_and(|seed| seed.value.unwrap_or(0) - self.moved_out + self.headroom <= self.sink.room())
+            || self.relay.seed(cx).is_some_and(|seed| seed - self.moved_out + self.headroom <= self.sink.room())
     }
 
     #[inline(always)]

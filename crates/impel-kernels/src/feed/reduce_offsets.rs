@@ -17,7 +17,7 @@ use crate::{
     run::{Run, Shape},
     simt::Machine,
     source::Source,
-    tuning::Profile,
+    tuning::{Profile, STRETCH},
     warp,
 };
 use core::ops::Range;
@@ -212,7 +212,19 @@ impl<I: Source<Item = T>, T: Copy, O: Offsets, Op: Operator<T>> ReduceOffsets<I,
             }
             // SAFETY: the items lie in the span, and each is in one segment.
             let read = |index| unsafe { self.source.read::<M>(index) };
-            cx.attempt(|| (start + 1..end).try_fold(read(start)?, |total, i| Ok(self.op.call::<M>((total, read(i)?)))))
+            let op = |left, right| self.op.call::<M>((left, right));
+            // In two levels, for the same reason as in a `Total`.
+            let stretch = |first: usize| {
+                (first + 1..first + STRETCH.min(end - first)).try_fold(read(first)?, |total, i| Ok(op(total, read(i)?)))
+            };
+            cx.attempt(|| {
+                let (mut total, mut first) = (stretch(start)?, start);
+                while end - first > STRETCH {
+                    first += STRETCH;
+                    total = op(total, stretch(first)?);
+                }
+                Ok(total)
+            })
         };
         // SAFETY: these are segments, or their number.
         let start_of = |segment| unsafe { self.offsets.start::<M>(segment) };

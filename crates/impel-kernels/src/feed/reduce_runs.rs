@@ -10,6 +10,7 @@ use crate::{
     pass::{Context, Drain, Feed, Layout},
     run::{Run, Shape, Single},
     simt::Machine,
+    total::Total,
     tuning::Profile,
     unroll,
     warp::{self, From, Lanes},
@@ -44,8 +45,8 @@ impl<I: Feed<Item = (bool, (K, V))>, K: Copy, V: Copy, Op: Operator<V>> Feed for
 
     #[inline(always)]
     unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, drain: impl Drain<(K, V)>) {
-        let reducing =
-            Reducing { op: &self.op, relay: &self.relay, drain, key: None, value: None, closed: false, late: None };
+        let (op, relay, alone) = (&self.op, &self.relay, Total::EMPTY);
+        let reducing = Reducing { op, relay, drain, key: None, value: None, alone, closed: false, late: None };
         // SAFETY: the caller's promise.
         unsafe { self.input.run::<M, S>(cx, reducing) }
     }
@@ -59,6 +60,8 @@ struct Reducing<'a, K, V, Op, D> {
     key: Option<K>,
     /// Its total so far.
     value: Option<V>,
+    /// What a CPU keeps instead, until the span ends.
+    alone: Total<V>,
     /// Whether it began in the span.
     closed: bool,
     /// The total of the items before the span's first head.
@@ -95,9 +98,29 @@ impl<K: Copy, V: Copy, S: Shape> Lane<K, V, S> {
     }
 }
 
+impl<K: Copy, V: Copy, Op: Operator<V>, D: Drain<(K, V)>> Reducing<'_, K, V, Op, D> {
+    /// A lone lane takes an item as a plain loop would.
+    #[inline(always)]
+    fn accept_alone<M: Machine>(&mut self, cx: &Context<M>, (starts, (key, value)): (bool, (K, V))) {
+        if starts {
+            let ended = self.key.take().zip(self.alone.take(cx, &self.op.0));
+            if core::mem::replace(&mut self.closed, true) {
+                self.drain.accept(cx, Run::single(0, ended));
+            } else {
+                self.late = ended;
+            }
+        }
+        self.key = self.key.or(Some(key));
+        self.alone.push(cx, &self.op.0, Some(value));
+    }
+}
+
 impl<K: Copy, V: Copy, Op: Operator<V>, D: Drain<(K, V)>> Drain<(bool, (K, V))> for Reducing<'_, K, V, Op, D> {
     #[inline(always)]
     fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, run: Run<(bool, (K, V)), S>) {
+        if const { M::LANES == 1 } {
+            return run.get(0).map_or((), |item| self.accept_alone(cx, item));
+        }
         let (m, op) = (cx.m, &self.op.0);
         let Lane { heads, lead, mut totals, last } = Lane::fold(cx, self.op, &run);
         let (head_lanes, lanes) = (m.ballot(heads != 0), if run.full { Lanes::Full } else { Lanes::First(M::LANES) });
@@ -141,6 +164,9 @@ impl<K: Copy, V: Copy, Op: Operator<V>, D: Drain<(K, V)>> Drain<(bool, (K, V))> 
 
     #[inline(always)]
     fn close<M: Machine>(mut self, cx: &Context<M>) {
+        if const { M::LANES == 1 } {
+            self.value = self.alone.get(cx, &self.op.0);
+        }
         let running = Carry { value: self.key.zip(self.value), closed: cx.m.agreed(self.closed) };
         // The end of the input ends a segment as a head would.
         if cx.is_last && running.closed {

@@ -8,6 +8,7 @@ use crate::{
     pass::{Context, Drain, Feed, Layout},
     run::{Run, Shape, Single},
     simt::Machine,
+    total::Total,
     tuning::Profile,
     unroll,
     warp::{self, From, Lanes},
@@ -73,7 +74,8 @@ impl<I: Feed<Item = (K, V)>, K: Copy + PartialEq, V: Copy, Op: Operator<V>> Feed
 
     #[inline(always)]
     unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, drain: impl Drain<(K, V)>) {
-        let regrouping = Regrouping { join: &self.join, relay: &self.relay, drain, first: None, open: None };
+        let regrouping =
+            Regrouping { join: &self.join, relay: &self.relay, drain, first: None, open: None, owed: Total::EMPTY };
         // SAFETY: the caller's promise.
         unsafe { self.input.run::<M, S>(cx, regrouping) }
     }
@@ -87,6 +89,8 @@ struct Regrouping<'a, K, V, Op, D> {
     /// The span's first finished segment, held back because earlier items may belong to it.
     first: Option<(K, V)>,
     open: Option<Open<K, V>>,
+    /// The values that a CPU has yet to join into the open segment.
+    owed: Total<V>,
 }
 
 impl<K: Copy + PartialEq, V: Copy, Op: Operator<V>, D: Drain<(K, V)>> Regrouping<'_, K, V, Op, D> {
@@ -97,9 +101,33 @@ impl<K: Copy + PartialEq, V: Copy, Op: Operator<V>, D: Drain<(K, V)>> Regrouping
         joined.alone.then_some(joined.item)
     }
 
+    #[inline(always)]
+    fn settle<M: Machine>(&mut self, cx: &Context<M>) {
+        if const { M::LANES == 1 }
+            && let (Some(open), Some(owed)) = (&mut self.open, self.owed.take(cx, &self.join.0))
+        {
+            open.item.1 = cx.apply(&self.join.0, open.item.1, owed);
+        }
+    }
+
+    /// A lone lane takes an item as a plain loop would.
+    #[inline(always)]
+    fn accept_alone<M: Machine>(&mut self, cx: &Context<M>, item: (K, V)) {
+        if self.open.is_some_and(|open| cx.call(|| open.item.0 == item.0).unwrap_or(true)) {
+            self.owed.push(cx, &self.join.0, Some(item.1));
+            return;
+        }
+        self.settle(cx);
+        match self.open.replace(Open { item, alone: self.open.is_none() }) {
+            Some(Open { item, alone: true }) => self.first = Some(item),
+            ended => self.drain.accept(cx, Run::single(0, ended.map(|open| open.item))),
+        }
+    }
+
     /// Puts lane 0's item before the span.
     #[inline(always)]
     fn put_before<M: Machine>(&mut self, cx: &Context<M>, item: Option<(K, V)>) {
+        self.settle(cx);
         let mut finished = None;
         match (item.filter(|_| cx.m.lane() == 0), self.first, self.open) {
             (None, ..) => {}
@@ -120,6 +148,9 @@ impl<K: Copy + PartialEq, V: Copy, Op: Operator<V>, D: Drain<(K, V)>> Regrouping
 impl<K: Copy + PartialEq, V: Copy, Op: Operator<V>, D: Drain<(K, V)>> Drain<(K, V)> for Regrouping<'_, K, V, Op, D> {
     #[inline(always)]
     fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, run: Run<(K, V), S>) {
+        if const { M::LANES == 1 } {
+            return run.get(0).map_or((), |item| self.accept_alone(cx, item));
+        }
         let mut total = None;
         unroll!(M, k < S::WIDTH, { total = cx.join(self.join, total, run.get(k).map(Open::new)) });
         let mut open = warp::scan(cx, self.join, total, Lanes::Sparse, 0, &mut self.open);
@@ -156,6 +187,7 @@ impl<K: Copy + PartialEq, V: Copy, Op: Operator<V>, D: Drain<(K, V)>> Drain<(K, 
 
     #[inline(always)]
     fn close<M: Machine>(mut self, cx: &Context<M>) {
+        self.settle(cx);
         let summary = Carry { value: self.open, closed: self.open.is_some_and(|open| !open.alone) };
         let before = self.relay.exchange(cx, self.join, summary);
         self.put_before(cx, before.map(|open| open.item));

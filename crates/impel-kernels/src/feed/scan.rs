@@ -10,6 +10,7 @@ use crate::{
     pass::{Context, Drain, Feed, Layout},
     run::{Run, Shape, Single},
     simt::Machine,
+    total::Total,
     tuning::Profile,
     unroll, warp,
 };
@@ -65,6 +66,7 @@ impl<I: Feed<Item = (bool, T)>, T: Copy, Op: Operator<T>, const SEGMENTED: bool,
             scan: self,
             drain,
             running: None,
+            precise: Total::EMPTY,
             parked: 0,
             parked_full: 0,
             first_item: u32::MAX,
@@ -82,6 +84,8 @@ struct Scanning<'a, Sc, T, D, S> {
     scan: &'a Sc,
     drain: D,
     running: Option<T>,
+    /// The same value with less rounding, from which a CPU starts again after each stretch.
+    precise: Total<T>,
     /// The end of the parked rounds.
     parked: u32,
     /// The end of the full rounds, which come first.
@@ -151,6 +155,17 @@ impl<I: Feed, T: Copy, Op: Operator<T>, D: Drain<T>, Sh: Shape, const SEGMENTED:
                 local.set(k, Some(if EXCLUSIVE && !starts { before.unwrap_or(after) } else { after }));
             },
         );
+        if const { M::LANES == 1 }
+            && Total::<T>::may_round()
+            && let Some((starts, value)) = run.get(0)
+        {
+            if starts {
+                self.precise = Total::EMPTY;
+            }
+            if self.precise.push(cx, &scan.op, Some(value)) {
+                self.running = self.precise.get(cx, &scan.op);
+            }
+        }
         if EXCLUSIVE && !I::EXACT && mask != 0 {
             self.first_item = self.first_item.min(first + u16::trailing_zeros(mask));
         }

@@ -22,7 +22,7 @@ pub const GROUP: usize = 32;
 /// The slots of one look-back: two seeds, which launches fill in turn, then one for each group, then one for each tile.
 #[derive(Clone, Copy)]
 pub struct Chain<T> {
-    seeds: usize,
+    pub(super) seeds: usize,
     tiles: usize,
     report: *mut u64,
     item: PhantomData<T>,
@@ -39,6 +39,10 @@ impl<T: Copy> Chain<T> {
 
     pub fn reserve(&mut self, layout: &mut Layout) {
         self.seeds = layout.state_bytes.next_multiple_of(128);
+        if layout.limits.lanes() == 1 {
+            layout.state_bytes = self.seeds + (2 + layout.tiles) * Self::LONE_BYTES;
+            return;
+        }
         self.tiles = self.group_slot(layout.tiles.div_ceil(GROUP) as u32);
         layout.state_bytes = self.tile_slot(layout.tiles as u32);
     }
@@ -65,7 +69,7 @@ impl<T: Copy> Chain<T> {
     }
 
     #[inline(always)]
-    fn address<M: Machine>(&self, cx: &Context<M>, slot: usize) -> *mut u64 {
+    pub(super) fn address<M: Machine>(&self, cx: &Context<M>, slot: usize) -> *mut u64 {
         M::global(cx.header.states).wrapping_byte_add(slot)
     }
 
@@ -124,7 +128,13 @@ impl<T: Copy> Chain<T> {
         if cx.m.is_last_block() && cx.m.lane() == 0 && !self.report.is_null() {
             let total = Carry { value: total, closed: true };
             // SAFETY: the host gave a slot of its mailbox.
-            unsafe { slot::post::<M, T>(M::global(self.report), cx.header.epoch, total, true) }
+            unsafe {
+                if const { M::LANES == 1 } {
+                    slot::post_whole(self.report, cx.header.epoch, total)
+                } else {
+                    slot::post::<M, T>(M::global(self.report), cx.header.epoch, total, true)
+                }
+            }
         }
         if wants_prefix { prefix } else { total }
     }
@@ -227,43 +237,5 @@ impl<T: Copy> Chain<T> {
             M::keep_rolled();
         }
         far
-    }
-
-    /// The same for a CPU, whose few tiles in flight need no groups.
-    #[inline(always)]
-    fn tile_by_tile<M: Machine>(
-        &self,
-        cx: &Context<M>,
-        op: &impl Operator<T>,
-        summary: Carry<T>,
-        wants_prefix: bool,
-    ) -> Option<(Option<T>, Option<T>)> {
-        let tile = cx.m.block() as u32;
-        let posted = summary.closed || !wants_prefix;
-        if posted {
-            self.post(cx, self.tile_slot(tile), summary);
-            if !wants_prefix && !cx.m.is_last_block() {
-                return None;
-            }
-        }
-        let first = if wants_prefix { tile.saturating_sub(1) } else { 0 };
-        let mut prefix = self.seed(cx).unwrap_or(Carry::open(None));
-        for earlier in first..tile {
-            prefix = loop {
-                match self.peek(cx, self.tile_slot(earlier), cx.header.epoch).carry() {
-                    Some(carry) => break prefix.then(cx, op, carry),
-                    None => cx.m.sleep(cx.header.poll),
-                }
-            };
-        }
-        Self::acquire(cx);
-        let total = prefix.then(cx, op, summary);
-        if !posted {
-            self.post(cx, self.tile_slot(tile), total);
-        }
-        if cx.m.is_last_block() {
-            self.post(cx, self.seed_slot(cx.header.epoch), Carry { closed: true, ..total });
-        }
-        Some((prefix.value, total.value))
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! A [`Relay`] joins the warps of a tile in shared memory, and its `Chain` joins the tiles in device memory.
 
+mod alone;
 mod chain;
 pub mod slot;
 
@@ -9,7 +10,7 @@ use crate::{
     func::{AddCounts, Operator},
     memory::{self, Region},
     pass::{Context, Layout},
-    simt::Machine,
+    simt::{Machine, Waiting},
     warp::{self, Lanes},
 };
 use chain::Chain;
@@ -60,16 +61,17 @@ impl<T: Copy> Relay<T> {
 
     /// Takes its share of the launch's memory. It must not be used before.
     pub fn reserve(&mut self, layout: &mut Layout) {
+        self.reserve_for_total(layout);
+        layout.waiting = Waiting::Any;
+    }
+
+    /// The same, for one that only makes the [`total`](Self::total).
+    pub fn reserve_for_total(&mut self, layout: &mut Layout) {
+        layout.waiting = layout.waiting.max(Waiting::Last);
         self.warps = Region::place(&mut layout.shared_bytes, layout.warps, 1);
         self.chain.reserve(layout);
         self.resolver = (layout.relays % layout.warps) as u32;
         layout.relays += 1;
-    }
-
-    /// The total of the launches before this one, or `None` if the last of them did not run.
-    #[inline(always)]
-    pub fn seed<M: Machine>(&self, cx: &Context<M>) -> Option<Carry<T>> {
-        self.chain.seed(cx)
     }
 
     /// Shares lane 0's summary of this warp's span.
@@ -141,6 +143,17 @@ impl<T: Copy> Relay<T> {
 }
 
 impl Relay<usize> {
+    /// The count of the launches before this one, or `None` if the last of them did not run.
+    #[inline(always)]
+    pub fn seed<M: Machine>(&self, cx: &Context<M>) -> Option<usize> {
+        let count = if const { M::LANES == 1 } {
+            self.chain.seed_alone(cx)?.get(cx, &AddCounts)
+        } else {
+            self.chain.seed(cx)?.value
+        };
+        Some(count.unwrap_or(0))
+    }
+
     /// Like `resolve`, but a GPU's tile that counts nothing does not wait, and has no prefix to take.
     #[inline(always)]
     pub fn resolve_unless_empty<M: Machine>(&self, cx: &Context<M>) {

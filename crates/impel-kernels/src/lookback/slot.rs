@@ -2,13 +2,21 @@
 //!
 //! Each 8-byte word holds 4 bytes of the value beside a tag: the launch's epoch and the flags. A reader takes the value
 //! only if all tags agree. So a value of any size needs no fence, and no slot needs clearing between launches.
+//!
+//! That turns padding into numbers, which only assembly can do on a CPU. There a slot is one tag and the whole value.
 
 use super::Carry;
 use crate::{
     simt::{Machine, Word},
     unroll,
 };
-use core::mem::MaybeUninit;
+use core::{
+    mem::MaybeUninit,
+    sync::atomic::{
+        AtomicU32,
+        Ordering::{Acquire, Release},
+    },
+};
 
 const PRESENT: u32 = 1;
 const CLOSED: u32 = 2;
@@ -31,14 +39,18 @@ pub const fn bytes<T: Copy>() -> usize {
     2 * size_of::<Padded<T>>()
 }
 
+#[inline(always)]
+fn tag<T>(epoch: u32, carry: &Carry<T>) -> u32 {
+    epoch << FLAG_BITS | (u32::from(carry.value.is_some()) * PRESENT + u32::from(carry.closed) * CLOSED)
+}
+
 /// Fills a slot in device memory, or in the host's mailbox.
 ///
 /// # Safety
 /// `slot` is valid, aligned to 16, and only ever accessed through this module.
 #[inline(always)]
 pub unsafe fn post<M: Machine, T: Copy>(slot: *mut u64, epoch: u32, carry: Carry<T>, to_host: bool) {
-    let flags = u32::from(carry.value.is_some()) * PRESENT + u32::from(carry.closed) * CLOSED;
-    let tag = u64::from(epoch << FLAG_BITS | flags) << 32;
+    let tag = u64::from(tag(epoch, &carry)) << 32;
     let mut padded = MaybeUninit::<Padded<T>>::uninit();
     if let Some(value) = carry.value {
         padded.write(Padded { value });
@@ -125,4 +137,33 @@ pub unsafe fn peek<M: Machine, T: Copy>(slot: *const u64, epoch: u32) -> Seen<T>
     });
     let flags = tag ^ epoch << FLAG_BITS;
     Seen { flags: if agree && flags < MISSING { flags } else { MISSING }, padded }
+}
+
+/// Fills a slot of a CPU.
+///
+/// # Safety
+/// `slot` is valid and aligned to 8, and is not posted again while a thread may [`peek_whole`] at it for this epoch.
+#[inline(always)]
+pub unsafe fn post_whole<T: Copy>(slot: *mut u64, epoch: u32, carry: Carry<T>) {
+    // SAFETY: a slot has room for a word and a value, which nobody reads before they see the tag.
+    unsafe {
+        if let Some(value) = carry.value {
+            slot.add(1).cast::<T>().write_unaligned(value);
+        }
+        AtomicU32::from_ptr(slot.cast()).store(tag(epoch, &carry), Release);
+    }
+}
+
+/// What was posted to a slot of a CPU in this epoch.
+///
+/// # Safety
+/// As for [`post_whole`]. The slot's first word is zero or a tag, and whatever is posted there in this epoch is a `T`.
+#[inline(always)]
+pub unsafe fn peek_whole<T: Copy>(slot: *mut u64, epoch: u32) -> Option<Carry<T>> {
+    // SAFETY: the caller's promise, and the tag says whether a value was written before it.
+    unsafe {
+        let flags = AtomicU32::from_ptr(slot.cast()).load(Acquire) ^ epoch << FLAG_BITS;
+        let value = || (flags & PRESENT != 0).then(|| slot.add(1).cast::<T>().read_unaligned());
+        (flags < MISSING).then(|| Carry { value: value(), closed: flags & CLOSED != 0 })
+    }
 }

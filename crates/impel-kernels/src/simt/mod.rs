@@ -31,6 +31,18 @@ macro_rules! unroll {
     }};
 }
 
+/// Which blocks of a grid may wait for others.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Waiting {
+    /// No block.
+    #[default]
+    Never,
+    /// The last one.
+    Last,
+    /// Any block: for an earlier one, or for the holder of a lock.
+    Any,
+}
+
 /// A program for a grid of blocks. Its bytes are the launch's one argument.
 pub trait Kernel: Copy {
     /// The most threads that a block may be launched with.
@@ -135,7 +147,7 @@ pub trait Machine: Copy {
     fn unroll();
     /// Ends each turn of a loop that must not be unrolled, since the driver takes longer to compile a longer kernel.
     fn keep_rolled();
-    /// Gives padding an arbitrary but fixed value.
+    /// Gives padding an arbitrary but fixed value. Only a GPU can.
     fn freeze(word: Word) -> u32;
     /// Vouches that a pointer from the kernel's argument is device memory. Every access starts from such a pointer.
     fn global<T>(pointer: *mut T) -> *mut T;

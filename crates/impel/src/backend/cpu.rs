@@ -2,20 +2,19 @@
 
 use super::{
     driver::{Grid, Limits},
-    lock,
+    lock, team,
 };
 use impel_kernels::{
-    simt::{Kernel, Machine, PanicSite, Word},
+    simt::{Kernel, Machine, PanicSite, Waiting, Word},
     tuning::Architecture,
 };
 use std::{
     any::Any,
-    cell::Cell,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{
         Mutex,
         atomic::{
-            self, AtomicU32, AtomicU64, AtomicUsize,
+            self, AtomicU32, AtomicU64,
             Ordering::{AcqRel, Relaxed},
         },
     },
@@ -34,7 +33,7 @@ pub type Panics = Mutex<Vec<String>>;
 ///
 /// # Safety
 /// The contract of `Kernel::run` holds.
-pub unsafe fn launch<K: Kernel>(kernel: &K, grid: Grid, panics: &Panics) {
+pub unsafe fn launch<K: Kernel>(kernel: &K, grid: Grid, waiting: Waiting, panics: &Panics) {
     struct Shared<'a, K>(&'a K);
     // SAFETY: a kernel holds closures and elements, which are `Sync`, and pointers that it is built to share.
     unsafe impl<K> Sync for Shared<'_, K> {}
@@ -47,42 +46,9 @@ pub unsafe fn launch<K: Kernel>(kernel: &K, grid: Grid, panics: &Panics) {
     }
 
     let kernel = Shared(kernel);
-    for_each_block(grid, &|block, shared| {
+    team::for_each_block(grid.blocks, grid.shared_bytes, waiting, &|block, shared| {
         // SAFETY: the caller's promise.
         unsafe { kernel.copy().run(Cpu { block, blocks: grid.blocks, shared, panics }) }
-    });
-}
-
-/// Hands out the blocks in order, so that one that waits for an earlier one waits for a running thread.
-fn for_each_block(grid: Grid, run: &(dyn Fn(usize, *mut u8) + Sync)) {
-    #[repr(align(128))]
-    struct Line(#[expect(dead_code)] [u8; 128]);
-    thread_local!(static IN_BLOCK: Cell<bool> = const { Cell::new(false) });
-
-    let next = AtomicUsize::new(0);
-    let work = || {
-        let mut shared = Vec::<Line>::with_capacity(grid.shared_bytes.div_ceil(size_of::<Line>()));
-        let outer = IN_BLOCK.replace(true);
-        while let block = next.fetch_add(1, Relaxed)
-            && block < grid.blocks
-        {
-            run(block, shared.as_mut_ptr().cast());
-        }
-        IN_BLOCK.set(outer);
-    };
-    if grid.blocks == 1 {
-        return work();
-    }
-    rayon::in_place_scope(|scope| {
-        for _ in 1..rayon::current_num_threads().min(grid.blocks) {
-            // A closure that uses rayon may steal this job, which could then wait for the block beneath it for ever.
-            scope.spawn(|_| {
-                if !IN_BLOCK.get() {
-                    work()
-                }
-            });
-        }
-        work();
     });
 }
 
@@ -145,7 +111,7 @@ impl Machine for Cpu<'_> {
     }
     #[inline(always)]
     fn sleep(self, _: u32) {
-        std::thread::yield_now();
+        team::pause();
     }
     #[inline(always)]
     fn shuffle(self, word: Word, _: u32) -> Word {
@@ -185,14 +151,8 @@ impl Machine for Cpu<'_> {
     #[inline(always)]
     fn keep_rolled() {}
     #[inline(always)]
-    #[allow(asm_sub_register)]
-    fn freeze(word: Word) -> u32 {
-        let frozen: u32;
-        // SAFETY: the empty assembly leaves some fixed bits in the register, whatever went in.
-        unsafe {
-            std::arch::asm!("/* {0} */", inout(reg) word => frozen, options(pure, nomem, nostack, preserves_flags))
-        };
-        frozen
+    fn freeze(_: Word) -> u32 {
+        unreachable!("a CPU posts whole values")
     }
     #[inline(always)]
     fn global<T>(pointer: *mut T) -> *mut T {

@@ -10,6 +10,7 @@ mod pool;
 pub mod registry;
 mod session;
 mod stats;
+mod team;
 
 pub use cpu::{Cpu, panic_message};
 pub use memory::{Route, bytes_of};

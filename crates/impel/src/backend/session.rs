@@ -10,7 +10,7 @@ use crate::{Error, Result};
 use impel_kernels::{
     fault::{Fault, Status},
     lookback::slot,
-    simt::Kernel,
+    simt::{Kernel, Waiting},
 };
 use std::time::{Duration, Instant};
 
@@ -110,6 +110,10 @@ impl<'a> Session<'a> {
             self.backend.release(std::mem::replace(&mut self.workspace.states, states));
         }
         let start = self.workspace.states.start.as_ptr();
+        if self.backend.driver().is_none() {
+            // SAFETY: the block is this session's. A CPU's slots have tags only in their first words.
+            unsafe { self.backend.zero(start, bytes) }?;
+        }
         // SAFETY: the mailbox is there.
         let report = unsafe { &raw mut (*self.mailbox()).fault };
         Ok((start.wrapping_add(CLAIM_BYTES).cast(), Status { claim: start.cast(), report, call: self.call }))
@@ -137,7 +141,7 @@ impl<'a> Session<'a> {
     /// The contract of `Kernel::run` holds: its memory is this device's, and is not released before this call returns.
     // The PTX build finds a kernel through this function, so it must stay in the bitcode.
     #[inline(never)]
-    pub unsafe fn launch<K: Kernel>(&mut self, kernel: &K, grid: Grid) -> Result<()> {
+    pub unsafe fn launch<K: Kernel>(&mut self, kernel: &K, grid: Grid, waiting: Waiting) -> Result<()> {
         self.backend.counters.count_launch();
         #[cfg(any(feature = "cuda", feature = "__emulator"))]
         if let Some(driver) = self.backend.driver() {
@@ -155,7 +159,7 @@ impl<'a> Session<'a> {
             return Ok(());
         }
         // SAFETY: the caller's promise.
-        unsafe { cpu::launch(kernel, grid, &self.cpu_panics) };
+        unsafe { cpu::launch(kernel, grid, waiting, &self.cpu_panics) };
         self.unchecked = Some(0);
         Ok(())
     }
@@ -189,7 +193,14 @@ impl<'a> Session<'a> {
     /// The slot is this session's, and a relay of `T` reports to it.
     pub unsafe fn peek<T: Copy>(&self, slot: *mut u64, epoch: u32) -> Option<Option<T>> {
         // SAFETY: the caller's promise.
-        unsafe { slot::peek::<Cpu, T>(slot, epoch) }.carry().map(|carry| carry.value)
+        unsafe {
+            if self.backend.driver().is_some() {
+                slot::peek::<Cpu, T>(slot, epoch).carry()
+            } else {
+                slot::peek_whole(slot, epoch)
+            }
+        }
+        .map(|carry| carry.value)
     }
 
     /// The total that the latest launch reports to `slot`, or the first fault.

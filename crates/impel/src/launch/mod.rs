@@ -18,6 +18,7 @@ use crate::{
 use impel_kernels::{
     drain::{Pack, Write},
     pass::{Consumer, Feed, Header, Layout, Pass},
+    simt::Waiting,
     sink::{Discard, Sink},
     tuning::{self, Profile, Tile},
 };
@@ -63,6 +64,7 @@ impl Plan {
             shared_bytes: 0,
             state_bytes: 0,
             relays: 0,
+            waiting: Waiting::Never,
         };
         Self { layout, work, tile, done: 0 }
     }
@@ -126,7 +128,7 @@ impl<'s, 'b, F: Feed, C: Consumer<F::Item>> Launcher<'s, 'b, F, C> {
     pub fn launch(&mut self, tiles: usize) -> Result<()> {
         let grid = self.plan.advance(self.session, &mut self.pass.header, tiles);
         // SAFETY: the grid and the header match the layout that the pass reserved, and its memory is bound.
-        unsafe { self.session.launch(&self.pass, grid) }
+        unsafe { self.session.launch(&self.pass, grid, self.plan.layout.waiting) }
     }
 
     /// Launches all the rest.

@@ -13,7 +13,7 @@ use crate::{
 };
 use impel_kernels::{
     feed::{Linear, Offsets},
-    simt::{Kernel, Machine},
+    simt::{Kernel, Machine, Waiting},
     sort::{Allocate, Borrowing, ByKey, Compare, First, Key, KeyOf, RowAt, Rows, Through},
     source::{Counting, Slice},
     step::{Map, Stepped},
@@ -162,5 +162,5 @@ unsafe fn launch_on_gpu<K: Kernel>(
     }
 
     // SAFETY: the caller's promise.
-    unsafe { session.launch(&OnGpu(kernel), Grid { blocks, threads, shared_bytes }) }
+    unsafe { session.launch(&OnGpu(kernel), Grid { blocks, threads, shared_bytes }, Waiting::Any) }
 }

@@ -98,7 +98,7 @@ impl Word {
 /// # Safety
 /// Threads access the lock only through this function, and `f` does not panic.
 #[inline(always)]
-unsafe fn locked<M: Machine>(lock: *mut u32, alone: bool, f: impl FnOnce(u32) -> u32) {
+unsafe fn locked<M: Machine>(m: M, lock: *mut u32, alone: bool, f: impl FnOnce(u32) -> u32) {
     const TAKEN: u32 = 2;
     M::check(lock, 1, false);
     // SAFETY: the caller's promise.
@@ -111,6 +111,9 @@ unsafe fn locked<M: Machine>(lock: *mut u32, alone: bool, f: impl FnOnce(u32) ->
         if state != TAKEN {
             lock.swap(f(state), Release);
             return;
+        }
+        if M::LANES == 1 {
+            m.sleep(0);
         }
     }
 }
@@ -211,7 +214,7 @@ impl<T: Copy> Cells<T> {
         let guarded = self.at(cell).cast::<Guarded<T>>();
         // SAFETY: the promise of `new`. The value is used only under its lock, and a state of 1 says that it was written.
         unsafe {
-            locked::<M>(&raw mut (*guarded).state, self.alone, |state| {
+            locked(t.m, &raw mut (*guarded).state, self.alone, |state| {
                 let total = if state == 1 { t.apply(op, (*guarded).value.assume_init(), value) } else { value };
                 self.store::<M>(guarded, total);
                 1
@@ -226,17 +229,18 @@ impl<T: Copy> Cells<T> {
     /// The cell is one of these, and its lock is held.
     #[inline(always)]
     unsafe fn store<M: Machine>(self, cell: *mut Guarded<T>, value: T) {
-        // SAFETY: the caller's promise. A cell is whole aligned words, which are initialised in the zeroed copy.
+        // SAFETY: the caller's promise. The value starts on a word of its cell, which is whole words, and has no padding.
         unsafe {
             if self.alone {
                 (*cell).value.write(value);
                 return;
             }
-            let mut copy = MaybeUninit::<Guarded<T>>::zeroed();
-            (*copy.as_mut_ptr()).value.write(value);
-            unroll!(M, word < size_of::<Guarded<T>>() / 4 - 1, {
-                let bits = copy.as_ptr().cast::<u32>().add(1 + word).read();
-                AtomicU32::from_ptr(cell.cast::<u32>().add(1 + word)).swap(bits, Relaxed);
+            unroll!(M, word < size_of::<T>().div_ceil(4), {
+                let (mut bits, bytes) = (0u32, (size_of::<T>() - 4 * word).min(4));
+                (&raw mut bits)
+                    .cast::<u8>()
+                    .copy_from_nonoverlapping((&raw const value).byte_add(4 * word).cast(), bytes);
+                AtomicU32::from_ptr((&raw mut (*cell).value).cast::<u32>().add(word)).swap(bits, Relaxed);
             });
         }
     }
@@ -309,7 +313,7 @@ impl<T: Copy> Target<T> {
             let total = self.values.at::<M>(bin);
             if Self::needs_locks(self.values) {
                 M::check(total, 1, false);
-                return locked::<M>(M::global(self.locks).add(bin % LOCKS), false, |state| {
+                return locked(t.m, M::global(self.locks).add(bin % LOCKS), false, |state| {
                     *total = t.apply(op, *total, value);
                     state
                 });

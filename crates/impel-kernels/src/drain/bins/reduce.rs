@@ -11,7 +11,7 @@ use crate::{
     memory,
     pass::{Consumer, Context, Drain, Layout},
     run::{Run, Shape, Single},
-    simt::Machine,
+    simt::{Machine, Waiting},
     step::Step,
     tuning::{self, Limits, Profile},
     unroll,
@@ -120,6 +120,9 @@ impl<I: Integer, T: Copy, Op: Operator<T>> Consumer<(I, T)> for Reduce<T, Op> {
         let threads = layout.warps * layout.limits.lanes();
         self.table = Table::place(layout, self.target.values.len, Cells::<T>::BYTES, threads);
         self.copies = layout.limits.bin_copies(layout.tiles) as u32;
+        if Cells::<T>::BYTES > 8 || Target::needs_locks(self.target.values) {
+            layout.waiting = Waiting::Any;
+        }
     }
 
     fn most_tiles(&self, limits: &Limits) -> Option<usize> {

@@ -1,0 +1,85 @@
+//! The look-back of a CPU, whose few tiles in flight need no groups. Each slot holds a [`Total`] of tiles.
+
+use super::{Carry, chain::Chain, slot};
+use crate::{func::Operator, pass::Context, simt::Machine, total::Total};
+
+impl<T: Copy> Chain<T> {
+    /// A slot has cache lines of its own. The two seeds come first.
+    pub(super) const LONE_BYTES: usize = slot::bytes::<Total<T>>().next_multiple_of(64);
+
+    #[inline(always)]
+    fn lone_slot<M: Machine>(&self, cx: &Context<M>, index: u32) -> *mut u64 {
+        self.address(cx, self.seeds + index as usize * Self::LONE_BYTES)
+    }
+
+    #[inline(always)]
+    fn peek_alone<M: Machine>(&self, cx: &Context<M>, index: u32, epoch: u32) -> Option<Carry<Total<T>>> {
+        // SAFETY: `reserve` made room for the slot, which is cleared before the pass and posted once in an epoch.
+        unsafe { slot::peek_whole(self.lone_slot(cx, index), epoch) }
+    }
+
+    #[inline(always)]
+    fn post_alone<M: Machine>(&self, cx: &Context<M>, index: u32, total: Total<T>, closed: bool) {
+        // SAFETY: as in `peek_alone`.
+        unsafe { slot::post_whole(self.lone_slot(cx, index), cx.header.epoch, Carry { value: Some(total), closed }) }
+    }
+
+    #[inline(always)]
+    fn wait_for_tile<M: Machine>(&self, cx: &Context<M>, tile: u32) -> (Total<T>, bool) {
+        loop {
+            match self.peek_alone(cx, 2 + tile, cx.header.epoch) {
+                Some(Carry { value, closed }) => return (value.unwrap_or(Total::EMPTY), closed),
+                None => cx.m.sleep(cx.header.poll),
+            }
+        }
+    }
+
+    /// The total of the launches before this one, or `None` if the last of them did not run.
+    #[inline(always)]
+    pub(super) fn seed_alone<M: Machine>(&self, cx: &Context<M>) -> Option<Total<T>> {
+        let epoch = cx.header.epoch - 1;
+        if cx.header.continues { self.peek_alone(cx, epoch % 2, epoch)?.value } else { Some(Total::EMPTY) }
+    }
+
+    /// The running values before and after the tile, unless it has no need to look back.
+    ///
+    /// Tiles that want their prefix each post the total up to their end. Others post their own, which the last joins.
+    #[inline(always)]
+    pub(super) fn tile_by_tile<M: Machine>(
+        &self,
+        cx: &Context<M>,
+        op: &impl Operator<T>,
+        summary: Carry<T>,
+        wants_prefix: bool,
+    ) -> Option<(Option<T>, Option<T>)> {
+        let (tile, is_last) = (cx.m.block() as u32, cx.m.is_last_block());
+        let posted = summary.closed || !wants_prefix;
+        if posted {
+            self.post_alone(cx, 2 + tile, Total::of(summary.value), summary.closed);
+            if !wants_prefix && !is_last {
+                return None;
+            }
+        }
+        let then = |before: Total<T>, next: Carry<T>| {
+            let mut after = if next.closed { Total::of(next.value) } else { before };
+            after.push(cx, op, next.value.filter(|_| !next.closed));
+            after
+        };
+        let mut before = self.seed_alone(cx).unwrap_or(Total::EMPTY);
+        if wants_prefix && tile > 0 {
+            before = self.wait_for_tile(cx, tile - 1).0;
+        }
+        for earlier in 0..if wants_prefix { 0 } else { tile } {
+            let (own, closed) = self.wait_for_tile(cx, earlier);
+            before = then(before, Carry { value: own.get(cx, op), closed });
+        }
+        let after = then(before, summary);
+        if !posted {
+            self.post_alone(cx, 2 + tile, after, true);
+        }
+        if is_last {
+            self.post_alone(cx, cx.header.epoch % 2, after, true);
+        }
+        Some((before.get(cx, op), if is_last { after.get(cx, op) } else { None }))
+    }
+}

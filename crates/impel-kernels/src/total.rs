@@ -1,0 +1,62 @@
+//! A total that one thread builds from many values.
+
+use crate::{fault::Thread, func::Operator, simt::Machine, tuning::STRETCH};
+
+/// Joins values in order, in two levels. A plain loop would add each float to an ever larger one, and lose its digits.
+///
+/// Only a CPU needs it, whose one lane takes a whole tile.
+#[derive(Clone, Copy)]
+pub struct Total<T> {
+    /// That of the whole stretches.
+    earlier: Option<T>,
+    /// That of the `count` values since.
+    recent: Option<T>,
+    count: u32,
+}
+
+impl<T: Copy> Total<T> {
+    /// Of no values.
+    pub const EMPTY: Self = Self { earlier: None, recent: None, count: 0 };
+
+    /// Whether the grouping can change a total. A loop over integers, where it cannot, stays plain enough to vectorise.
+    #[inline(always)]
+    pub fn may_round() -> bool {
+        macro_rules! is_among {
+            ($($type:ty)*) => { $(typeid::of::<T>() == typeid::of::<$type>())||* };
+        }
+        !is_among!(bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize)
+    }
+
+    /// Of a value that may itself be a total.
+    #[inline(always)]
+    pub fn of(value: Option<T>) -> Self {
+        Self { earlier: value, ..Self::EMPTY }
+    }
+
+    /// Joins one more value, if there is one. Returns whether that ended a stretch.
+    #[inline(always)]
+    pub fn push<M: Machine>(&mut self, t: &Thread<M>, op: &impl Operator<T>, value: Option<T>) -> bool {
+        self.recent = t.join(op, self.recent, value);
+        if !Self::may_round() {
+            return false;
+        }
+        self.count += u32::from(value.is_some());
+        let ends = self.count == STRETCH as u32;
+        if ends {
+            *self = Self::of(self.get(t, op));
+        }
+        ends
+    }
+
+    /// The total so far.
+    #[inline(always)]
+    pub fn get<M: Machine>(&self, t: &Thread<M>, op: &impl Operator<T>) -> Option<T> {
+        t.join(op, self.earlier, self.recent)
+    }
+
+    /// The same, after which it is empty.
+    #[inline(always)]
+    pub fn take<M: Machine>(&mut self, t: &Thread<M>, op: &impl Operator<T>) -> Option<T> {
+        core::mem::replace(self, Self::EMPTY).get(t, op)
+    }
+}
