@@ -102,7 +102,8 @@ impl Target {
     }
 }
 
-fn is_chosen(name: &str) -> bool {
+/// Whether tests are to run on the `cpu`, the `emulator` or the `gpu`.
+pub fn is_chosen(name: &str) -> bool {
     env::var("IMPEL_TEST_ON").map_or(true, |names| names.split(',').any(|chosen| chosen == name))
 }
 

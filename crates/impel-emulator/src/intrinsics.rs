@@ -183,6 +183,12 @@ impl intrinsics::Emulator for Intrinsics {
         peek([Cell::Narrow(from.cast_mut())], size_of::<u32>())[0] as u32
     }
 
+    unsafe fn glance(&self, from: *const u32) -> u32 {
+        checked(|state, id| state.access(id, from.addr(), size_of::<u32>(), align_of::<u32>(), false));
+        // SAFETY: the word is live and aligned, and no other emulated thread is running.
+        unsafe { from.read() }
+    }
+
     unsafe fn post(&self, to: *mut u32, value: u32) {
         checked(|state, id| state.post(id, Space::Device, &[(Cell::Narrow(to), value.into())], size_of::<u32>()));
     }

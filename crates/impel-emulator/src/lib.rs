@@ -12,6 +12,7 @@
 //! same launches give the same run.
 
 mod block;
+mod capture;
 mod device_races;
 mod grid;
 mod intrinsics;
@@ -24,19 +25,20 @@ mod stacks;
 mod state;
 mod thread;
 
+pub use capture::Graph;
 pub use options::{Options, Schedule};
 
 use fastrand::Rng;
 use impel::{
-    __private::{Driver, Launch, Limits, Queued},
-    Result,
+    __private::{Driver, Launch, Limits, Loaded},
+    Error, Result,
 };
 use impel_kernels::tuning::Architecture;
-use memory::{Memory, Space};
+use memory::{Bytes, Memory, Space};
 use std::{
     collections::BTreeSet,
     ptr::{self, NonNull},
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 /// The threads in a warp.
@@ -60,6 +62,8 @@ struct Queue {
     memory: Memory,
     rng: Rng,
     records: Records,
+    /// The graph that work goes into, instead of running.
+    capture: Option<Graph>,
 }
 
 /// What launches have seen so far.
@@ -77,7 +81,7 @@ impl Emulator {
         assert!(options.resident_blocks > 0, "`resident_blocks` must be at least 1");
         intrinsics::install();
         let (memory, rng) = (Memory::new(options.memory_limit), Rng::with_seed(options.seed));
-        Self { options, queue: Mutex::new(Queue { memory, rng, records: Records::default() }) }
+        Self { options, queue: Mutex::new(Queue { memory, rng, records: Records::default(), capture: None }) }
     }
 
     /// The file and line of each barrier and fence reached so far, sorted. Each is a value for [`Options::skip_site`].
@@ -93,6 +97,23 @@ impl Emulator {
     fn queue(&self) -> MutexGuard<'_, Queue> {
         // A failed check leaves the queue whole, and buffers are still freed while its panic unwinds.
         self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The queue, for what would spoil a capture.
+    fn idle_queue(&self, action: &str) -> MutexGuard<'_, Queue> {
+        let queue = self.queue();
+        assert!(queue.capture.is_none(), "{action} during a capture");
+        queue
+    }
+
+    /// Does some work now, or records it in the graph that is being captured.
+    fn enqueue(&self, work: impl Fn(&Options, &mut Queue) + 'static) -> Result<()> {
+        let queue = &mut *self.queue();
+        match &mut queue.capture {
+            Some(graph) => graph.record(work),
+            None => work(&self.options, queue),
+        }
+        Ok(())
     }
 
     fn allocate_in(&self, space: Space, bytes: usize) -> Result<NonNull<u8>> {
@@ -116,7 +137,7 @@ unsafe impl Driver for Emulator {
     }
 
     unsafe fn free(&self, memory: NonNull<u8>, bytes: usize) {
-        self.queue().memory.free(Space::Device, memory, bytes);
+        self.idle_queue("a free").memory.free(Space::Device, memory, bytes);
     }
 
     fn allocate_host(&self, bytes: usize) -> Result<NonNull<u8>> {
@@ -124,11 +145,11 @@ unsafe impl Driver for Emulator {
     }
 
     unsafe fn free_host(&self, memory: NonNull<u8>, bytes: usize) {
-        self.queue().memory.free(Space::Host, memory, bytes);
+        self.idle_queue("a free").memory.free(Space::Host, memory, bytes);
     }
 
     unsafe fn upload(&self, to: *mut u8, from: *const u8, bytes: usize) -> Result<()> {
-        let queue = self.queue();
+        let queue = self.idle_queue("an upload");
         queue.memory.assert_device("an upload", to, bytes);
         // SAFETY: the caller's promise.
         unsafe { ptr::copy_nonoverlapping(from, to, bytes) };
@@ -136,7 +157,7 @@ unsafe impl Driver for Emulator {
     }
 
     unsafe fn download(&self, to: *mut u8, from: *const u8, bytes: usize) -> Result<()> {
-        let queue = self.queue();
+        let queue = self.idle_queue("a download");
         queue.memory.assert_device("a download", from, bytes);
         // SAFETY: the caller's promise.
         unsafe { ptr::copy_nonoverlapping(from, to, bytes) };
@@ -144,32 +165,61 @@ unsafe impl Driver for Emulator {
     }
 
     unsafe fn copy(&self, to: *mut u8, from: *const u8, bytes: usize) -> Result<()> {
-        let queue = self.queue();
-        queue.memory.assert_device("the source of a copy", from, bytes);
-        queue.memory.assert_device("the target of a copy", to, bytes);
-        assert!(to.addr().abs_diff(from.addr()) >= bytes, "the source and the target of a copy overlap");
-        // SAFETY: both ranges are live and apart.
-        unsafe { ptr::copy_nonoverlapping(from, to, bytes) };
+        self.enqueue(move |_, queue| {
+            queue.memory.assert_device("the source of a copy", from, bytes);
+            queue.memory.assert_device("the target of a copy", to, bytes);
+            assert!(to.addr().abs_diff(from.addr()) >= bytes, "the source and the target of a copy overlap");
+            // SAFETY: both ranges are live and apart.
+            unsafe { ptr::copy_nonoverlapping(from, to, bytes) };
+        })
+    }
+
+    unsafe fn fill(&self, to: *mut u32, word: u32, len: usize) -> Result<()> {
+        self.enqueue(move |_, queue| {
+            queue.memory.assert_device("a fill", to.cast(), len * size_of::<u32>());
+            // SAFETY: the range is live.
+            (0..len).for_each(|i| unsafe { to.add(i).write(word) });
+        })
+    }
+
+    fn is_pinned(&self, host: *const u8) -> bool {
+        self.queue().memory.find(host.addr(), 1).is_ok()
+    }
+
+    fn reaches(&self, _: &dyn Driver) -> bool {
+        false
+    }
+
+    fn side_queue(self: Arc<Self>) -> Result<Arc<dyn Driver>> {
+        Ok(self)
+    }
+
+    fn capture_id(&self) -> Result<Option<u64>> {
+        Ok(self.queue().capture.as_ref().map(Graph::id))
+    }
+
+    fn give_to_graph(&self, token: Arc<()>) -> Result<()> {
+        self.queue().capture.as_mut().expect("a graph is being captured").keep(token);
         Ok(())
     }
 
-    unsafe fn zero(&self, to: *mut u8, bytes: usize) -> Result<()> {
-        let queue = self.queue();
-        queue.memory.assert_device("a fill", to, bytes);
-        // SAFETY: the range is live.
-        unsafe { to.write_bytes(0, bytes) };
-        Ok(())
-    }
-
-    unsafe fn launch(&self, launch: &Launch) -> Result<Queued> {
-        // SAFETY: the caller's promise.
-        let outcome = unsafe { grid::run(launch, &self.options, &mut self.queue()) };
-        if let Err(fault) = outcome {
-            let Options { seed, schedule, .. } = self.options;
-            panic!("{fault}\n  with seed {seed}, {schedule:?}, {:?}\n  in {}", launch.grid, launch.type_name);
-        }
+    fn load(&self, _: &Launch) -> Result<Loaded> {
         // Only the PTX build knows whether a kernel's path to a fault survives optimisation.
-        Ok(Queued { can_fail: true })
+        Ok(Loaded { can_fail: true })
+    }
+
+    unsafe fn launch(&self, launch: &Launch) -> Result<()> {
+        let argument = Bytes::new(launch.bytes, &mut Rng::with_seed(0)).ok_or(Error::__out_of_memory(launch.bytes))?;
+        // SAFETY: the caller's promise, and the copy is aligned for any element.
+        unsafe { argument.start().copy_from(launch.argument, launch.bytes) };
+        let launch = *launch;
+        self.enqueue(move |options, queue| {
+            // SAFETY: the caller's promise.
+            if let Err(fault) = unsafe { grid::run(&Launch { argument: argument.start(), ..launch }, options, queue) } {
+                let Options { seed, schedule, .. } = options;
+                panic!("{fault}\n  with seed {seed}, {schedule:?}, {:?}\n  in {}", launch.grid, launch.type_name);
+            }
+        })
     }
 
     fn describe_panic(&self, _id: u64, site: u32) -> String {
@@ -178,7 +228,7 @@ unsafe impl Driver for Emulator {
     }
 
     fn synchronize(&self) -> Result<()> {
-        drop(self.queue());
+        drop(self.idle_queue("a wait"));
         Ok(())
     }
 }

@@ -1,39 +1,12 @@
-//! How a thread survives a failure and tells the host about it.
+//! How a thread survives a failure.
 
+pub use crate::status::{Fault, Status};
 use crate::{
     func::Operator,
     simt::{Machine, PanicSite},
     tuning::SELECTED_BYTES,
 };
-use core::{
-    cell::Cell,
-    hint::select_unpredictable,
-    mem::MaybeUninit,
-    sync::atomic::{AtomicU32, Ordering::Relaxed},
-};
-
-/// What went wrong in a kernel.
-#[derive(Clone, Copy, Debug)]
-#[allow(missing_docs)]
-pub enum Fault {
-    /// User code panicked.
-    Panic(PanicSite),
-    /// An index lies outside a buffer of `len` items.
-    Index { index: i128, len: usize },
-    /// The offset at `position` does not fit its neighbours, or the `len` items.
-    Offset { position: usize, offset: i128, len: usize },
-}
-
-/// Where the first fault of a call goes.
-#[derive(Clone, Copy)]
-pub struct Status {
-    /// Device memory that holds the number of the last call that failed.
-    pub claim: *mut u32,
-    /// Host memory, which the host reads once the kernel has finished.
-    pub report: *mut Option<Fault>,
-    /// The number of this call, which no earlier one had.
-    pub call: u32,
-}
+use core::{cell::Cell, hint::select_unpredictable, mem::MaybeUninit};
 
 /// A thread that runs user code.
 pub struct Thread<M> {
@@ -53,7 +26,7 @@ impl<M: Machine> Thread<M> {
     pub unsafe fn new(m: M, status: Status) -> Self {
         // A panic is slow and noisy on a CPU, so its tiles give up once another has failed.
         // SAFETY: the caller's promise.
-        let failed = M::LANES == 1 && unsafe { M::peek(status.claim) } == status.call;
+        let failed = M::LANES == 1 && unsafe { status.has_failed::<M>() };
         Self { m, status, panic: Cell::new(0), failed: Cell::new(failed) }
     }
 
@@ -137,13 +110,8 @@ impl<M: Machine> Thread<M> {
     #[inline(always)]
     fn report(&self, fault: Fault) {
         M::may_fail();
-        let Status { claim, report, call } = self.status;
-        // SAFETY: both are valid by the promise of `new`, and only one thread of a call wins the claim.
-        unsafe {
-            if AtomicU32::from_ptr(M::global(claim)).swap(call, Relaxed) != call {
-                M::global(report).write(Some(fault));
-            }
-        }
+        // SAFETY: the promise of `new`.
+        unsafe { self.status.report(self.m, fault) }
     }
 }
 

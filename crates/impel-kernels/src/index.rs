@@ -2,8 +2,12 @@
 
 use crate::fault::Fault;
 
-/// A primitive integer of at most 64 bits.
-pub trait Integer: Copy {
+mod private {
+    pub trait Sealed {}
+}
+
+/// A primitive integer of at most 64 bits. Addresses come from its methods, so no other type can be one.
+pub trait Integer: Copy + private::Sealed {
     /// The same number.
     fn widen(self) -> i128;
     /// `self + steps`, wrapping.
@@ -25,6 +29,7 @@ pub trait Integer: Copy {
 
 macro_rules! integers {
     ($($type:ty)*) => {$(
+        impl private::Sealed for $type {}
         impl Integer for $type {
             #[inline(always)]
             fn widen(self) -> i128 {

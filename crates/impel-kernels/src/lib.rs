@@ -18,6 +18,7 @@ pub mod simt;
 pub mod sink;
 pub mod sort;
 pub mod source;
+pub mod status;
 pub mod step;
 mod total;
 pub mod tuning;

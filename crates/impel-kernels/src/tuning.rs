@@ -46,6 +46,9 @@ const fn afford(budget: usize, cost: usize, most: usize) -> usize {
     1 << max(1, min(budget / max(cost, 1), most)).ilog2()
 }
 
+/// The tiles in a group of the look-back. A launch that another continues must have whole groups.
+pub const GROUP: usize = 32;
+
 /// The most warps in a block of a pass.
 pub const MAX_WARPS: usize = 8;
 
@@ -117,6 +120,11 @@ pub const fn min_blocks(pass: &Profile) -> u32 {
     }
 }
 
+/// The same for an open pass, whose loop over tiles takes registers of its own.
+pub const fn open_blocks(min_blocks: u32) -> u32 {
+    if min_blocks > 3 { 3 } else { min_blocks }
+}
+
 /// The shape of a launch.
 #[derive(Clone, Copy, Debug)]
 pub struct Tile {
@@ -136,13 +144,38 @@ impl Limits {
         if self.architecture == Architecture::Cpu { 1 } else { 32 }
     }
 
-    /// The most tiles in one launch. A pass with more takes several, which bounds its look-back state.
-    pub fn max_tiles(&self, pass: &Profile) -> usize {
+    /// The most work in one launch. A fault or a full sink ends a pass with the launch that meets it.
+    pub fn launch_work(&self) -> usize {
+        if self.architecture == Architecture::Cpu { self.processors << 23 } else { 1 << 31 }
+    }
+
+    /// The most tiles in one launch, which also bounds the look-back's state.
+    pub fn max_tiles(&self, pass: &Profile, tile: &Tile) -> usize {
+        let tiles = self.launch_work().div_ceil(tile.warps * tile.span);
         match self.architecture {
-            Architecture::Emulator => 96,
-            _ if pass.looks_back => 1 << 18,
-            _ => 1 << 30,
+            Architecture::Emulator => 3 * GROUP,
+            _ if pass.looks_back => tiles.next_multiple_of(GROUP).min(1 << 18),
+            _ => tiles,
         }
+    }
+
+    /// The blocks of an open pass that needs `resident` on a multiprocessor, and the tiles of its laps.
+    pub fn open_grid(&self, resident: u32) -> (usize, usize) {
+        match self.architecture {
+            Architecture::Cpu => (self.processors, self.processors.next_power_of_two() * GROUP),
+            Architecture::Emulator => (self.processors, GROUP),
+            Architecture::Sm(_) => (self.processors * resident as usize, 1 << 14),
+        }
+    }
+
+    /// The bytes that a thread moves through page-locked memory at a time. They stay in the cache on their way.
+    pub fn staged_bytes(&self) -> usize {
+        if self.architecture == Architecture::Emulator { 16 << 10 } else { 2 << 20 }
+    }
+
+    /// The most threads that share one copy from or to ordinary host memory.
+    pub fn staging_threads(&self) -> usize {
+        12
     }
 
     /// The most bytes that a `collect` sets aside before it knows how many items it keeps.

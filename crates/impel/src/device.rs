@@ -1,10 +1,6 @@
 //! The handle to a GPU or the CPU.
 
-use crate::{
-    DeviceVec, Element, Error, Integer, PinnedBuffer, Result, Stats,
-    backend::Backend,
-    iter::{CollectOps, Range, Repeat},
-};
+use crate::{Error, Result, Stats, backend::Backend};
 use std::{env, fmt, sync::Arc};
 
 /// A GPU or the CPU, with one in-order queue of work and a pool of memory.
@@ -82,76 +78,6 @@ impl Device {
         self.0.driver().is_some()
     }
 
-    /// Copies items to a new buffer.
-    ///
-    /// ```
-    /// # let device = impel::Device::cpu();
-    /// let x = device.upload(&[1, 2, 3])?;
-    /// assert_eq!(x.to_vec()?, [1, 2, 3]);
-    /// # Ok::<(), impel::Error>(())
-    /// ```
-    #[doc(alias = "device_vector")]
-    pub fn upload<T: Element>(&self, items: &[T]) -> Result<DeviceVec<T>> {
-        let mut vec = DeviceVec::with_capacity(self, items.len())?;
-        vec.extend_from_slice(items)?;
-        Ok(vec)
-    }
-
-    /// A buffer of `T::default()`, which is zero for numbers.
-    ///
-    /// ```
-    /// # let device = impel::Device::cpu();
-    /// assert_eq!(device.zeros::<f32>(2)?.to_vec()?, [0.0, 0.0]);
-    /// # Ok::<(), impel::Error>(())
-    /// ```
-    pub fn zeros<T: Element + Default>(&self, len: usize) -> Result<DeviceVec<T>> {
-        self.repeat(T::default(), len).collect()
-    }
-
-    /// The integers of a range, which take no memory.
-    ///
-    /// ```
-    /// # use impel::prelude::*;
-    /// # let device = Device::cpu();
-    /// assert_eq!(device.range(1..5u32).sum()?, 10);
-    /// # Ok::<(), impel::Error>(())
-    /// ```
-    #[doc(alias("counting_iterator", "sequence", "tabulate"))]
-    pub fn range<T: Integer>(&self, range: std::ops::Range<T>) -> Range<T> {
-        Range::new(self, range)
-    }
-
-    /// One value `len` times, which takes no memory.
-    ///
-    /// ```
-    /// # use impel::prelude::*;
-    /// # let device = Device::cpu();
-    /// assert_eq!(device.repeat(7, 3).collect()?.to_vec()?, [7, 7, 7]);
-    /// # Ok::<(), impel::Error>(())
-    /// ```
-    #[doc(alias = "constant_iterator")]
-    pub fn repeat<T: Element>(&self, value: T, len: usize) -> Repeat<T> {
-        Repeat::new(self, value, len)
-    }
-
-    /// Page-locked host memory with `len` copies of a value. Copies to and from it run at the full speed of the link.
-    ///
-    /// ```
-    /// # let device = impel::Device::cpu();
-    /// let mut host = device.pinned(0u32, 3)?;
-    /// device.upload(&[4, 5, 6])?.copy_to(&mut host)?;
-    /// assert_eq!(*host, [4, 5, 6]);
-    /// # Ok::<(), impel::Error>(())
-    /// ```
-    pub fn pinned<T: Element>(&self, value: T, len: usize) -> Result<PinnedBuffer<T>> {
-        PinnedBuffer::new(self, value, len)
-    }
-
-    /// Waits until all queued work is done. Only timing and other GPU code need this.
-    pub fn synchronize(&self) -> Result<()> {
-        self.0.synchronize()
-    }
-
     /// Gives the memory of dropped buffers back to the driver. Until then the device keeps it for new buffers.
     pub fn release_unused_memory(&self) {
         self.0.trim();
@@ -193,7 +119,11 @@ impl Device {
     }
 
     /// The `CUstream` on which all work of this device is queued, or `None` for the CPU.
+    ///
+    /// Within a [`batch`](Self::batch), call it anew before each use: that sends the launches which are held back.
     pub fn cu_stream(&self) -> Option<*mut std::ffi::c_void> {
+        // Only a device that is lost refuses them, and then it refuses the caller's work too.
+        _ = self.0.queue();
         self.cuda().map(|cuda| cuda.raw_stream())
     }
 

@@ -18,12 +18,12 @@ pub enum Error {
         right: usize,
     },
     /// The output has no room for all the items.
-    #[error("the output has room for {room} items, but the pipeline yields {items}")]
+    #[error("the output has room for {room} items, but the pipeline yields {items} or more")]
     #[non_exhaustive]
     SinkTooShort {
         /// How many items the output holds.
         room: usize,
-        /// How many items the pipeline yields.
+        /// How many items the pipeline yields. A very long pass ends early, and gives how many it had made by then.
         items: usize,
     },
     /// An index lies outside its buffer.
@@ -47,7 +47,10 @@ pub enum Error {
         len: usize,
     },
     /// Segment offsets do not rise from 0 to the number of items.
-    #[error("offsets must rise from 0 to the length {len} without falling, but offset {position} is {offset}")]
+    #[error(
+        "offsets must rise from 0 to the length {len} without falling, but offset {position} is {offset}; for a part of a \
+         longer list, slice the items from its first offset to its last, and subtract the first from each offset"
+    )]
     #[non_exhaustive]
     BadOffsets {
         /// Which offset is wrong.
@@ -72,10 +75,14 @@ pub enum Error {
         what: String,
     },
     /// The device has no memory left.
-    #[error("out of device memory while allocating {bytes} bytes")]
+    #[error(
+        "out of device memory while {}; `release_unused_memory` frees what another `Device` keeps for reuse, and \
+         `nvidia-smi` shows who holds a GPU's memory",
+        if *.bytes == 0 { "setting up a GPU or a kernel".to_owned() } else { format!("allocating {} bytes", .bytes) }
+    )]
     #[non_exhaustive]
     OutOfMemory {
-        /// The size of the request.
+        /// The size of the request, or 0 if the driver needed the memory for itself.
         bytes: usize,
     },
     /// One call was given buffers of two devices.
@@ -93,6 +100,13 @@ pub enum Error {
     Panic {
         /// The file, line and column on a GPU; the panic's message on the CPU.
         message: String,
+    },
+    /// The device's stream is being captured in a graph, and the call cannot do without the host. It has queued nothing.
+    #[error("the stream is being captured in a graph, so the host cannot wait for {need}")]
+    #[non_exhaustive]
+    Capturing {
+        /// What the call needs.
+        need: &'static str,
     },
     /// The GPU that was asked for is not there.
     #[error("no GPU: {reason}")]

@@ -22,9 +22,11 @@
 //! |---|---|
 //! | none | The CPU back end, which needs nothing installed |
 //! | `cuda` | NVIDIA GPUs. The program then needs `libcuda.so.1` to start. |
-//! | `tracing` | A span for each pass and each sort, with its kernel and size |
+//! | `tracing` | A span for each pass and each sort, with its kernel and size, and for each wait, with its reason |
 
 mod backend;
+mod call;
+mod chunks;
 mod device;
 mod element;
 mod error;
@@ -40,12 +42,12 @@ pub use device::Device;
 pub use element::{Atomic, DeviceClosure, Element, Integer, Plain};
 pub use error::{Error, Result};
 pub use impel_macros::{Element, Plain};
-pub use storage::{AtomicSlice, DeviceSlice, DeviceSliceMut, DeviceVec, PinnedBuffer};
+pub use storage::{AtomicSlice, BoundedVec, DeviceSlice, DeviceSliceMut, DeviceVec, PinnedBuffer};
 
 /// All that most programs need.
 pub mod prelude {
     pub use crate::{
-        Device, DeviceVec, Element, Plain,
+        BoundedVec, Device, DeviceVec, Element, Plain,
         iter::{
             BinOps, CollectOps, CollectiveOps, DeviceIterator, InPlaceOps, IndexedDeviceIterator, IndexedOps,
             IntoDeviceIterator, MergeOps, ReduceOps, SearchOps, SortOps, SortedOps,
@@ -57,7 +59,7 @@ pub mod prelude {
 /// Not public API: what the macros and the emulator need.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::backend::driver::{Driver, Grid, Launch, Limits, Queued};
+    pub use crate::backend::driver::{Driver, Grid, Launch, Limits, Loaded};
     #[cfg(feature = "cuda")]
     pub use {
         crate::backend::registry::{IMPEL_IMAGES, Image},

@@ -11,7 +11,7 @@
 //! # Ok::<(), impel::Error>(())
 //! ```
 
-use crate::{DeviceClosure, DeviceSliceMut, DeviceVec, Element, Result, launch::Binding};
+use crate::{DeviceClosure, DeviceSliceMut, DeviceVec, Element, Result, call::Call};
 use impel_kernels::{for_each_sink_tuple, sink as kernel};
 use std::fmt;
 
@@ -24,14 +24,14 @@ use std::fmt;
 pub trait Sink<T> {
     /// Not public API.
     #[doc(hidden)]
-    fn bind(self, binding: &mut Binding) -> Result<impl kernel::Sink<T> + use<Self, T>>;
+    fn bind(self, call: &mut Call) -> Result<impl kernel::Sink<T> + use<Self, T>>;
 }
 
 macro_rules! buffers {
     ($(<$($lifetime:lifetime),*> $buffer:ty),*) => {$(
         impl<$($lifetime,)* T: Element> Sink<T> for $buffer {
-            fn bind(self, binding: &mut Binding) -> Result<impl kernel::Sink<T> + use<$($lifetime,)* T>> {
-                binding.slice(DeviceSliceMut::from(self).0)
+            fn bind(self, call: &mut Call) -> Result<impl kernel::Sink<T> + use<$($lifetime,)* T>> {
+                DeviceSliceMut::from(self).0.bind(call)
             }
         }
     )*};
@@ -49,7 +49,7 @@ pub fn discard() -> Discard {
 }
 
 impl<T> Sink<T> for Discard {
-    fn bind(self, _: &mut Binding) -> Result<impl kernel::Sink<T> + use<T>> {
+    fn bind(self, _: &mut Call) -> Result<impl kernel::Sink<T> + use<T>> {
         Ok(kernel::Discard)
     }
 }
@@ -68,8 +68,8 @@ pub fn map<T, U, S: Sink<U>, F: Fn(T) -> U + DeviceClosure>(sink: S, f: F) -> Ma
 }
 
 impl<T, U, S: Sink<U>, F: Fn(T) -> U + DeviceClosure> Sink<T> for Map<S, F> {
-    fn bind(self, binding: &mut Binding) -> Result<impl kernel::Sink<T> + use<T, U, S, F>> {
-        Ok(kernel::Mapped { sink: self.sink.bind(binding)?, f: self.f })
+    fn bind(self, call: &mut Call) -> Result<impl kernel::Sink<T> + use<T, U, S, F>> {
+        Ok(kernel::Mapped { sink: self.sink.bind(call)?, f: self.f })
     }
 }
 
@@ -82,8 +82,8 @@ impl<S: fmt::Debug, F> fmt::Debug for Map<S, F> {
 macro_rules! tuple {
     ($(($sink:ident $item:ident $i:tt))*) => {
         impl<$($item, $sink: Sink<$item>),*> Sink<($($item,)*)> for ($($sink,)*) {
-            fn bind(self, binding: &mut Binding) -> Result<impl kernel::Sink<($($item,)*)> + use<$($item, $sink),*>> {
-                Ok(($(self.$i.bind(binding)?,)*))
+            fn bind(self, call: &mut Call) -> Result<impl kernel::Sink<($($item,)*)> + use<$($item, $sink),*>> {
+                Ok(($(self.$i.bind(call)?,)*))
             }
         }
     };

@@ -1,6 +1,7 @@
 //! Whatever goes wrong, and however many threads share a device, it still works afterwards.
 
 mod arguments;
+mod long;
 mod memory;
 mod panics;
 mod rayon;

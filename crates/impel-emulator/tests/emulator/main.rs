@@ -30,6 +30,8 @@ fn launch<F: Fn(Gpu)>(emulator: &Emulator, blocks: usize, threads: usize, body: 
         type_name: std::any::type_name::<F>(),
         entry: entry::<Closure>,
         argument: (&raw const kernel).cast(),
+        bytes: size_of::<Closure>(),
+        align: align_of::<Closure>(),
         grid: Grid { blocks, threads, shared_bytes: 1024 },
     };
     // SAFETY: the kernels here announce every access, so the emulator stops a bad one before it happens.

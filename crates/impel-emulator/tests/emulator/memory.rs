@@ -30,7 +30,7 @@ fn copies_and_fills_move_the_right_bytes() {
     // SAFETY: all ranges lie in the five words.
     unsafe {
         emulator.copy(words.at(3).cast(), words.at(0).cast(), 8).unwrap();
-        emulator.zero(words.at(1).cast(), 4).unwrap();
+        emulator.fill(words.at(1).cast(), 0, 1).unwrap();
     }
     assert_eq!(words.download(&emulator, 5), [1, 0, 3, 1, 2]);
 }

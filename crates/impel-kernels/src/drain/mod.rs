@@ -9,7 +9,7 @@ mod scatter;
 mod write;
 
 pub use fold::Fold;
-pub use pack::Pack;
+pub use pack::{Apart, Counted, InPlace, Pack};
 pub use partition::{Part, Partition};
 pub use retain::Retain;
 pub use scatter::Scatter;

@@ -1,24 +1,66 @@
 //! Stores the items of a stream with gaps side by side, in order.
 
 use crate::{
+    fault::Fault,
     lookback::{Carry, Relay},
     memory::{Region, Wide},
     pass::{Consumer, Context, Drain, Layout, SPILL},
     run::{Run, Shape, Single},
     simt::Machine,
     sink::Sink,
+    source::Slice,
     tuning::Profile,
     unroll,
     warp::{self, From},
 };
 
+/// What a pack does beside storing the items.
+pub trait Purpose: Copy {
+    /// See [`Consumer::IN_PLACE`].
+    const IN_PLACE: bool = false;
+    /// Whether it stores their number on the device.
+    const STORES_LEN: bool = false;
+
+    /// Where it does.
+    #[inline(always)]
+    fn stored_len(&self) -> *mut usize {
+        core::ptr::null_mut()
+    }
+}
+
+/// The sink is not the pass's input.
+#[derive(Clone, Copy)]
+pub struct Apart;
+impl Purpose for Apart {}
+
+/// The sink is the pass's input.
+#[derive(Clone, Copy)]
+pub struct InPlace;
+impl Purpose for InPlace {
+    const IN_PLACE: bool = true;
+}
+
+/// Stores how many items the sink holds in a slice of one. More than it has room for are a fault, which does not make
+/// the kernel one that can fail: the host knows whether there can be so many.
+#[derive(Clone, Copy)]
+pub struct Counted(pub Slice<usize>);
+impl Purpose for Counted {
+    const STORES_LEN: bool = true;
+
+    #[inline(always)]
+    fn stored_len(&self) -> *mut usize {
+        self.0.start
+    }
+}
+
 /// Reports the number of items through its relay, and drops those for which the sink has no room.
 ///
 /// Each warp packs its items in shared memory first, so that the wait for its position holds no registers.
 #[derive(Clone, Copy)]
-pub struct Pack<T, K, const IN_PLACE: bool = false> {
+pub struct Pack<T, K, P = Apart> {
     /// Where the items go.
     pub sink: K,
+    purpose: P,
     relay: Relay<usize>,
     staged: Region<T>,
     /// How many items of earlier launches are no longer in the sink.
@@ -27,10 +69,10 @@ pub struct Pack<T, K, const IN_PLACE: bool = false> {
     pub headroom: usize,
 }
 
-impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Pack<T, K, IN_PLACE> {
-    /// Packs into `sink`, and reports the count to a slot in host memory.
-    pub fn new(sink: K, report: *mut u64) -> Self {
-        Self { sink, relay: Relay::reporting_to(report), staged: Region::UNPLACED, moved_out: 0, headroom: 0 }
+impl<T: Copy, K: Sink<T>, P: Purpose> Pack<T, K, P> {
+    /// Packs into `sink`.
+    pub fn new(sink: K, purpose: P, relay: Relay<usize>) -> Self {
+        Self { sink, purpose, relay, staged: Region::UNPLACED, moved_out: 0, headroom: 0 }
     }
 
     /// Where a slot lies. A gap after each row of banks keeps lanes that store whole runs off each other's banks.
@@ -43,9 +85,9 @@ impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Pack<T, K, IN_PLACE> {
     }
 }
 
-impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Consumer<T> for Pack<T, K, IN_PLACE> {
+impl<T: Copy, K: Sink<T>, P: Purpose> Consumer<T> for Pack<T, K, P> {
     const PROFILE: Profile = Profile { looks_back: true, packs: true, held: size_of::<T>(), ..Profile::NONE };
-    const IN_PLACE: bool = IN_PLACE;
+    const IN_PLACE: bool = P::IN_PLACE;
 
     fn reserve(&mut self, layout: &mut Layout) {
         self.relay.reserve(layout);
@@ -69,18 +111,18 @@ impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Consumer<T> for Pack<T, K, IN_PL
 }
 
 /// The staged items are the `front` before slot `SPILL` and the `count` from there on.
-struct Packing<'a, T, K, const IN_PLACE: bool> {
-    pack: &'a Pack<T, K, IN_PLACE>,
+struct Packing<'a, T, K, P> {
+    pack: &'a Pack<T, K, P>,
     front: u32,
     count: u32,
     /// The size of the front that the look-back was told. It exceeds the real one if a late item's closure panicked.
     counted_front: Option<u32>,
 }
 
-impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Packing<'_, T, K, IN_PLACE> {
+impl<T: Copy, K: Sink<T>, P: Purpose> Packing<'_, T, K, P> {
     #[inline(always)]
     fn slot<M: Machine>(&self, m: M, slot: u32) -> *mut T {
-        self.pack.staged.mine(m).wrapping_add(Pack::<T, K, IN_PLACE>::padded(slot as usize, M::LANES))
+        self.pack.staged.mine(m).wrapping_add(Pack::<T, K, P>::padded(slot as usize, M::LANES))
     }
 
     /// # Safety
@@ -104,8 +146,9 @@ impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Packing<'_, T, K, IN_PLACE> {
     }
 }
 
-impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Drain<T> for Packing<'_, T, K, IN_PLACE> {
-    const COUNTS_EARLY: bool = true;
+impl<T: Copy, K: Sink<T>, P: Purpose> Drain<T> for Packing<'_, T, K, P> {
+    // A late item that is counted and then lost leaves a gap, which a stored length would cover.
+    const COUNTS_EARLY: bool = !P::STORES_LEN;
 
     #[inline(always)]
     fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, mut run: Run<T, S>) {
@@ -163,7 +206,7 @@ impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Drain<T> for Packing<'_, T, K, I
 
     #[inline(always)]
     fn resolve_early<M: Machine>(&mut self, cx: &Context<M>) {
-        self.pack.relay.resolve_unless_empty(cx);
+        self.pack.relay.resolve_unless_empty(cx, P::STORES_LEN && cx.is_last_tile());
     }
 
     #[inline(always)]
@@ -175,12 +218,22 @@ impl<T: Copy, K: Sink<T>, const IN_PLACE: bool> Drain<T> for Packing<'_, T, K, I
             self.resolve_early(cx);
             m.sync_block();
         }
+        if P::STORES_LEN && cx.is_last_tile() && m.warp() + 1 == m.warps() && m.lane() == 0 {
+            let (items, room) = (pack.relay.take(cx).unwrap_or(0) + len as usize, pack.sink.room());
+            // SAFETY: one thread of each launch or lap stores it, and the status is the launch's.
+            unsafe {
+                M::global(pack.purpose.stored_len()).write(items.min(room));
+                if items > room {
+                    cx.header.status.report(m, Fault::Overfull { room, items });
+                }
+            }
+        }
         if len == 0 {
             return;
         }
         let lost = self.counted_front.map_or(0, |front| front - self.front);
         let start = pack.relay.take(cx).unwrap_or(0) + lost as usize - pack.moved_out;
-        if IN_PLACE && start + len as usize == cx.end {
+        if P::IN_PLACE && start + len as usize == cx.end {
             // Nothing has moved yet, and the next span may still be reading the last item as its neighbour.
             return;
         }

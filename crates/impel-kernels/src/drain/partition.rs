@@ -24,9 +24,9 @@ pub struct Part<T> {
 }
 
 impl<T> Part<T> {
-    /// Fills `sink`, which has room for the feed's bound, and reports the count to a slot in host memory.
-    pub fn new(sink: Slice<T>, report: *mut u64) -> Self {
-        Self { sink, relay: Relay::reporting_to(report) }
+    /// Fills `sink`, which has room for the feed's bound, and reports the count through the relay.
+    pub fn new(sink: Slice<T>, relay: Relay<usize>) -> Self {
+        Self { sink, relay }
     }
 }
 

@@ -5,9 +5,10 @@
 //! follow the outputs use whole cache lines.
 
 use crate::{
+    fault::Fault,
     index::Integer,
     memory,
-    pass::{Context, Drain, Feed, Layout},
+    pass::{Context, Drain, Feed, Layout, Lengths},
     run::{Run, Shape},
     simt::{Gpu, Machine},
     source::Slice,
@@ -21,17 +22,37 @@ use crate::{
 pub struct Expand<T, I> {
     rows: Slice<(T, I)>,
     ends: Slice<usize>,
+    /// Where the number of rows is, unless that is the length of `rows`.
+    stored_rows: *mut usize,
     outputs: usize,
     work: usize,
     rows_per_unit: f32,
 }
 
-impl<T, I> Expand<T, I> {
-    /// Takes the [measured](super::Measure) rows, the inclusive scan of their lengths, and its total. `None` means that the
-    /// work does not fit in a `usize`.
-    pub fn new(rows: Slice<(T, I)>, ends: Slice<usize>, outputs: usize) -> Option<Self> {
-        let work = outputs.checked_add(EXPANDED_WIDTH * rows.len.next_multiple_of(Gpu::LANES))?;
-        Some(Self { rows_per_unit: rows.len as f32 / work as f32, rows, ends, outputs, work })
+impl<T: Copy, I: Integer> Expand<T, I> {
+    /// Takes the [measured](super::Measure) rows, the inclusive scan of their lengths, and the source's
+    /// [stored length](Feed::stored_len).
+    pub fn new(rows: Slice<(T, I)>, ends: Slice<usize>, stored_rows: *mut usize) -> Self {
+        Self { rows, ends, stored_rows, outputs: usize::MAX, work: usize::MAX, rows_per_unit: 0.0 }
+    }
+
+    /// The same with its size. Work that does not fit in a `usize` is `usize::MAX`.
+    #[inline(always)]
+    fn sized(self, len: usize, outputs: usize) -> Self {
+        let work = outputs.saturating_add(EXPANDED_WIDTH * (len.div_ceil(Gpu::LANES) * Gpu::LANES));
+        Self { rows: Slice { len, ..self.rows }, outputs, work, rows_per_unit: len as f32 / work as f32, ..self }
+    }
+
+    /// # Safety
+    /// As for [`Feed::measure`].
+    #[inline(always)]
+    unsafe fn measured<M: Machine>(self) -> Self {
+        // SAFETY: the caller's promise, and there is an end for each row.
+        unsafe {
+            let read = |at: *mut usize| memory::read::<M, usize>(M::global(at));
+            let len = if self.stored_rows.is_null() { self.rows.len } else { read(self.stored_rows) };
+            self.sized(len, if len == 0 { 0 } else { read(self.ends.start.add(len - 1)) })
+        }
     }
 }
 
@@ -61,15 +82,36 @@ impl<T: Copy, I: Integer> Feed for Expand<T, I> {
         self.outputs
     }
 
+    fn learn<L: Lengths>(&mut self, lengths: &mut L) -> Result<(), L::Error> {
+        *self = if self.stored_rows.is_null() {
+            self.sized(self.rows.len, lengths.expanded()?)
+        } else {
+            // SAFETY: the promise of `new`, and there is an end for each row.
+            unsafe {
+                let len = lengths.read(self.stored_rows)?;
+                self.sized(len, if len == 0 { 0 } else { lengths.read(self.ends.start.wrapping_add(len - 1))? })
+            }
+        };
+        if self.work == usize::MAX { Err(lengths.error(Fault::TooLong { rows: self.rows.len })) } else { Ok(()) }
+    }
+
+    #[inline(always)]
+    unsafe fn measure<M: Machine>(&self) -> (usize, usize) {
+        // SAFETY: the caller's promise.
+        let measured = unsafe { self.measured::<M>() };
+        (measured.work, measured.rows.len)
+    }
+
     fn reserve(&mut self, _: &mut Layout) {}
 
     #[inline(always)]
     unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, mut drain: impl Drain<(T, I)>) {
         // SAFETY: the caller's promise, and the loop tests the window.
         unsafe {
-            let mut at = self.find_span(cx);
-            while cx.m.agreed(at.next < at.limit && at.window < self.rows.len) && !cx.stopped() {
-                self.walk_window::<M, S>(cx, &mut at, &mut drain);
+            let this = if cx.is_open() { self.measured::<M>() } else { *self };
+            let mut at = this.find_span(cx);
+            while cx.m.agreed(at.next < at.limit && at.window < this.rows.len) && !cx.stopped() {
+                this.walk_window::<M, S>(cx, &mut at, &mut drain);
                 at.window += M::LANES;
                 at.limit = at.limit.saturating_sub((EXPANDED_WIDTH * M::LANES) as u32);
             }

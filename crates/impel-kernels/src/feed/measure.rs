@@ -29,10 +29,7 @@ impl<F: Feed<Item = (T, Range<I>)>, T: Copy, I: Integer> Feed for Measure<F, T, 
     // It stores far more than it loads, so it gains nothing from wide loads, and they would take longer to compile.
     const PROFILE: Profile = Profile { loaded: 0, striped: true, ..F::PROFILE };
 
-    #[inline(always)]
-    fn work(&self) -> usize {
-        self.input.work()
-    }
+    super::same_work!();
 
     fn bound(&self) -> usize {
         self.input.work()

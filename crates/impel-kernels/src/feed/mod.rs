@@ -3,6 +3,7 @@
 //! A stage is a feed that wraps another: it puts a drain of its own in front of the one that it is given. Segments
 //! travel as `(starts a segment, item)` pairs.
 
+mod bounded;
 mod expand;
 mod linear;
 mod marked;
@@ -16,6 +17,7 @@ mod runs;
 mod scan;
 mod step;
 
+pub use bounded::Bounded;
 pub use expand::Expand;
 pub use linear::Linear;
 pub use marked::Marked;
@@ -28,17 +30,38 @@ pub use regroup::Regroup;
 pub use runs::Runs;
 pub use scan::Scan;
 
-/// Implements `work` and `bound` for a stage that makes no more items than `self.input`.
+/// Implements all that concerns size, for a stage that makes no more items than `self.input`.
 macro_rules! same_extent {
+    () => {
+        fn bound(&self) -> usize {
+            self.input.bound()
+        }
+
+        super::same_work!();
+    };
+}
+
+/// The same but for `bound`.
+macro_rules! same_work {
     () => {
         #[inline(always)]
         fn work(&self) -> usize {
             self.input.work()
         }
 
-        fn bound(&self) -> usize {
-            self.input.bound()
+        fn stored_len(&self) -> *mut usize {
+            self.input.stored_len()
+        }
+
+        fn learn<L: $crate::pass::Lengths>(&mut self, lengths: &mut L) -> Result<(), L::Error> {
+            self.input.learn(lengths)
+        }
+
+        #[inline(always)]
+        unsafe fn measure<Mc: Machine>(&self) -> (usize, usize) {
+            // SAFETY: the caller's promise.
+            unsafe { self.input.measure::<Mc>() }
         }
     };
 }
-use same_extent;
+use {same_extent, same_work};

@@ -52,7 +52,7 @@ impl<T: Copy> Chain<T> {
         summary: Carry<T>,
         wants_prefix: bool,
     ) -> Option<(Option<T>, Option<T>)> {
-        let (tile, is_last) = (cx.m.block() as u32, cx.m.is_last_block());
+        let (tile, is_last) = (cx.tile(), cx.is_last_tile());
         let posted = summary.closed || !wants_prefix;
         if posted {
             self.post_alone(cx, 2 + tile, Total::of(summary.value), summary.closed);

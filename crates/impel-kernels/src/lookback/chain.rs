@@ -12,12 +12,10 @@ use crate::{
     func::Operator,
     pass::{Context, Layout},
     simt::Machine,
+    tuning::GROUP,
     warp::{self, From, Lanes},
 };
 use core::marker::PhantomData;
-
-/// The tiles in a group. A launch that another continues must have whole groups.
-pub const GROUP: usize = 32;
 
 /// The slots of one look-back: two seeds, which launches fill in turn, then one for each group, then one for each tile.
 #[derive(Clone, Copy)]
@@ -125,7 +123,7 @@ impl<T: Copy> Chain<T> {
         } else {
             self.in_groups(cx, op, summary, wants_prefix)?
         };
-        if cx.m.is_last_block() && cx.m.lane() == 0 && !self.report.is_null() {
+        if cx.is_last_tile() && cx.m.lane() == 0 && !self.report.is_null() {
             let total = Carry { value: total, closed: true };
             // SAFETY: the host gave a slot of its mailbox.
             unsafe {
@@ -149,9 +147,9 @@ impl<T: Copy> Chain<T> {
         summary: Carry<T>,
         wants_prefix: bool,
     ) -> Option<(Option<T>, Option<T>)> {
-        let (m, tile) = (cx.m, cx.m.block() as u32);
+        let (m, tile) = (cx.m, cx.tile());
         let (group, rank) = (tile / GROUP as u32, tile % GROUP as u32);
-        let is_last = rank == GROUP as u32 - 1 || m.is_last_block();
+        let is_last = rank == GROUP as u32 - 1 || cx.is_last_tile();
         if !is_last {
             self.post(cx, self.tile_slot(tile), summary);
             if !wants_prefix {
@@ -168,10 +166,10 @@ impl<T: Copy> Chain<T> {
         }
         let far = Carry { value: if near.closed { None } else { self.wait_for_groups(cx, op, group) }, closed: true };
         Self::acquire(cx);
-        if m.is_last_block() || is_last && !total.closed {
+        if cx.is_last_tile() || is_last && !total.closed {
             total = far.then(cx, op, total);
             // No tile of this launch waits for its last group, but the next launch does.
-            let slot = self.upper_slot(if m.is_last_block() { cx.header.epoch % 2 } else { 2 + group });
+            let slot = self.upper_slot(if cx.is_last_tile() { cx.header.epoch % 2 } else { 2 + group });
             self.post(cx, slot, total);
         }
         Some((if wants_prefix { far.then(cx, op, near).value } else { None }, total.value))

@@ -14,7 +14,6 @@ use crate::{
     warp::{self, Lanes},
 };
 use chain::Chain;
-pub use chain::GROUP;
 
 /// The summary of some neighbouring items.
 #[derive(Clone, Copy)]
@@ -98,7 +97,7 @@ impl<T: Copy> Relay<T> {
             return None;
         }
         let total = self.look_back(cx, op, |_| false);
-        (cx.header.finishes && cx.m.is_last_block() && cx.m.lane() == 0).then_some(total)
+        (cx.header.finishes && cx.is_last_tile() && cx.m.lane() == 0).then_some(total)
     }
 
     #[inline(always)]
@@ -154,11 +153,11 @@ impl Relay<usize> {
         Some(count.unwrap_or(0))
     }
 
-    /// Like `resolve`, but a GPU's tile that counts nothing does not wait, and has no prefix to take.
+    /// Like `resolve`, but a GPU's tile that counts nothing does not wait, and has no prefix to take, unless it `insists`.
     #[inline(always)]
-    pub fn resolve_unless_empty<M: Machine>(&self, cx: &Context<M>) {
+    pub fn resolve_unless_empty<M: Machine>(&self, cx: &Context<M>, insists: bool) {
         if cx.m.warp() == self.resolver as usize {
-            self.look_back(cx, &AddCounts, |count| count != Some(0) || M::LANES == 1);
+            self.look_back(cx, &AddCounts, |count| count != Some(0) || insists || M::LANES == 1);
         }
     }
 }

@@ -23,8 +23,8 @@ const CLOSED: u32 = 2;
 const FLAG_BITS: u32 = 2;
 const MISSING: u32 = 1 << FLAG_BITS;
 
-/// Epochs start at 1 and stay below this.
-pub const EPOCHS: u32 = 1 << (32 - FLAG_BITS);
+/// Epochs start at 1 and stay below this, so that no tag is the number of a step.
+pub const EPOCHS: u32 = crate::status::STEP_MARK >> FLAG_BITS;
 
 /// A value padded to whole pairs of words, and to at least one.
 #[derive(Clone, Copy)]

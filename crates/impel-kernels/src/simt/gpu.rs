@@ -10,6 +10,7 @@ use core::{
 /// A thread of a GPU or of the emulator. Only [`entry`] makes one.
 #[derive(Clone, Copy)]
 pub struct Gpu {
+    kernel: u64,
     warp: u32,
 }
 
@@ -49,7 +50,7 @@ pub unsafe extern "C-unwind" fn entry<K: Kernel>(argument: *const u8) {
     unsafe {
         // The shuffle shows `ptxas` that the lanes agree on it, so that it guards no branch on it against divergence.
         let warp = intrinsics::shuffle(Word::new(intrinsics::thread() / 32), 0).assume_init();
-        (*argument.cast::<K>()).run(Gpu { warp })
+        (*argument.cast::<K>()).run(Gpu { kernel: kernel_id::<K>(), warp })
     }
 }
 
@@ -76,6 +77,10 @@ impl Machine for Gpu {
     const LANES: usize = 32;
     type Slots<T> = [T; MAX_WIDTH];
 
+    #[inline(always)]
+    fn kernel(self) -> u64 {
+        self.kernel
+    }
     #[inline(always)]
     fn thread(self) -> usize {
         call!(thread()) as usize
@@ -208,6 +213,11 @@ impl Machine for Gpu {
     unsafe fn peek(from: *const u32) -> u32 {
         // SAFETY: the caller's promise.
         unsafe { intrinsics::peek(from) }
+    }
+    #[inline(always)]
+    unsafe fn glance(from: *const u32) -> u32 {
+        // SAFETY: the caller's promise.
+        unsafe { intrinsics::glance(from) }
     }
     #[inline(always)]
     unsafe fn post(to: *mut u32, value: u32) {

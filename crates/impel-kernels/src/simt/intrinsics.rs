@@ -67,6 +67,7 @@ intrinsics! {
     fn load_wide(to: *mut u8, from: *const u8, streams: bool);
     fn store_wide(to: *mut u8, from: *const u8);
     fn peek(from: *const u32) -> u32;
+    fn glance(from: *const u32) -> u32;
     fn post(to: *mut u32, value: u32);
     fn peek_pair(from: *const u64, values: *mut u64);
     fn post_pair(to: *mut u64, first: u64, second: u64);

@@ -67,6 +67,8 @@ pub trait Machine: Copy {
     /// An array as long as the longest run of a pass.
     type Slots<T>;
 
+    /// The `kernel_id` of the kernel that it runs, on a GPU.
+    fn kernel(self) -> u64;
     /// This thread's number in its block.
     fn thread(self) -> usize;
     /// The threads in a block.
@@ -92,12 +94,6 @@ pub trait Machine: Copy {
     #[inline(always)]
     fn warps(self) -> usize {
         self.threads() / Self::LANES
-    }
-
-    /// Whether no block of the grid comes after this one.
-    #[inline(always)]
-    fn is_last_block(self) -> bool {
-        self.block() as u32 + 1 == self.blocks() as u32
     }
 
     /// Waits for the block, and orders its threads' memory accesses.
@@ -173,6 +169,12 @@ pub trait Machine: Copy {
     /// # Safety
     /// `from` is valid, aligned device memory that is only accessed atomically during the launch.
     unsafe fn peek(from: *const u32) -> u32;
+    /// A load of a word that other blocks may be changing. It may give any value that the word has had during the launch,
+    /// and so is served from the multiprocessor's own cache.
+    ///
+    /// # Safety
+    /// As for [`peek`](Self::peek).
+    unsafe fn glance(from: *const u32) -> u32;
     /// A relaxed atomic store of state that another block peeks at.
     ///
     /// # Safety

@@ -6,7 +6,11 @@ use core::cmp::{Ordering, Reverse};
 /// A value whose order is that of an unsigned number.
 ///
 /// `falling` asks for the opposite order, in which a NaN still comes last.
-pub trait Key: Copy {
+///
+/// # Safety
+/// Each method depends on the value alone, does not panic, and agrees with the others: a sort by a key of impel's own
+/// takes addresses from them unchecked.
+pub unsafe trait Key: Copy {
     /// The width of the number.
     const BITS: u32;
 
@@ -33,7 +37,8 @@ pub trait Key: Copy {
 
 macro_rules! integers {
     ($($type:ty as $unsigned:ty, $bits:expr, $least:expr;)*) => {$(
-        impl Key for $type {
+        // SAFETY: it only rearranges the bits of the value.
+        unsafe impl Key for $type {
             const BITS: u32 = $bits;
             #[inline(always)]
             fn bits(&self, falling: bool) -> u128 {
@@ -63,7 +68,8 @@ integers! {
 
 macro_rules! floats {
     ($($type:ty as $unsigned:ty),*) => {$(
-        impl Key for $type {
+        // SAFETY: it only rearranges the bits of the value.
+        unsafe impl Key for $type {
             const BITS: u32 = <$unsigned>::BITS;
             #[inline(always)]
             fn bits(&self, falling: bool) -> u128 {
@@ -78,7 +84,8 @@ macro_rules! floats {
 }
 floats!(f32 as u32, f64 as u64);
 
-impl<K: Key> Key for Reverse<K> {
+// SAFETY: it only rearranges the bits of the value.
+unsafe impl<K: Key> Key for Reverse<K> {
     const BITS: u32 = K::BITS;
     #[inline(always)]
     fn bits(&self, falling: bool) -> u128 {
@@ -95,7 +102,8 @@ fn append<K: Key>(bits: u128, key: &K, falling: bool) -> u128 {
     bits.unbounded_shl(K::BITS) | key.bits(falling)
 }
 
-impl<K: Key, const N: usize> Key for [K; N] {
+// SAFETY: it only rearranges the bits of the value.
+unsafe impl<K: Key, const N: usize> Key for [K; N] {
     const BITS: u32 = K::BITS.saturating_mul(N as u32);
     #[inline(always)]
     fn bits(&self, falling: bool) -> u128 {
@@ -109,7 +117,8 @@ impl<K: Key, const N: usize> Key for [K; N] {
 
 macro_rules! tuple {
     ($(($type:ident $i:tt))*) => {
-        impl<$($type: Key),*> Key for ($($type,)*) {
+        // SAFETY: it only rearranges the bits of the value.
+        unsafe impl<$($type: Key),*> Key for ($($type,)*) {
             const BITS: u32 = 0u32$(.saturating_add($type::BITS))*;
             #[inline(always)]
             fn bits(&self, falling: bool) -> u128 {

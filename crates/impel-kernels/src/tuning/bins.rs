@@ -31,6 +31,7 @@ impl Limits {
         if pass.held + pass.merged > 0 {
             return tile;
         }
+        let work = work.min(self.launch_work());
         let is_long = work / tile.span >= 32 * self.processors * tile.warps;
         let gang = if is_long && self.lanes() > 1 { gang(pass) } else { 1 };
         let (warps, tiles) = (tile.warps * gang, (tiles / gang).max(self.processors));

@@ -35,6 +35,8 @@ pub struct Profile {
     pub merged: usize,
     /// Whether it ends in bins.
     pub bins: bool,
+    /// Whether the length of its source is on the device.
+    pub bounded: bool,
 }
 
 impl Profile {
@@ -55,6 +57,7 @@ impl Profile {
         striped: false,
         merged: 0,
         bins: false,
+        bounded: false,
     };
 
     /// A buffer that is accessed in runs.
@@ -80,6 +83,7 @@ impl Profile {
             striped: self.striped | other.striped,
             merged: max(self.merged, other.merged),
             bins: self.bins | other.bins,
+            bounded: self.bounded | other.bounded,
         }
     }
 }

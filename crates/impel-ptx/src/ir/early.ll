@@ -193,6 +193,12 @@ define i32 @__impel_peek(ptr %from) {
   ret i32 %value
 }
 
+define i32 @__impel_glance(ptr %from) {
+  %global = addrspacecast ptr %from to ptr addrspace(1)
+  %value = call i32 asm sideeffect "ld.global.ca.u32 $0, [$1];", "=r,l"(ptr addrspace(1) %global) #2
+  ret i32 %value
+}
+
 define void @__impel_post(ptr %to, i32 %value) {
   %global = addrspacecast ptr %to to ptr addrspace(1)
   call void asm sideeffect "st.relaxed.gpu.global.u32 [$0], $1;", "l,r,~{memory}"(ptr addrspace(1) %global, i32 %value) #3

@@ -82,6 +82,10 @@ impl Machine for Cpu<'_> {
     type Slots<T> = [T; 1];
 
     #[inline(always)]
+    fn kernel(self) -> u64 {
+        0
+    }
+    #[inline(always)]
     fn thread(self) -> usize {
         0
     }
@@ -176,6 +180,11 @@ impl Machine for Cpu<'_> {
     unsafe fn peek(from: *const u32) -> u32 {
         // SAFETY: the caller's promise.
         unsafe { AtomicU32::from_ptr(from.cast_mut()) }.load(Relaxed)
+    }
+    #[inline(always)]
+    unsafe fn glance(from: *const u32) -> u32 {
+        // SAFETY: the caller's promise.
+        unsafe { Self::peek(from) }
     }
     #[inline(always)]
     unsafe fn post(to: *mut u32, value: u32) {

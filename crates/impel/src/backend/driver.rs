@@ -2,7 +2,7 @@
 
 use crate::Result;
 pub use impel_kernels::tuning::Limits;
-use std::{any::Any, ptr::NonNull};
+use std::{any::Any, ptr::NonNull, sync::Arc};
 
 /// The shape of a launch.
 #[derive(Clone, Copy, Debug)]
@@ -15,7 +15,15 @@ pub struct Grid {
     pub shared_bytes: usize,
 }
 
+impl Grid {
+    /// The three numbers as CUDA takes them. It refuses the largest, whereas a truncated one could pass.
+    pub fn shape(self) -> [u32; 3] {
+        [self.blocks, self.threads, self.shared_bytes].map(|number| number.try_into().unwrap_or(u32::MAX))
+    }
+}
+
 /// A kernel with its argument.
+#[derive(Clone, Copy)]
 pub struct Launch {
     /// The `kernel_id` of its type.
     pub id: u64,
@@ -25,13 +33,17 @@ pub struct Launch {
     pub entry: unsafe extern "C-unwind" fn(*const u8),
     /// The kernel value.
     pub argument: *const u8,
+    /// Its size.
+    pub bytes: usize,
+    /// Its alignment.
+    pub align: usize,
     /// The shape to run it in.
     pub grid: Grid,
 }
 
-/// What is known about a kernel once it is queued.
+/// What is known about a kernel once it is loaded.
 #[derive(Clone, Copy, Debug)]
-pub struct Queued {
+pub struct Loaded {
     /// Whether it can report a fault, so that the host must wait for it.
     pub can_fail: bool,
 }
@@ -76,17 +88,38 @@ pub unsafe trait Driver: Any + Send + Sync {
     /// # Safety
     /// Both are device memory, valid for `bytes`, and do not overlap.
     unsafe fn copy(&self, to: *mut u8, from: *const u8, bytes: usize) -> Result<()>;
-    /// Queues a fill with zeros.
+    /// Queues a fill.
     ///
     /// # Safety
-    /// `to` is device memory, valid for `bytes`.
-    unsafe fn zero(&self, to: *mut u8, bytes: usize) -> Result<()>;
+    /// `to` is device memory, valid for `len` words.
+    unsafe fn fill(&self, to: *mut u32, word: u32, len: usize) -> Result<()>;
+    /// Whether the GPU can reach this host memory without a staging copy.
+    fn is_pinned(&self, host: *const u8) -> bool;
+    /// Whether [`copy`](Self::copy) also takes its source from that one's memory.
+    fn reaches(&self, other: &dyn Driver) -> bool;
+    /// Another queue with the same memory, whose work is not ordered with this one's.
+    fn side_queue(self: Arc<Self>) -> Result<Arc<dyn Driver>>;
 
+    /// Which graph the queue is being captured in, if any. Work is then recorded there, and nothing may wait for it.
+    fn capture_id(&self) -> Result<Option<u64>>;
+    /// Has that graph keep `token` until it is gone, with all its copies and replays.
+    fn give_to_graph(&self, token: Arc<()>) -> Result<()>;
+
+    /// Gets a launch's kernel ready to run.
+    fn load(&self, launch: &Launch) -> Result<Loaded>;
     /// Queues a kernel. Its argument is copied before the call returns.
     ///
     /// # Safety
     /// The contract of `Kernel::run` holds when the kernel's turn comes.
-    unsafe fn launch(&self, launch: &Launch) -> Result<Queued>;
+    unsafe fn launch(&self, launch: &Launch) -> Result<()>;
+    /// Queues them in order.
+    ///
+    /// # Safety
+    /// As for `launch`, and the arguments lie in memory that may be written.
+    unsafe fn launch_all(&self, launches: &[Launch]) -> Result<()> {
+        // SAFETY: the caller's promise.
+        launches.iter().try_for_each(|launch| unsafe { self.launch(launch) })
+    }
     /// Says where the panic that kernel `id` reported as `site` is.
     fn describe_panic(&self, id: u64, site: u32) -> String;
     /// Waits until all queued work is done.

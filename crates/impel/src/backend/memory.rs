@@ -4,6 +4,7 @@ use super::{Backend, Block, lock};
 use crate::{Error, Result};
 use std::{
     alloc::{self, Layout},
+    mem,
     ptr::{self, NonNull},
 };
 
@@ -52,17 +53,16 @@ impl Backend {
         if hoarding {
             self.trim();
         }
-        let ask = || {
+        self.allocate_new(wanted)
+    }
+
+    /// Device memory that no queued work uses. `wanted` is not 0.
+    pub(super) fn allocate_new(&self, wanted: usize) -> Result<Block> {
+        let bytes = lock(&self.pool).rounded(wanted);
+        let start = self.with_room(|| {
             self.counters.count_allocation();
             self.driver().map_or_else(|| allocate_in_heap(bytes), |driver| driver.allocate(bytes))
-        };
-        let start = match ask() {
-            Err(Error::OutOfMemory { .. }) => {
-                self.trim();
-                ask()
-            }
-            result => result,
-        };
+        });
         let start = start.map_err(|error| match error {
             Error::OutOfMemory { .. } => Error::OutOfMemory { bytes: wanted },
             other => other,
@@ -79,9 +79,15 @@ impl Backend {
         }
     }
 
-    /// Gives the pool's idle memory back to the driver.
+    /// Gives idle memory back to the driver. That waits for the queued work, so it does nothing during a capture.
     pub fn trim(&self) {
+        if self.is_capturing() {
+            return;
+        }
+        self.free_captures(|capture| capture.workspace.failed_step().is_none());
         let idle = lock(&self.pool).take_idle();
+        // A launch that was held back may use one of them. If it is refused, it uses none.
+        _ = self.queue();
         for block in idle {
             // SAFETY: the block was allocated the same way, and has no owner.
             unsafe {
@@ -90,6 +96,11 @@ impl Backend {
                     None => free_in_heap(block),
                 }
             }
+        }
+        let (orphans, ferries) = (mem::take(&mut *lock(&self.orphans)), mem::take(&mut *lock(&self.ferries)));
+        for block in orphans.into_iter().chain(ferries.into_iter().map(|ferry| ferry.staging)) {
+            // SAFETY: it is host memory without an owner.
+            unsafe { self.free_host(block) };
         }
     }
 
@@ -111,55 +122,41 @@ impl Backend {
         unsafe {
             match self.driver() {
                 _ if block.bytes == 0 => {}
+                _ if self.is_capturing() => lock(&self.orphans).push(block),
                 Some(driver) => driver.free_host(block.start, block.bytes),
                 None => free_in_heap(block),
             }
         }
     }
 
-    /// Copies in order with the queue.
+    /// Queues a copy within the device.
     ///
     /// # Safety
-    /// Both are valid for `len` items on the sides that `route` names, and do not overlap.
-    pub unsafe fn copy<T>(&self, route: Route, to: *mut T, from: *const T, len: usize) -> Result<()> {
-        let (to, from, bytes) = (to.cast::<u8>(), from.cast::<u8>(), len * size_of::<T>());
+    /// Both are valid for `len` items, and do not overlap.
+    pub unsafe fn copy<T>(&self, to: *mut T, from: *const T, len: usize) -> Result<()> {
+        let bytes = len * size_of::<T>();
         // SAFETY: the caller's promise.
         unsafe {
-            let Some(driver) = self.driver().filter(|_| bytes > 0) else {
-                ptr::copy_nonoverlapping(from, to, bytes);
-                return Ok(());
-            };
-            if route != Route::WithinDevice {
-                self.counters.count_wait();
-            }
-            match route {
-                Route::ToDevice => driver.upload(to, from, bytes),
-                Route::ToHost => driver.download(to, from, bytes),
-                Route::WithinDevice => driver.copy(to, from, bytes),
-            }
-        }
-    }
-
-    /// Fills with zeros in order with the queue.
-    ///
-    /// # Safety
-    /// `to` is device memory, valid for `bytes`, which is not 0.
-    pub unsafe fn zero(&self, to: *mut u8, bytes: usize) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe {
-            match self.driver() {
-                Some(driver) => return driver.zero(to, bytes),
-                None => to.write_bytes(0, bytes),
+            match if bytes == 0 { None } else { self.queue()? } {
+                Some(driver) => return driver.copy(to.cast(), from.cast(), bytes),
+                None => ptr::copy_nonoverlapping(from, to, len),
             }
         }
         Ok(())
     }
-}
 
-/// The direction of a copy.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Route {
-    ToDevice,
-    ToHost,
-    WithinDevice,
+    /// Queues a fill.
+    ///
+    /// # Safety
+    /// `to` is device memory, valid for `len` words.
+    pub unsafe fn fill(&self, to: *mut u32, word: u32, len: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match if len == 0 { None } else { self.queue()? } {
+                Some(driver) => return driver.fill(to, word, len),
+                None => std::slice::from_raw_parts_mut(to.cast(), len).fill(mem::MaybeUninit::new(word)),
+            }
+        }
+        Ok(())
+    }
 }

@@ -1,40 +1,58 @@
 //! What runs kernels and holds memory: the CPU, or a GPU behind its driver.
 
-mod cpu;
+mod capture;
+pub mod cpu;
 #[cfg(feature = "cuda")]
 pub mod cuda;
 pub mod driver;
 mod memory;
+#[cfg(feature = "__tune")]
+mod overrides;
 mod pool;
+mod queue;
 #[cfg(feature = "cuda")]
 pub mod registry;
-mod session;
 mod stats;
 mod team;
+mod transfer;
+mod window;
+pub mod workspace;
 
+pub use capture::Capture;
 pub use cpu::{Cpu, panic_message};
-pub use memory::{Route, bytes_of};
-pub use session::Session;
+pub use memory::bytes_of;
+pub use pool::Block;
+pub use queue::Reason;
 pub use stats::Stats;
+pub use transfer::{Direction, Transfer};
+pub use workspace::Workspace;
 
-use crate::Result;
 use driver::{Driver, Limits};
 use pool::Pool;
 use stats::Counters;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-
-pub use pool::Block;
+use std::{
+    mem,
+    sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::AtomicBool},
+};
 
 /// One device: its queue, its memory and its counters.
 pub struct Backend {
     /// `None` for the CPU.
     driver: Option<Arc<dyn Driver>>,
     pub limits: Limits,
+    pub counters: Counters,
     pool: Mutex<Pool>,
-    idle_workspaces: Mutex<Vec<session::Workspace>>,
-    counters: Counters,
+    /// Host memory that could not be freed during a capture.
+    orphans: Mutex<Vec<Block>>,
+    idle_workspaces: Mutex<Vec<Workspace>>,
+    ferries: Mutex<Vec<transfer::Ferry>>,
+    window: Mutex<window::Window>,
+    /// Whether the window has launches.
+    holds_back: AtomicBool,
+    captures: Mutex<Vec<Capture>>,
+    has_captures: AtomicBool,
     #[cfg(feature = "__tune")]
-    pub overrides: crate::launch::Overrides,
+    pub overrides: overrides::Overrides,
 }
 
 impl Backend {
@@ -43,43 +61,60 @@ impl Backend {
         Self {
             driver,
             limits,
-            pool: Mutex::new(Pool::new(limits.architecture)),
-            idle_workspaces: Mutex::default(),
             counters: Counters::default(),
+            pool: Mutex::new(Pool::new(limits.architecture)),
+            orphans: Mutex::default(),
+            idle_workspaces: Mutex::default(),
+            ferries: Mutex::default(),
+            window: Mutex::default(),
+            holds_back: AtomicBool::new(false),
+            captures: Mutex::default(),
+            has_captures: AtomicBool::new(false),
             #[cfg(feature = "__tune")]
-            overrides: crate::launch::Overrides::from_env(),
+            overrides: overrides::Overrides::from_env(),
         }
     }
 
+    /// The driver, for what needs no place in the [`queue`](Self::queue).
     pub fn driver(&self) -> Option<&dyn Driver> {
         self.driver.as_deref()
+    }
+
+    pub fn is_cpu(&self) -> bool {
+        self.driver.is_none()
     }
 
     pub fn name(&self) -> String {
         self.driver().map_or_else(|| format!("CPU ({} threads)", self.limits.processors), Driver::name)
     }
 
-    pub fn synchronize(&self) -> Result<()> {
-        self.driver().map_or(Ok(()), |driver| {
-            self.counters.count_wait();
-            driver.synchronize()
-        })
-    }
-
     pub fn stats(&self) -> Stats {
         self.counters.read(lock(&self.pool).peak_bytes())
+    }
+
+    /// One that no other call has. It must come back through [`keep_workspace`](Self::keep_workspace).
+    pub fn take_workspace(&self) -> Workspace {
+        lock(&self.idle_workspaces).pop().unwrap_or_default()
+    }
+
+    pub fn keep_workspace(&self, workspace: Workspace) {
+        lock(&self.idle_workspaces).push(workspace);
     }
 }
 
 impl Drop for Backend {
     fn drop(&mut self) {
-        let workspaces = std::mem::take(&mut *lock(&self.idle_workspaces));
-        workspaces.into_iter().for_each(|workspace| workspace.free(self));
+        if !self.free_captures(|_| true) {
+            // A graph that outlives the device still needs its kernels and its memory.
+            mem::forget(self.driver.clone());
+        }
+        let workspaces = mem::take(&mut *lock(&self.idle_workspaces));
+        workspaces.into_iter().flat_map(|workspace| workspace.dismantle(self)).for_each(|block| self.release(block));
         self.trim();
     }
 }
 
 /// No lock here guards a state that a panic can leave half changed.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

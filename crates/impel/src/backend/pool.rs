@@ -26,6 +26,12 @@ impl Block {
         Self { start: NonNull::new(std::ptr::without_provenance_mut(Self::ALIGN)).unwrap(), bytes: 0 };
 }
 
+impl Default for Block {
+    fn default() -> Self {
+        Self::EMPTY
+    }
+}
+
 pub struct Pool {
     idle: BTreeMap<usize, Vec<Block>>,
     idle_bytes: usize,

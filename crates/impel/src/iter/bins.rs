@@ -1,10 +1,7 @@
 //! The consumers that combine items by index.
 
 use super::DeviceIterator;
-use crate::{
-    DeviceClosure, DeviceSliceMut, DeviceVec, Integer, Plain, Result,
-    launch::{Binding, bins},
-};
+use crate::{DeviceClosure, DeviceSliceMut, DeviceVec, Integer, Plain, Result, call::Call, launch::bins};
 use impel_kernels::func::Operator;
 
 /// Consumers that combine the items of each index, in whatever order they come. Each runs the pipeline and waits for it.
@@ -26,9 +23,10 @@ pub trait BinOps: DeviceIterator {
     where
         Self::Item: Integer,
     {
-        let mut binding = Binding::new();
-        let feed = self.feed(&mut binding)?;
-        bins::count(&binding, feed, bins)
+        Call::run(|call| {
+            let feed = self.feed(call)?;
+            bins::count(call, feed, bins)
+        })
     }
 
     /// Joins the value of each `(index, value)` item into the target's item at that index. An index out of range is an
@@ -69,8 +67,9 @@ pub(super) fn scatter_reduce<N: Integer, T: Plain>(
     op: impl Operator<T>,
 ) -> Result<()> {
     const { assert!(T::__UNPADDED, "a scatter takes no tuple or struct with padding: scatter each column on its own") };
-    let mut binding = Binding::new();
-    let target = binding.slice(target.0)?;
-    let feed = input.feed(&mut binding)?;
-    bins::reduce(&binding, feed, target, op)
+    Call::run(|call| {
+        let target = target.0.bind(call)?;
+        let feed = input.feed(call)?;
+        bins::reduce(call, feed, target, op)
+    })
 }

@@ -2,13 +2,13 @@
 
 use super::DeviceIterator;
 use crate::{
-    DeviceClosure, DeviceSliceMut, DeviceVec, Element, Integer, Plain, Result,
-    launch::{self, Binding, collect},
+    BoundedVec, DeviceClosure, DeviceSliceMut, DeviceVec, Element, Integer, Plain, Result,
+    call::Call,
+    launch::{self, collect},
     sink::Sink,
 };
 use impel_kernels::{
-    drain::{Part, Partition, Scatter},
-    pass::Feed,
+    drain::Scatter,
     step::{Locate, Stepped},
 };
 
@@ -33,9 +33,10 @@ pub trait CollectOps: DeviceIterator {
     where
         Self::Item: Element,
     {
-        let mut binding = Binding::new();
-        let feed = self.feed(&mut binding)?;
-        collect::collect(binding.device(), feed)
+        Call::run(|call| {
+            let feed = self.feed(call)?;
+            collect::collect(call, feed)
+        })
     }
 
     /// Replaces the contents of a buffer with the items, reusing its capacity.
@@ -57,10 +58,35 @@ pub trait CollectOps: DeviceIterator {
     where
         Self::Item: Element,
     {
-        let mut binding = Binding::new();
-        binding.join(vec.device())?;
-        let feed = self.feed(&mut binding)?;
-        collect::collect_into(binding.device(), feed, vec)
+        Call::run(|call| {
+            vec.as_slice().bind(call)?;
+            let feed = self.feed(call)?;
+            collect::collect_into(call, feed, vec)
+        })
+    }
+
+    /// Replaces the contents of a [`BoundedVec`] with the items. The host does not wait for their number.
+    ///
+    /// More items than it has room for are an error, and it is then full of the first ones. After another fault it holds
+    /// valid but unspecified items.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let mut odd = BoundedVec::with_capacity(&device, 4)?;
+    /// device.range(0..6).filter(|i| i % 2 == 1).collect_bounded(&mut odd)?;
+    /// assert_eq!(odd.to_vec()?, [1, 3, 5]);
+    /// assert!(device.range(0..6).collect_bounded(&mut odd).is_err());
+    /// # Ok::<(), impel::Error>(())
+    /// ```
+    fn collect_bounded(self, vec: &mut BoundedVec<Self::Item>) -> Result<()>
+    where
+        Self::Item: Element,
+    {
+        Call::run(|call| {
+            let ((room, len), feed) = (vec.bind(call)?, self.feed(call)?);
+            launch::write_bounded(call, feed, room, len)
+        })
     }
 
     /// The members of pairs in two new buffers.
@@ -77,9 +103,10 @@ pub trait CollectOps: DeviceIterator {
     where
         Self: DeviceIterator<Item = (A, B)>,
     {
-        let mut binding = Binding::new();
-        let feed = self.feed(&mut binding)?;
-        collect::collect(binding.device(), feed)
+        Call::run(|call| {
+            let feed = self.feed(call)?;
+            collect::collect(call, feed)
+        })
     }
 
     /// The items that pass a test and those that do not, each in order.
@@ -99,20 +126,10 @@ pub trait CollectOps: DeviceIterator {
         Self: DeviceIterator<Item = T>,
         F: Fn(&T) -> bool + DeviceClosure,
     {
-        let mut binding = Binding::new();
-        let feed = self.feed(&mut binding)?;
-        let (device, mut session) = (binding.device(), binding.session()?);
-        let (mut yes, mut no) =
-            (DeviceVec::with_capacity(device, feed.bound())?, DeviceVec::with_capacity(device, feed.bound())?);
-        let no_slot = session.value_slot::<usize>();
-        let both = Partition::new(test, Part::new(yes.room(), session.count_slot()), Part::new(no.room(), no_slot));
-        let passed = launch::count(&mut session, feed, both)?;
-        // SAFETY: each part reports how many items it writes.
-        unsafe {
-            no.set_len(session.receive(no_slot)?.unwrap_or(0));
-            yes.set_len(passed);
-        }
-        Ok((collect::shrink(device, yes)?, collect::shrink(device, no)?))
+        Call::run(|call| {
+            let feed = self.feed(call)?;
+            collect::partition(call, feed, test)
+        })
     }
 
     /// Writes the items to the start of a [sink](crate::sink), in order, and returns their number.
@@ -132,10 +149,11 @@ pub trait CollectOps: DeviceIterator {
     where
         Self::Item: Element,
     {
-        let mut binding = Binding::new();
-        let sink = sink.bind(&mut binding)?;
-        let feed = self.feed(&mut binding)?;
-        launch::write(&mut binding.session()?, feed, sink)
+        Call::run(|call| {
+            let sink = sink.bind(call)?;
+            let feed = self.feed(call)?;
+            launch::write(call, feed, sink)
+        })
     }
 
     /// Stores the value of each `(index, value)` item at its index. An index out of range is an error.
@@ -156,10 +174,11 @@ pub trait CollectOps: DeviceIterator {
         Self: DeviceIterator<Item = (N, T)>,
     {
         const { assert!(T::__UNPADDED, "a scatter takes no tuple or struct with padding: scatter each column on its own") };
-        let mut binding = Binding::new();
-        let target = binding.slice(target.into().0)?;
-        let input = self.feed(&mut binding)?;
-        launch::run(&mut binding.session()?, Stepped { input, step: Locate(target.len) }, Scatter(target))
+        Call::run(|call| {
+            let target = target.into().0.bind(call)?;
+            let input = self.feed(call)?;
+            launch::queue(call, Stepped { input, step: Locate(target.len) }, Scatter(target))
+        })
     }
 
     /// Calls a closure with each item, in any order.
@@ -182,7 +201,8 @@ impl<I: DeviceIterator> CollectOps for I {}
 
 /// Runs a pipeline for what its closures do.
 pub(super) fn drain(input: impl DeviceIterator<Item = ()>) -> Result<()> {
-    let mut binding = Binding::new();
-    let feed = input.feed(&mut binding)?;
-    launch::drain(&mut binding.session()?, feed)
+    Call::run(|call| {
+        let feed = input.feed(call)?;
+        launch::drain(call, feed)
+    })
 }

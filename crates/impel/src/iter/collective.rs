@@ -189,7 +189,7 @@ pub trait CollectiveOps: DeviceIterator {
         Self::Level: AllowsKeyedReduce<Self>,
         F: Fn(V, V) -> V + DeviceClosure,
     {
-        lazy::stream(move |binding| Self::Level::reduce(self, op, binding))
+        lazy::stream(move |call| Self::Level::reduce(self, op, call))
     }
 
     /// The running total of the values of `(key, value)` items, which starts afresh with each run of equal keys.
@@ -211,8 +211,8 @@ pub trait CollectiveOps: DeviceIterator {
         Self: IndexedDeviceIterator<Item = (K, V)> + Clone,
         F: Fn(V, V) -> V + DeviceClosure,
     {
-        lazy::stream(move |binding| {
-            let values = values_of(keyed_runs(self.source(binding)?));
+        lazy::stream(move |call| {
+            let values = values_of(keyed_runs(self.source(call)?));
             Ok(Scan::<_, _, _, true, false>::inclusive(values, op, Relay::silent()))
         })
     }
@@ -237,8 +237,8 @@ pub trait CollectiveOps: DeviceIterator {
         Self: IndexedDeviceIterator<Item = (K, V)> + Clone,
         F: Fn(V, V) -> V + DeviceClosure,
     {
-        lazy::stream(move |binding| {
-            Ok(Scan::<_, _, _, true, true>::exclusive(values_of(keyed_runs(self.source(binding)?)), init, op))
+        lazy::stream(move |call| {
+            Ok(Scan::<_, _, _, true, true>::exclusive(values_of(keyed_runs(self.source(call)?)), init, op))
         })
     }
 }
@@ -249,8 +249,8 @@ pub(super) fn inclusive_scan<T: Element, L: AllowsCollective>(
     input: impl DeviceIterator<Item = T, Level = L>,
     op: impl Operator<T>,
 ) -> impl DeviceIterator<Item = T, Level = L::Scanned> {
-    lazy::stream(move |binding| {
-        Ok(Scan::<_, _, _, false, false>::inclusive(unsegmented(input.feed(binding)?), op, Relay::silent()))
+    lazy::stream(move |call| {
+        Ok(Scan::<_, _, _, false, false>::inclusive(unsegmented(input.feed(call)?), op, Relay::silent()))
     })
 }
 
@@ -259,9 +259,7 @@ pub(super) fn exclusive_scan<T: Element, L: AllowsCollective>(
     init: T,
     op: impl Operator<T>,
 ) -> impl DeviceIterator<Item = T, Level = L::Scanned> {
-    lazy::stream(move |binding| {
-        Ok(Scan::<_, _, _, false, true>::exclusive(unsegmented(input.feed(binding)?), init, op))
-    })
+    lazy::stream(move |call| Ok(Scan::<_, _, _, false, true>::exclusive(unsegmented(input.feed(call)?), init, op)))
 }
 
 /// Marks no item as the start of a segment.

@@ -1,6 +1,6 @@
 //! Buffers that are changed together, row by row.
 
-use crate::{DeviceSliceMut, DeviceVec, Element, Error, Result, launch::Binding};
+use crate::{DeviceSliceMut, DeviceVec, Element, Error, Result, call::Call};
 use impel_kernels::{
     for_each_tuple,
     sort::Rows,
@@ -21,7 +21,7 @@ pub trait Columns {
 
     /// Not public API.
     #[doc(hidden)]
-    fn bind(&mut self, binding: &mut Binding) -> Result<Self::Raw>;
+    fn bind(&mut self, call: &mut Call) -> Result<Self::Raw>;
 }
 
 /// Columns whose length can change: a `DeviceVec`, or a tuple of them.
@@ -32,15 +32,15 @@ pub trait Columns {
 pub trait GrowableColumns: Columns {
     /// Not public API.
     #[doc(hidden)]
-    fn truncate_rows(&mut self, len: usize, binding: &Binding);
+    fn truncate_rows(&mut self, len: usize, call: &Call);
 }
 
 impl<T: Element> Columns for DeviceSliceMut<'_, T> {
     type Row = T;
     type Raw = Slice<T>;
 
-    fn bind(&mut self, binding: &mut Binding) -> Result<Slice<T>> {
-        binding.slice(self.0)
+    fn bind(&mut self, call: &mut Call) -> Result<Slice<T>> {
+        self.0.bind(call)
     }
 }
 
@@ -48,13 +48,13 @@ impl<T: Element> Columns for DeviceVec<T> {
     type Row = T;
     type Raw = Slice<T>;
 
-    fn bind(&mut self, binding: &mut Binding) -> Result<Slice<T>> {
-        binding.slice(self.as_slice())
+    fn bind(&mut self, call: &mut Call) -> Result<Slice<T>> {
+        self.as_slice().bind(call)
     }
 }
 
 impl<T: Element> GrowableColumns for DeviceVec<T> {
-    fn truncate_rows(&mut self, len: usize, _: &Binding) {
+    fn truncate_rows(&mut self, len: usize, _: &Call) {
         self.truncate(len);
     }
 }
@@ -63,14 +63,14 @@ impl<C: Columns> Columns for &mut C {
     type Row = C::Row;
     type Raw = C::Raw;
 
-    fn bind(&mut self, binding: &mut Binding) -> Result<C::Raw> {
-        C::bind(self, binding)
+    fn bind(&mut self, call: &mut Call) -> Result<C::Raw> {
+        C::bind(self, call)
     }
 }
 
 impl<C: GrowableColumns> GrowableColumns for &mut C {
-    fn truncate_rows(&mut self, len: usize, binding: &Binding) {
-        C::truncate_rows(self, len, binding);
+    fn truncate_rows(&mut self, len: usize, call: &Call) {
+        C::truncate_rows(self, len, call);
     }
 }
 
@@ -80,16 +80,16 @@ macro_rules! tuple {
             type Row = ($($type::Row,)*);
             type Raw = ($($type::Raw,)*);
 
-            fn bind(&mut self, binding: &mut Binding) -> Result<Self::Raw> {
-                let raw = ($(self.$i.bind(binding)?,)*);
+            fn bind(&mut self, call: &mut Call) -> Result<Self::Raw> {
+                let raw = ($(self.$i.bind(call)?,)*);
                 $(Error::unless_equal(raw.0.len(), raw.$i.len())?;)*
                 Ok(raw)
             }
         }
 
         impl<$($type: GrowableColumns),*> GrowableColumns for ($($type,)*) {
-            fn truncate_rows(&mut self, len: usize, binding: &Binding) {
-                $(self.$i.truncate_rows(len, binding);)*
+            fn truncate_rows(&mut self, len: usize, call: &Call) {
+                $(self.$i.truncate_rows(len, call);)*
             }
         }
     };

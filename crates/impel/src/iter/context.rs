@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     Atomic, AtomicSlice, DeviceClosure, DeviceSlice, DeviceSliceMut, DeviceVec, Element, Integer, Plain, Result,
-    launch::Binding,
+    call::Call,
 };
 use impel_kernels::{
     for_each_tuple,
@@ -36,7 +36,7 @@ pub trait Context: Copy {
     fn view(self) -> Self::View;
     /// Not public API.
     #[doc(hidden)]
-    fn bind(self, binding: &mut Binding) -> Result<()>;
+    fn bind(self, call: &mut Call) -> Result<()>;
 }
 
 macro_rules! buffers {
@@ -52,8 +52,9 @@ macro_rules! buffers {
                 unsafe { SliceView::new(slice.as_ptr().cast(), slice.len()) }
             }
 
-            fn bind($this, binding: &mut Binding) -> Result<()> {
-                binding.slice::<T>($slice).map(drop)
+            fn bind($this, call: &mut Call) -> Result<()> {
+                let slice: DeviceSlice<'a, T> = $slice;
+                slice.bind(call).map(drop)
             }
         }
     )*};
@@ -77,8 +78,8 @@ macro_rules! tuple {
                 ($(self.$i.view(),)*)
             }
 
-            fn bind(self, binding: &mut Binding) -> Result<()> {
-                $(self.$i.bind(binding)?;)*
+            fn bind(self, call: &mut Call) -> Result<()> {
+                $(self.$i.bind(call)?;)*
                 Ok(())
             }
         }
@@ -94,16 +95,16 @@ impl<I: DeviceIterator, C: Context> DeviceIterator for Lending<I, C> {
     type Item = I::Item;
     type Level = I::Level;
 
-    fn feed(self, binding: &mut Binding) -> Result<impl Feed<Item = I::Item> + use<I, C>> {
-        self.1.bind(binding)?;
-        self.0.feed(binding)
+    fn feed(self, call: &mut Call) -> Result<impl Feed<Item = I::Item> + use<I, C>> {
+        self.1.bind(call)?;
+        self.0.feed(call)
     }
 }
 
 impl<I: IndexedDeviceIterator, C: Context> IndexedDeviceIterator for Lending<I, C> {
-    fn source(self, binding: &mut Binding) -> Result<impl Source<Item = I::Item> + use<I, C>> {
-        self.1.bind(binding)?;
-        self.0.source(binding)
+    fn source(self, call: &mut Call) -> Result<impl Source<Item = I::Item> + use<I, C>> {
+        self.1.bind(call)?;
+        self.0.source(call)
     }
 }
 

@@ -1,15 +1,10 @@
 //! The two passes of `expand`.
 
 use super::{DeviceIterator, collective::unsegmented, lazy, level::Collective};
-use crate::{
-    Element, Error, Integer, Result,
-    launch::{self, Binding},
-};
+use crate::{Element, Integer, Result, call::Call, launch};
 use impel_kernels::{
-    drain::Write,
     feed::{AddLengths, Expand, Measure, Scan},
     func::{Beside, Func},
-    lookback::Relay,
     pass::Feed,
     step::{Map, Stepped},
 };
@@ -20,19 +15,14 @@ pub(super) fn expand<T: Element, N: Integer>(
     input: impl DeviceIterator<Item = T>,
     range: impl Func<(T,), Output = Range<N>>,
 ) -> impl DeviceIterator<Item = (T, N), Level = Collective> {
-    lazy::stream(move |binding| prepare(Stepped { input: input.feed(binding)?, step: Map(Beside(range)) }, binding))
+    lazy::stream(move |call| prepare(Stepped { input: input.feed(call)?, step: Map(Beside(range)) }, call))
 }
 
-/// Stores each row, and the number of outputs up to its end.
-fn prepare<T: Element, N: Integer>(
-    input: impl Feed<Item = (T, Range<N>)>,
-    binding: &mut Binding,
-) -> Result<Expand<T, N>> {
-    let (rows, ends) = (binding.scratch(input.work())?, binding.scratch(input.work())?);
-    let mut session = binding.session()?;
-    let (lengths, relay) = (unsegmented(Measure { input, rows }), Relay::reporting_to(session.count_slot()));
-    let scan = Scan::<_, _, _, false, false>::inclusive(lengths, AddLengths, relay);
-    let outputs = launch::count(&mut session, scan, Write(ends))?;
-    Expand::new(rows, ends, outputs)
-        .ok_or_else(|| Error::TooLong { what: format!("the total length of the {} ranges of `expand`", rows.len) })
+/// Adds the first pass, which stores each row, and the number of outputs up to its end.
+fn prepare<T: Element, N: Integer>(input: impl Feed<Item = (T, Range<N>)>, call: &mut Call) -> Result<Expand<T, N>> {
+    let (rows, ends) = (call.scratch(input.work())?, call.scratch(input.work())?);
+    let scan =
+        move |relay| Scan::<_, _, _, false, false>::inclusive(unsegmented(Measure { input, rows }), AddLengths, relay);
+    call.before(move |call| launch::expand(call, scan, ends));
+    Ok(Expand::new(rows, ends, input.stored_len()))
 }

@@ -7,10 +7,11 @@ use super::{
 };
 use crate::{
     DeviceClosure, Element, Error, Result,
-    launch::{self, Binding, Launcher},
+    call::Call,
+    launch::{self, Launcher},
 };
 use impel_kernels::{
-    drain::{Pack, Retain},
+    drain::{InPlace, Pack, Retain},
     feed::{Linear, Scan},
     lookback::Relay,
     pass::{Consumer, Feed},
@@ -91,11 +92,12 @@ pub trait InPlaceOps: Columns {
     /// # Ok::<(), impel::Error>(())
     /// ```
     fn reverse(&mut self) -> Result<()> {
-        let mut binding = Binding::new();
-        let rows = self.bind(&mut binding)?;
-        // One thread reads a row and its mirror image, and writes each to the other's place.
-        let pairs = Window { input: (Rev(rows), rows), skip: 0, len: rows.len() / 2 };
-        launch::write(&mut binding.session()?, Linear(pairs), (rows, Mirrored(rows))).map(drop)
+        Call::run(|call| {
+            let rows = self.bind(call)?;
+            // One thread reads a row and its mirror image, and writes each to the other's place.
+            let pairs = Window { input: (Rev(rows), rows), skip: 0, len: rows.len() / 2 };
+            launch::write(call, Linear(pairs), (rows, Mirrored(rows))).map(drop)
+        })
     }
 
     /// Replaces each row with the running total up to and including it.
@@ -160,8 +162,8 @@ pub trait InPlaceOps: Columns {
         K: IntoDeviceIterator<Item: Element + PartialEq, Iter: IndexedDeviceIterator + Clone>,
         F: Fn(Self::Row, Self::Row) -> Self::Row + DeviceClosure,
     {
-        overwrite(self, |rows, binding| {
-            let marked = marked_by(keys.into_device_iter().source(binding)?, rows)?;
+        overwrite(self, |rows, call| {
+            let marked = marked_by(keys.into_device_iter().source(call)?, rows)?;
             Ok(Scan::<_, _, _, true, false>::inclusive(marked, op, Relay::silent()))
         })
     }
@@ -182,8 +184,8 @@ pub trait InPlaceOps: Columns {
         K: IntoDeviceIterator<Item: Element + PartialEq, Iter: IndexedDeviceIterator + Clone>,
         F: Fn(Self::Row, Self::Row) -> Self::Row + DeviceClosure,
     {
-        overwrite(self, |rows, binding| {
-            let marked = marked_by(keys.into_device_iter().source(binding)?, rows)?;
+        overwrite(self, |rows, call| {
+            let marked = marked_by(keys.into_device_iter().source(call)?, rows)?;
             Ok(Scan::<_, _, _, true, true>::exclusive(marked, init, op))
         })
     }
@@ -202,27 +204,31 @@ fn marked_by<K: Copy + PartialEq, T: Copy>(
 /// Runs an exact feed over the rows into the same rows. Only the thread that writes a row may read it.
 fn overwrite<C: Columns + ?Sized, F: Feed<Item = C::Row>>(
     columns: &mut C,
-    feed: impl FnOnce(C::Raw, &mut Binding) -> Result<F>,
+    feed: impl FnOnce(C::Raw, &mut Call) -> Result<F>,
 ) -> Result<()> {
-    let mut binding = Binding::new();
-    let rows = columns.bind(&mut binding)?;
-    let feed = feed(rows, &mut binding)?;
-    launch::write(&mut binding.session()?, feed, rows).map(drop)
+    Call::run(|call| {
+        let rows = columns.bind(call)?;
+        let feed = feed(rows, call)?;
+        launch::write(call, feed, rows).map(drop)
+    })
 }
 
 /// Runs a pass that packs some of the rows to the front, and drops the rest even if a closure panicked.
 fn compact<C: GrowableColumns, F: Feed, K: Consumer<F::Item>>(
     columns: &mut C,
-    pass: impl FnOnce(C::Raw, Pack<C::Row, C::Raw, true>) -> (F, K),
+    pass: impl FnOnce(C::Raw, Pack<C::Row, C::Raw, InPlace>) -> (F, K),
 ) -> Result<()> {
-    let mut binding = Binding::new();
-    let rows = columns.bind(&mut binding)?;
-    let mut session = binding.session()?;
-    let (feed, consumer) = pass(rows, Pack::new(rows, session.count_slot()));
-    Launcher::new(&mut session, feed, consumer)?.launch_all()?;
-    let outcome = session.check();
-    // SAFETY: the pack reports a count there.
-    let kept = unsafe { session.receive(session.count_slot()) }?;
-    columns.truncate_rows(kept.unwrap_or(0), &binding);
-    outcome
+    Call::run(|call| {
+        let rows = columns.bind(call)?;
+        let inbox = call.inbox("the number of rows that stay")?;
+        let (feed, consumer) = pass(rows, Pack::new(rows, InPlace, inbox.relay()));
+        Launcher::new(call, feed, consumer)?.launch_all()?;
+        let kept = inbox.after(call.epoch());
+        let outcome = call.wait(kept);
+        // It reports nothing if it was skipped.
+        if let Some(kept) = call.peek(kept) {
+            columns.truncate_rows(kept.unwrap_or(0), call);
+        }
+        outcome.map(drop)
+    })
 }

@@ -1,7 +1,7 @@
 //! The stages that yield items at new positions.
 
 use super::{DeviceIterator, IndexedDeviceIterator, IntoDeviceIterator, Zip, lazy, read_linearly};
-use crate::{Error, Result, launch::Binding};
+use crate::{Error, Result, call::Call};
 use impel_kernels::source::{self, Permutation, Reindex, Source, Window};
 
 /// Stages that need each item's position. They keep a pipeline indexed, and do not compile after a filter or a
@@ -140,8 +140,8 @@ pub trait IndexedOps: DeviceIterator {
     where
         Self: IndexedDeviceIterator + Clone,
     {
-        lazy::view(move |binding| {
-            let input = self.source(binding)?;
+        lazy::view(move |call| {
+            let input = self.source(call)?;
             let period = input.len().max(1);
             Ok(Reindex { input, len: repeated_length(input.len(), n)?, position: move |i| i % period })
         })
@@ -159,8 +159,8 @@ pub trait IndexedOps: DeviceIterator {
     where
         Self: IndexedDeviceIterator + Clone,
     {
-        lazy::view(move |binding| {
-            let input = self.source(binding)?;
+        lazy::view(move |call| {
+            let input = self.source(call)?;
             Ok(Reindex { input, len: repeated_length(input.len(), n)?, position: move |i| i / n.max(1) })
         })
     }
@@ -180,7 +180,7 @@ pub trait IndexedOps: DeviceIterator {
         Self: IndexedDeviceIterator + Clone,
     {
         const { assert!(N > 0, "a window has at least one item") };
-        lazy::view(move |binding| self.source(binding).map(source::Windows::<_, N>))
+        lazy::view(move |call| self.source(call).map(source::Windows::<_, N>))
     }
 }
 
@@ -201,8 +201,8 @@ macro_rules! stage {
         read_linearly!([I: IndexedDeviceIterator] $name<I> => I::Item, use<I>);
 
         impl<I: IndexedDeviceIterator> IndexedDeviceIterator for $name<I> {
-            fn source($this, binding: &mut Binding) -> Result<impl Source<Item = I::Item> + use<I>> {
-                let $input = $this.0.source(binding)?;
+            fn source($this, call: &mut Call) -> Result<impl Source<Item = I::Item> + use<I>> {
+                let $input = $this.0.source(call)?;
                 $source
             }
         }
@@ -229,8 +229,8 @@ pub struct Chain<A, B>(A, B);
 read_linearly!([A: IndexedDeviceIterator, B: IndexedDeviceIterator<Item = A::Item>] Chain<A, B> => A::Item, use<A, B>);
 
 impl<A: IndexedDeviceIterator, B: IndexedDeviceIterator<Item = A::Item>> IndexedDeviceIterator for Chain<A, B> {
-    fn source(self, binding: &mut Binding) -> Result<impl Source<Item = A::Item> + use<A, B>> {
-        let (first, second) = (self.0.source(binding)?, self.1.source(binding)?);
+    fn source(self, call: &mut Call) -> Result<impl Source<Item = A::Item> + use<A, B>> {
+        let (first, second) = (self.0.source(call)?, self.1.source(call)?);
         Error::add_lengths(first.len(), second.len())?;
         Ok(source::Chain(first, second))
     }

@@ -12,7 +12,7 @@
 //! one: it takes an `impl DeviceIterator<Item = T, Level = Filtered>`.
 
 use super::{DeviceIterator, IndexedDeviceIterator, collective::keyed_runs};
-use crate::{Element, Result, launch::Binding};
+use crate::{Element, Result, call::Call};
 use impel_kernels::{
     feed::{ReduceRuns, Regroup},
     func::Operator,
@@ -56,9 +56,10 @@ levels! {
 
 /// The levels that have no collective stage yet.
 #[diagnostic::on_unimplemented(
-    message = "a pipeline has at most one collective stage, and this one has one already",
-    label = "a second collective stage",
-    note = "store the items first with `.collect()?`, and go on from `.iter()`"
+    message = "this stage needs a pipeline that is known to have no collective stage yet",
+    label = "the pipeline has one already, or its type does not say",
+    note = "if it is an `impl DeviceIterator`, ask for `impl IndexedDeviceIterator`, or for `Level = Filtered`",
+    note = "a pipeline has at most one collective stage: store the items with `.collect()?`, and go on from `.iter()`"
 )]
 pub trait AllowsCollective: Level {
     /// The level after a scan.
@@ -75,8 +76,9 @@ impl AllowsCollective for Filtered {
 
 /// The levels at which each item knows its position.
 #[diagnostic::on_unimplemented(
-    message = "the items' positions are not known here, since an earlier stage drops some",
-    label = "needs positions",
+    message = "the items' positions are not known here",
+    label = "an earlier stage drops items, or the pipeline's type does not say",
+    note = "if it is an `impl DeviceIterator`, ask for `impl IndexedDeviceIterator`",
     note = "put `enumerate` before the stage that drops items, or store them first with `.collect()?`"
 )]
 pub trait KnowsPositions: Level {}
@@ -87,7 +89,8 @@ impl KnowsPositions for Collective {}
 /// The levels at which the pipeline `I` can be reduced by key.
 #[diagnostic::on_unimplemented(
     message = "`reduce_by_key` follows only an indexed pipeline or one other `reduce_by_key`",
-    label = "`filter` or a collective stage comes before this",
+    label = "`filter` or a collective stage comes before this, or the pipeline's type does not say",
+    note = "if it is an `impl DeviceIterator`, ask for `impl IndexedDeviceIterator + Clone`",
     note = "store the items first with `.collect()?`, and go on from `.iter()`"
 )]
 pub trait AllowsKeyedReduce<I>: Level {
@@ -99,7 +102,7 @@ pub trait AllowsKeyedReduce<I>: Level {
     fn reduce<K: Element + PartialEq, V: Element, Op: Operator<V>>(
         input: I,
         op: Op,
-        binding: &mut Binding,
+        call: &mut Call,
     ) -> Result<impl Feed<Item = (K, V)> + use<Self, I, K, V, Op>>
     where
         I: DeviceIterator<Item = (K, V)>;
@@ -111,12 +114,12 @@ impl<I: IndexedDeviceIterator + Clone> AllowsKeyedReduce<I> for Indexed {
     fn reduce<K: Element + PartialEq, V: Element, Op: Operator<V>>(
         input: I,
         op: Op,
-        binding: &mut Binding,
+        call: &mut Call,
     ) -> Result<impl Feed<Item = (K, V)> + use<I, K, V, Op>>
     where
         I: DeviceIterator<Item = (K, V)>,
     {
-        Ok(ReduceRuns::new(keyed_runs(input.source(binding)?), op))
+        Ok(ReduceRuns::new(keyed_runs(input.source(call)?), op))
     }
 }
 
@@ -126,11 +129,11 @@ impl<I> AllowsKeyedReduce<I> for Keyed {
     fn reduce<K: Element + PartialEq, V: Element, Op: Operator<V>>(
         input: I,
         op: Op,
-        binding: &mut Binding,
+        call: &mut Call,
     ) -> Result<impl Feed<Item = (K, V)> + use<I, K, V, Op>>
     where
         I: DeviceIterator<Item = (K, V)>,
     {
-        Ok(Regroup::new(input.feed(binding)?, op))
+        Ok(Regroup::new(input.feed(call)?, op))
     }
 }

@@ -201,15 +201,15 @@ where
         self,
         other: impl IndexedDeviceIterator<Item = T>,
     ) -> impl DeviceIterator<Item = T, Level = L> {
-        lazy::stream(move |binding| {
-            let (a, b) = (self.input.source(binding)?, other.source(binding)?);
+        lazy::stream(move |call| {
+            let (a, b) = (self.input.source(call)?, other.source(call)?);
             Error::add_lengths(a.len(), b.len())?;
             let merge = Merge::<T, _, _, _, R>::new(a, b, self.compare);
-            let limits = binding.device().backend().limits;
+            let limits = call.backend().limits;
             let Some(spacing) = limits.cut_spacing(size_of::<T>(), merge.work()) else { return Ok(merge) };
             let cuts = merge.cuts(spacing);
-            let stored = binding.scratch(cuts.len())?;
-            launch::write(&mut binding.session()?, Linear(cuts), stored)?;
+            let stored = call.scratch(cuts.len())?;
+            call.before(move |call| launch::write(call, Linear(cuts), stored).map(drop));
             Ok(merge.with_cuts(spacing, stored))
         })
     }

@@ -28,6 +28,7 @@ mod collective;
 mod columns;
 mod context;
 mod expand;
+mod fill;
 mod in_place;
 mod indexed;
 mod lazy;
@@ -56,10 +57,10 @@ pub use search::{PartitionPoints, SearchOps};
 pub use segments::Segments;
 pub use sort::{ColumnsWith, SortKey, SortOps};
 pub use sorted::SortedOps;
-pub use sources::{Iter, IterMut, Range, Repeat};
+pub use sources::{BoundedIter, Iter, IterMut, Range, Repeat};
 pub use zip::Zip;
 
-use crate::{DeviceClosure, Integer, Result, launch::Binding};
+use crate::{DeviceClosure, Integer, Result, call::Call};
 use impel_kernels::{pass::Feed, source::Source, step};
 use level::{Indexed, KnowsPositions, Level};
 
@@ -76,7 +77,7 @@ pub trait DeviceIterator: Sized {
 
     /// Not public API.
     #[doc(hidden)]
-    fn feed(self, binding: &mut Binding) -> Result<impl Feed<Item = Self::Item> + use<Self>>;
+    fn feed(self, call: &mut Call) -> Result<impl Feed<Item = Self::Item> + use<Self>>;
 
     /// Applies a closure to each item.
     ///
@@ -181,13 +182,14 @@ pub trait DeviceIterator: Sized {
 /// A pipeline that can be read at any position: nothing has filtered it, and it has no collective stage.
 #[diagnostic::on_unimplemented(
     message = "this stage needs each item's position or neighbours, which are lost after a filter or a collective stage",
-    label = "`filter` or a collective stage comes before this",
+    label = "`filter` or a collective stage comes before this, or the pipeline's type does not say",
+    note = "if it is an `impl DeviceIterator`, ask for `impl IndexedDeviceIterator`",
     note = "move this stage before that one, or store the items first with `.collect()?` and go on from `.iter()`"
 )]
 pub trait IndexedDeviceIterator: DeviceIterator<Level = Indexed> {
     /// Not public API.
     #[doc(hidden)]
-    fn source(self, binding: &mut Binding) -> Result<impl Source<Item = Self::Item> + use<Self>>;
+    fn source(self, call: &mut Call) -> Result<impl Source<Item = Self::Item> + use<Self>>;
 }
 
 /// What can start a pipeline: a pipeline, a borrowed buffer, or a tuple of them, which is their zip.
@@ -229,9 +231,9 @@ macro_rules! read_linearly {
 
             fn feed(
                 self,
-                binding: &mut $crate::launch::Binding,
+                call: &mut $crate::call::Call,
             ) -> $crate::Result<impl impel_kernels::pass::Feed<Item = $item> + use<$($captured),*>> {
-                $crate::iter::IndexedDeviceIterator::source(self, binding).map(impel_kernels::feed::Linear)
+                $crate::iter::IndexedDeviceIterator::source(self, call).map(impel_kernels::feed::Linear)
             }
         }
     };

@@ -4,7 +4,7 @@ use super::{
     DeviceIterator, IndexedDeviceIterator, lazy,
     level::{KnowsPositions, Level},
 };
-use crate::{Integer, Result, launch::Binding};
+use crate::{Integer, Result, call::Call};
 use impel_kernels::{
     func::Func,
     pass::Feed,
@@ -18,7 +18,7 @@ pub(super) fn thinned<I: DeviceIterator, S: Step<I::Item>>(
     input: I,
     step: S,
 ) -> impl DeviceIterator<Item = S::Out, Level = <I::Level as Level>::Filtered> {
-    lazy::stream(move |binding| Ok(Stepped { input: input.feed(binding)?, step }))
+    lazy::stream(move |call| Ok(Stepped { input: input.feed(call)?, step }))
 }
 
 /// Implements both traits for a stage that keeps every item, and so the level of its `input`. As a source, it may be
@@ -26,14 +26,14 @@ pub(super) fn thinned<I: DeviceIterator, S: Step<I::Item>>(
 macro_rules! keeps_all {
     (
         $name:ident<I $(, $parameter:ident)*> => $item:ty where [$($bounds:tt)*],
-        |$this:ident, $binding:ident| $step:expr $(, as $source:path)?
+        |$this:ident, $call:ident| $step:expr $(, as $source:path)?
     ) => {
         impl<I: DeviceIterator $(, $parameter)*> DeviceIterator for $name<I $(, $parameter)*> where $($bounds)* {
             type Item = $item;
             type Level = I::Level;
 
-            fn feed($this, $binding: &mut Binding) -> Result<impl Feed<Item = $item> + use<I $(, $parameter)*>> {
-                Ok(Stepped { input: $this.input.feed($binding)?, step: $step })
+            fn feed($this, $call: &mut Call) -> Result<impl Feed<Item = $item> + use<I $(, $parameter)*>> {
+                Ok(Stepped { input: $this.input.feed($call)?, step: $step })
             }
         }
 
@@ -41,8 +41,8 @@ macro_rules! keeps_all {
         where
             $($bounds)*
         {
-            fn source($this, $binding: &mut Binding) -> Result<impl Source<Item = $item> + use<I $(, $parameter)*>> {
-                Ok($($source)?(Stepped { input: $this.input.source($binding)?, step: $step }))
+            fn source($this, $call: &mut Call) -> Result<impl Source<Item = $item> + use<I $(, $parameter)*>> {
+                Ok($($source)?(Stepped { input: $this.input.source($call)?, step: $step }))
             }
         }
     };
@@ -62,7 +62,7 @@ impl<I, F> Map<I, F> {
     }
 }
 
-keeps_all!(Map<I, F> => F::Output where [F: Func<(I::Item,)>], |self, binding| step::Map(self.f));
+keeps_all!(Map<I, F> => F::Output where [F: Func<(I::Item,)>], |self, call| step::Map(self.f));
 
 impl<I: fmt::Debug, F> fmt::Debug for Map<I, F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -83,7 +83,7 @@ impl<I: DeviceIterator<Level: KnowsPositions>> Enumerate<I> {
     }
 }
 
-keeps_all!(Enumerate<I> => (usize, I::Item) where [], |self, binding| step::Enumerate);
+keeps_all!(Enumerate<I> => (usize, I::Item) where [], |self, call| step::Enumerate);
 
 /// See [`DeviceIterator::gather_from`].
 #[derive(Clone, Debug)]
@@ -101,5 +101,5 @@ impl<I, S: Clone> GatherFrom<I, S> {
 
 keeps_all!(
     GatherFrom<I, S> => S::Item where [I::Item: Integer, S: IndexedDeviceIterator],
-    |self, binding| step::Gather(self.source.source(binding)?), as Gathered
+    |self, call| step::Gather(self.source.source(call)?), as Gathered
 );

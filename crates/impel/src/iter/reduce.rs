@@ -3,7 +3,8 @@
 use super::{DeviceIterator, level::KnowsPositions};
 use crate::{
     DeviceClosure, Element, Error, Result,
-    launch::{self, Binding, fold},
+    call::Call,
+    launch::{self, fold},
     sink::Sink,
 };
 use impel_kernels::{
@@ -60,12 +61,13 @@ pub trait ReduceOps: DeviceIterator {
         Self::Item: Element,
         F: Fn(Self::Item, Self::Item) -> Self::Item + DeviceClosure,
     {
-        let mut binding = Binding::new();
-        let sink = sink.bind(&mut binding)?;
-        Error::unless_room(sink.room(), 1)?;
-        let feed = self.feed(&mut binding)?;
-        let sink = Mapped { sink, f: move |total: Option<Self::Item>| total.map_or(init, |total| op(init, total)) };
-        launch::run(&mut binding.session()?, feed, Fold::<_, _, _, false> { op, relay: Relay::silent(), sink })
+        Call::run(|call| {
+            let sink = sink.bind(call)?;
+            Error::unless_room(sink.room(), 1)?;
+            let feed = self.feed(call)?;
+            let sink = Mapped { sink, f: move |total: Option<Self::Item>| total.map_or(init, |total| op(init, total)) };
+            launch::queue(call, feed, Fold::<_, _, _, false> { op, relay: Relay::silent(), sink })
+        })
     }
 
     /// The sum of the items, or zero. Overflow behaves as for `+`: an error with overflow checks on, wrapping without.
@@ -109,9 +111,11 @@ pub trait ReduceOps: DeviceIterator {
     /// ```
     #[doc(alias = "count_if")]
     fn count(self) -> Result<usize> {
-        let mut binding = Binding::new();
-        let feed = self.feed(&mut binding)?;
-        fold::count(&mut binding.session()?, feed)
+        Call::run(|call| {
+            let feed = self.feed(call)?;
+            let count = fold::count(call, feed)?;
+            Ok(call.wait(count)?.unwrap_or(0))
+        })
     }
 
     /// The least item.
@@ -225,8 +229,7 @@ pub trait ReduceOps: DeviceIterator {
     where
         Self::Item: Element + PartialOrd,
     {
-        let mut binding = Binding::new();
-        best_with_position::<_, _, false>(self.feed(&mut binding)?, &binding)
+        Call::run(|call| best_with_position::<_, _, false>(self.feed(call)?, call))
     }
 
     /// The first greatest item with its position among the items that reach this call.
@@ -242,8 +245,7 @@ pub trait ReduceOps: DeviceIterator {
     where
         Self::Item: Element + PartialOrd,
     {
-        let mut binding = Binding::new();
-        best_with_position::<_, _, true>(self.feed(&mut binding)?, &binding)
+        Call::run(|call| best_with_position::<_, _, true>(self.feed(call)?, call))
     }
 
     /// Whether some item passes a test.
@@ -295,15 +297,18 @@ pub trait ReduceOps: DeviceIterator {
 impl<I: DeviceIterator> ReduceOps for I {}
 
 pub(super) fn reduce<T: Element>(input: impl DeviceIterator<Item = T>, op: impl Operator<T>) -> Result<Option<T>> {
-    let mut binding = Binding::new();
-    let feed = input.feed(&mut binding)?;
-    fold::reduce(&mut binding.session()?, feed, op)
+    Call::run(|call| {
+        let feed = input.feed(call)?;
+        let total = fold::reduce(call, feed, op)?;
+        call.wait(total)
+    })
 }
 
 fn first<T: Element>(input: impl DeviceIterator<Item = T>) -> Result<Option<T>> {
-    let mut binding = Binding::new();
-    let feed = input.feed(&mut binding)?;
-    fold::first(&mut binding.session()?, feed)
+    Call::run(|call| {
+        let feed = input.feed(call)?;
+        fold::first(call, feed)
+    })
 }
 
 pub(super) fn contains(input: impl DeviceIterator<Item = bool>, wanted: bool) -> Result<bool> {
@@ -346,16 +351,17 @@ fn best_by_key<T: Element, K: Element + PartialOrd, const GREATEST: bool>(
 
 fn best_with_position<T: Element + PartialOrd, F: Feed<Item = T>, const GREATEST: bool>(
     input: F,
-    binding: &Binding,
+    call: &mut Call,
 ) -> Result<Option<(usize, T)>> {
-    let session = &mut binding.session()?;
     if const { F::EXACT } {
-        return fold::reduce(session, Stepped { input, step: Enumerate }, best_second::<usize, T, GREATEST>);
+        let best = fold::reduce(call, Stepped { input, step: Enumerate }, best_second::<usize, T, GREATEST>)?;
+        return call.wait(best);
     }
     // Positions are not known, so each total also counts its items, and holds the position among those.
     let counted = Stepped { input, step: Map(|item: T| (1, (0, item))) };
     let join = |(count, earlier): (usize, (usize, T)), (more, (position, item)): (usize, (usize, T))| {
         (count.wrapping_add(more), best_second::<usize, T, GREATEST>(earlier, (count.wrapping_add(position), item)))
     };
-    Ok(fold::reduce(session, counted, join)?.map(|(_, best)| best))
+    let best = fold::reduce(call, counted, join)?;
+    Ok(call.wait(best)?.map(|(_, best)| best))
 }

@@ -3,7 +3,8 @@
 use super::{DeviceIterator, IndexedDeviceIterator, IntoDeviceIterator, SortKey, merge::natural};
 use crate::{
     DeviceClosure, Element, Result,
-    launch::{self, Binding, fold},
+    call::Call,
+    launch::{self, fold},
 };
 use impel_kernels::{
     feed::Linear,
@@ -103,9 +104,10 @@ pub trait SearchOps: DeviceIterator {
         Self: IndexedDeviceIterator<Item: PartialEq<J::Item>>,
         J: IntoDeviceIterator<Iter: IndexedDeviceIterator>,
     {
-        let mut binding = Binding::new();
-        let (a, b) = (self.source(&mut binding)?, other.into_device_iter().source(&mut binding)?);
-        first_difference(&binding, a, b)
+        Call::run(|call| {
+            let (a, b) = (self.source(call)?, other.into_device_iter().source(call)?);
+            first_difference(call, a, b)
+        })
     }
 
     /// Whether two pipelines have the same length and equal items. It stops early, as [`any`](super::ReduceOps::any) does.
@@ -123,16 +125,17 @@ pub trait SearchOps: DeviceIterator {
         Self: IndexedDeviceIterator<Item: PartialEq<J::Item>>,
         J: IntoDeviceIterator<Iter: IndexedDeviceIterator>,
     {
-        let mut binding = Binding::new();
-        let (a, b) = (self.source(&mut binding)?, other.into_device_iter().source(&mut binding)?);
-        Ok(a.len() == b.len() && first_difference(&binding, a, b)?.is_none())
+        Call::run(|call| {
+            let (a, b) = (self.source(call)?, other.into_device_iter().source(call)?);
+            Ok(a.len() == b.len() && first_difference(call, a, b)?.is_none())
+        })
     }
 }
 
 impl<I: DeviceIterator> SearchOps for I {}
 
 fn first_difference<A: Source<Item: PartialEq<B::Item>>, B: Source>(
-    binding: &Binding,
+    call: &mut Call,
     a: A,
     b: B,
 ) -> Result<Option<usize>> {
@@ -143,7 +146,7 @@ fn first_difference<A: Source<Item: PartialEq<B::Item>>, B: Source>(
     let pairs = Linear((Window { input: a, skip: 0, len }, Window { input: b, skip: 0, len }));
     let unequal =
         Stepped { input: Stepped { input: pairs, step: Enumerate }, step: FilterMap(if_unequal::<A::Item, B::Item>) };
-    Ok(fold::first(&mut binding.session()?, unequal)?.or((a.len() != b.len()).then_some(len)))
+    Ok(fold::first(call, unequal)?.or((a.len() != b.len()).then_some(len)))
 }
 
 /// See [`SearchOps::partition_point_in`].
@@ -168,9 +171,9 @@ where
     type Item = usize;
     type Level = I::Level;
 
-    fn feed(self, binding: &mut Binding) -> Result<impl Feed<Item = usize> + use<I, S, F>> {
-        let (input, sorted) = (self.queries.feed(binding)?, self.sorted.source(binding)?);
-        Ok(Stepped { input, step: search(binding, sorted, input.bound(), self.is_before)? })
+    fn feed(self, call: &mut Call) -> Result<impl Feed<Item = usize> + use<I, S, F>> {
+        let (input, sorted) = (self.queries.feed(call)?, self.sorted.source(call)?);
+        Ok(Stepped { input, step: search(call, sorted, input.bound(), self.is_before)? })
     }
 }
 
@@ -179,9 +182,9 @@ impl<I: IndexedDeviceIterator, S: IndexedDeviceIterator<Item: Element>, F> Index
 where
     F: for<'a> Func<(&'a S::Item, &'a I::Item), Output = bool>,
 {
-    fn source(self, binding: &mut Binding) -> Result<impl Source<Item = usize> + use<I, S, F>> {
-        let (input, sorted) = (self.queries.source(binding)?, self.sorted.source(binding)?);
-        Ok(Stepped { input, step: search(binding, sorted, input.len(), self.is_before)? })
+    fn source(self, call: &mut Call) -> Result<impl Source<Item = usize> + use<I, S, F>> {
+        let (input, sorted) = (self.queries.source(call)?, self.sorted.source(call)?);
+        Ok(Stepped { input, step: search(call, sorted, input.len(), self.is_before)? })
     }
 }
 
@@ -196,16 +199,16 @@ impl<I: fmt::Debug, S: fmt::Debug, F> fmt::Debug for PartitionPoints<I, S, F> {
 
 /// The step for at most so many queries.
 fn search<T: Element, S: Source<Item = T>, F>(
-    binding: &mut Binding,
+    call: &mut Call,
     sorted: S,
     queries: usize,
     is_before: F,
 ) -> Result<Search<S, T, F>> {
-    let Some(spacing) = binding.device().backend().limits.sample_spacing(size_of::<T>(), sorted.len(), queries) else {
-        return Ok(Search { sorted, samples: binding.scratch(0)?, spacing: 1, is_before });
+    let Some(spacing) = call.backend().limits.sample_spacing(size_of::<T>(), sorted.len(), queries) else {
+        return Ok(Search { sorted, samples: call.scratch(0)?, spacing: 1, is_before });
     };
-    let samples = binding.scratch(sorted.len() / spacing)?;
-    launch::write(&mut binding.session()?, Linear(last_of_each(sorted, spacing)), samples)?;
+    let samples = call.scratch(sorted.len() / spacing)?;
+    call.before(move |call| launch::write(call, Linear(last_of_each(sorted, spacing)), samples).map(drop));
     Ok(Search { sorted, samples, spacing, is_before })
 }
 

@@ -6,10 +6,7 @@ use super::{
     lazy,
     level::{Collective, Keyed, Level, Packed},
 };
-use crate::{
-    DeviceClosure, DeviceSlice, Element, Error, Integer, Result,
-    launch::{self, Binding},
-};
+use crate::{DeviceClosure, DeviceSlice, Element, Error, Integer, Result, call::Call, launch};
 use impel_kernels::{
     drain::Fold,
     feed::{Chunks, Marked, Offsets, ReduceOffsets, ReduceRuns, Scan, Stored},
@@ -68,7 +65,7 @@ impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, T, F: Func<(I::Item,), Ou
         T: Element,
         Op: Fn(T, T) -> T + DeviceClosure,
     {
-        lazy::stream(move |binding| self.boundaries.reduce(self.input.source(binding)?, self.f, None, op, binding))
+        lazy::stream(move |call| self.boundaries.reduce(self.input.source(call)?, self.f, None, op, call))
     }
 
     /// The total of each segment, or `empty` for one without items. `empty` is no operand of the others.
@@ -85,9 +82,7 @@ impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, T, F: Func<(I::Item,), Ou
         T: Element,
         Op: Fn(T, T) -> T + DeviceClosure,
     {
-        lazy::stream(move |binding| {
-            self.boundaries.reduce(self.input.source(binding)?, self.f, Some(empty), op, binding)
-        })
+        lazy::stream(move |call| self.boundaries.reduce(self.input.source(call)?, self.f, Some(empty), op, call))
     }
 
     /// The first item of each segment that has one.
@@ -101,8 +96,8 @@ impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, T, F: Func<(I::Item,), Ou
     /// ```
     #[doc(alias = "UniqueByKey")]
     pub fn first(self) -> impl DeviceIterator<Item = T, Level = Packed> {
-        lazy::stream(move |binding| {
-            let input = heads(self.boundaries.mark(self.input.source(binding)?, binding)?);
+        lazy::stream(move |call| {
+            let input = heads(self.boundaries.mark(self.input.source(call)?, call)?);
             Ok(Stepped { input, step: Map(self.f) })
         })
     }
@@ -122,9 +117,7 @@ impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, T, F: Func<(I::Item,), Ou
         T: Element,
         Op: Fn(T, T) -> T + DeviceClosure,
     {
-        lazy::stream(move |binding| {
-            Ok(Scan::<_, _, _, true, false>::inclusive(self.marked(binding)?, op, Relay::silent()))
-        })
+        lazy::stream(move |call| Ok(Scan::<_, _, _, true, false>::inclusive(self.marked(call)?, op, Relay::silent())))
     }
 
     /// The running total before each item, which starts at `init` in each segment.
@@ -141,11 +134,11 @@ impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, T, F: Func<(I::Item,), Ou
         T: Element,
         Op: Fn(T, T) -> T + DeviceClosure,
     {
-        lazy::stream(move |binding| Ok(Scan::<_, _, _, true, true>::exclusive(self.marked(binding)?, init, op)))
+        lazy::stream(move |call| Ok(Scan::<_, _, _, true, true>::exclusive(self.marked(call)?, init, op)))
     }
 
-    fn marked(self, binding: &mut Binding) -> Result<impl Feed<Item = (bool, T)> + use<I, B, T, F>> {
-        Ok(Stepped { input: self.boundaries.mark(self.input.source(binding)?, binding)?, step: MapSecond(self.f) })
+    fn marked(self, call: &mut Call) -> Result<impl Feed<Item = (bool, T)> + use<I, B, T, F>> {
+        Ok(Stepped { input: self.boundaries.mark(self.input.source(call)?, call)?, step: MapSecond(self.f) })
     }
 }
 
@@ -172,7 +165,7 @@ pub trait Boundaries<T>: Sized {
     fn mark<S: Source<Item = T>>(
         self,
         source: S,
-        binding: &mut Binding,
+        call: &mut Call,
     ) -> Result<impl Feed<Item = (bool, T)> + use<Self, T, S>>;
 
     /// The total of `f` over each segment.
@@ -182,7 +175,7 @@ pub trait Boundaries<T>: Sized {
         f: F,
         empty: Option<U>,
         op: Op,
-        binding: &mut Binding,
+        call: &mut Call,
     ) -> Result<impl Feed<Item = U> + use<Self, T, S, U, F, Op>>;
 }
 
@@ -206,7 +199,7 @@ impl<T: Copy, Same: Fn(&T, &T) -> bool + Copy> Boundaries<T> for ByTest<Same> {
     fn mark<S: Source<Item = T>>(
         self,
         source: S,
-        _: &mut Binding,
+        _: &mut Call,
     ) -> Result<impl Feed<Item = (bool, T)> + use<Same, T, S>> {
         Ok(runs(source, self.0))
     }
@@ -217,7 +210,7 @@ impl<T: Copy, Same: Fn(&T, &T) -> bool + Copy> Boundaries<T> for ByTest<Same> {
         f: F,
         _: Option<U>,
         op: Op,
-        _: &mut Binding,
+        _: &mut Call,
     ) -> Result<impl Feed<Item = U> + use<Same, T, S, U, F, Op>> {
         fn keyless<U>(value: U) -> ((), U) {
             ((), value)
@@ -230,7 +223,7 @@ impl<T: Copy, Same: Fn(&T, &T) -> bool + Copy> Boundaries<T> for ByTest<Same> {
 /// Boundaries that are known by position.
 pub trait Positions: Sized {
     /// The boundaries of `len` items. Whoever uses them must [check](Offsets::check) them first.
-    fn offsets(self, len: usize, binding: &mut Binding) -> Result<impl Offsets + use<Self>>;
+    fn offsets(self, len: usize, call: &mut Call) -> Result<impl Offsets + use<Self>>;
 }
 
 impl<T, P: Positions> Boundaries<T> for P {
@@ -239,9 +232,9 @@ impl<T, P: Positions> Boundaries<T> for P {
     fn mark<S: Source<Item = T>>(
         self,
         source: S,
-        binding: &mut Binding,
+        call: &mut Call,
     ) -> Result<impl Feed<Item = (bool, T)> + use<P, T, S>> {
-        Ok(Marked::new(source, self.offsets(source.len(), binding)?))
+        Ok(Marked::new(source, self.offsets(source.len(), call)?))
     }
 
     fn reduce<S: Source<Item = T>, U: Copy, F: Func<(T,), Output = U>, Op: Operator<U>>(
@@ -250,9 +243,9 @@ impl<T, P: Positions> Boundaries<T> for P {
         f: F,
         empty: Option<U>,
         op: Op,
-        binding: &mut Binding,
+        call: &mut Call,
     ) -> Result<impl Feed<Item = U> + use<P, T, S, U, F, Op>> {
-        let offsets = self.offsets(source.len(), binding)?;
+        let offsets = self.offsets(source.len(), call)?;
         Error::add_lengths(source.len(), offsets.segments())?;
         Ok(ReduceOffsets::new(Stepped { input: source, step: Map(f) }, offsets, empty, op))
     }
@@ -263,7 +256,7 @@ impl<T, P: Positions> Boundaries<T> for P {
 pub struct ByWidth(pub(super) usize);
 
 impl Positions for ByWidth {
-    fn offsets(self, len: usize, _: &mut Binding) -> Result<impl Offsets + use<>> {
+    fn offsets(self, len: usize, _: &mut Call) -> Result<impl Offsets + use<>> {
         match self.0 {
             0 => Err(Error::invalid("the width of `chunks` must not be 0")),
             width => Ok(Chunks::new(len, width)),
@@ -276,19 +269,19 @@ impl Positions for ByWidth {
 pub struct ByOffsets<'a, N>(pub(super) DeviceSlice<'a, N>);
 
 impl<'a, N: Integer> Positions for ByOffsets<'a, N> {
-    fn offsets(self, len: usize, binding: &mut Binding) -> Result<impl Offsets + use<'a, N>> {
-        let offsets = binding.slice(self.0)?;
+    fn offsets(self, len: usize, call: &mut Call) -> Result<impl Offsets + use<'a, N>> {
+        let offsets = self.0.bind(call)?;
         if offsets.len == 0 {
             return Err(Error::invalid("there must be one offset more than there are segments, but there is none"));
         }
         // The verdict stays on the device, so that the host need not wait between the two passes.
-        let first_stray = binding.scratch(1)?;
+        let first_stray = call.scratch(1)?;
         let stray = move |(position, (starts_rise, offset)): (usize, (bool, N))| {
             ((starts_rise && position > 0) || offset.widen() > len as i128).then_some(position)
         };
         let marked = Stepped { input: runs(offsets, rises::<N>), step: Enumerate };
         let first = Fold::<_, _, _, false> { op: usize::min, relay: Relay::silent(), sink: first_stray };
-        launch::run(&mut binding.session()?, Stepped { input: marked, step: FilterMap(stray) }, first)?;
+        call.before(move |call| launch::queue(call, Stepped { input: marked, step: FilterMap(stray) }, first));
         Ok(Stored { offsets, items: len, first_stray })
     }
 }

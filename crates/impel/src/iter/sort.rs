@@ -4,11 +4,7 @@ use super::{
     Columns, Context,
     segments::{ByOffsets, Positions},
 };
-use crate::{
-    DeviceClosure, DeviceSlice, Element, Integer, Result,
-    launch::{self, Binding},
-    sort,
-};
+use crate::{DeviceClosure, DeviceSlice, Element, Integer, Result, call::Call, launch, sort};
 use impel_kernels::{
     feed::{Check, Linear},
     func::InContext,
@@ -54,9 +50,10 @@ pub trait SortOps: Columns {
     where
         Self::Row: SortKey,
     {
-        let mut binding = Binding::new();
-        let rows = self.bind(&mut binding)?;
-        sort::by_key::<_, Self::Row, true>(&mut binding, rows, Itself)
+        Call::run(|call| {
+            let rows = self.bind(call)?;
+            sort::by_key::<_, Self::Row, true>(call, rows, Itself)
+        })
     }
 
     /// Sorts by a [key](SortKey) of each row. Thrust's function of this name is this method on a pair of columns.
@@ -72,9 +69,10 @@ pub trait SortOps: Columns {
     /// ```
     #[doc(alias("stable_sort_by_key", "SortPairs", "SortKeysDescending", "SortPairsDescending"))]
     fn sort_by_key<K: SortKey, F: Fn(&Self::Row) -> K + DeviceClosure>(&mut self, key: F) -> Result<()> {
-        let mut binding = Binding::new();
-        let rows = self.bind(&mut binding)?;
-        sort::by_key::<_, K, false>(&mut binding, rows, key)
+        Call::run(|call| {
+            let rows = self.bind(call)?;
+            sort::by_key::<_, K, false>(call, rows, key)
+        })
     }
 
     /// Sorts by a comparator. This is a merge sort: where a key can give the order, `sort_by_key` is faster.
@@ -89,9 +87,10 @@ pub trait SortOps: Columns {
     /// ```
     #[doc(alias("DeviceMergeSort", "StableSortKeys", "StableSortPairs"))]
     fn sort_by<F: Fn(&Self::Row, &Self::Row) -> Ordering + DeviceClosure>(&mut self, compare: F) -> Result<()> {
-        let mut binding = Binding::new();
-        let rows = self.bind(&mut binding)?;
-        sort::by(&mut binding, rows, compare)
+        Call::run(|call| {
+            let rows = self.bind(call)?;
+            sort::by(call, rows, compare)
+        })
     }
 
     /// Sorts each segment on its own. Segment `i` is the rows `offsets[i]..offsets[i + 1]`, and the offsets must rise
@@ -110,7 +109,7 @@ pub trait SortOps: Columns {
     where
         Self::Row: SortKey,
     {
-        sort_segments(Binding::new(), self, offsets.into(), ByKey(Itself))
+        Call::run(|call| sort_segments(call, self, offsets.into(), ByKey(Itself)))
     }
 
     /// Sorts each [segment](Self::sort_segments) by a [key](SortKey) of each row.
@@ -129,7 +128,7 @@ pub trait SortOps: Columns {
         offsets: impl Into<DeviceSlice<'a, N>>,
         key: F,
     ) -> Result<()> {
-        sort_segments(Binding::new(), self, offsets.into(), ByKey(key))
+        Call::run(|call| sort_segments(call, self, offsets.into(), ByKey(key)))
     }
 
     /// Sorts each [segment](Self::sort_segments) by a comparator.
@@ -147,7 +146,7 @@ pub trait SortOps: Columns {
         offsets: impl Into<DeviceSlice<'a, N>>,
         compare: F,
     ) -> Result<()> {
-        sort_segments(Binding::new(), self, offsets.into(), compare)
+        Call::run(|call| sort_segments(call, self, offsets.into(), compare))
     }
 
     /// Gives the closure of the sort that follows one more argument: the buffers, as bounds-checked slices.
@@ -168,17 +167,18 @@ pub trait SortOps: Columns {
 impl<C: Columns> SortOps for C {}
 
 fn sort_segments<C: Columns + ?Sized, N: Integer>(
-    mut binding: Binding,
+    call: &mut Call,
     columns: &mut C,
     offsets: DeviceSlice<'_, N>,
     compare: impl Compare<C::Row>,
 ) -> Result<()> {
-    let rows = columns.bind(&mut binding)?;
-    let offsets = ByOffsets(offsets).offsets(rows.len(), &mut binding)?;
+    let rows = columns.bind(call)?;
+    call.needs_host(sort::LONGEST_SEGMENT)?;
+    let offsets = ByOffsets(offsets).offsets(rows.len(), call)?;
     // The sort's own kernels trust the offsets.
     let check = Stepped { input: Linear(Repeat { value: (), len: 1 }), step: Check(offsets) };
-    launch::drain(&mut binding.session()?, check)?;
-    sort::segments_by(&mut binding, rows, offsets, compare)
+    launch::drain(call, check)?;
+    sort::segments_by(call, rows, offsets, compare)
 }
 
 /// Columns whose sort has a closure that takes buffers as its last argument: see [`SortOps::with`].
@@ -189,25 +189,29 @@ pub struct ColumnsWith<'a, C: ?Sized, B> {
 }
 
 impl<C: Columns + ?Sized, B: Context> ColumnsWith<'_, C, B> {
-    /// The closure with its context, and the binding that checks their device.
-    fn attach<F>(&self, f: F) -> Result<(Binding, InContext<F, B::View>)> {
-        let mut binding = Binding::new();
-        self.buffers.bind(&mut binding)?;
-        Ok((binding, InContext { f, view: self.buffers.view() }))
+    /// The closure with its context, and the call that checks their device.
+    /// Runs a sort with the closure and its context.
+    fn attach<F>(self, f: F, sort: impl FnOnce(&mut Call, &mut C, InContext<F, B::View>) -> Result<()>) -> Result<()> {
+        Call::run(|call| {
+            self.buffers.bind(call)?;
+            sort(call, self.columns, InContext { f, view: self.buffers.view() })
+        })
     }
 
     /// See [`SortOps::sort_by_key`]. Here the key of each row is computed once, and stored.
     pub fn sort_by_key<K: SortKey, F: Fn(&C::Row, B::Slices) -> K + DeviceClosure>(self, key: F) -> Result<()> {
-        let (mut binding, key) = self.attach(key)?;
-        let rows = self.columns.bind(&mut binding)?;
-        sort::by_stored_key::<_, K>(&mut binding, rows, key)
+        self.attach(key, |call, columns, key| {
+            let rows = columns.bind(call)?;
+            sort::by_stored_key::<_, K>(call, rows, key)
+        })
     }
 
     /// See [`SortOps::sort_by`].
     pub fn sort_by<F: Fn(&C::Row, &C::Row, B::Slices) -> Ordering + DeviceClosure>(self, compare: F) -> Result<()> {
-        let (mut binding, compare) = self.attach(compare)?;
-        let rows = self.columns.bind(&mut binding)?;
-        sort::by(&mut binding, rows, compare)
+        self.attach(compare, |call, columns, compare| {
+            let rows = columns.bind(call)?;
+            sort::by(call, rows, compare)
+        })
     }
 
     /// See [`SortOps::sort_segments_by_key`].
@@ -216,8 +220,7 @@ impl<C: Columns + ?Sized, B: Context> ColumnsWith<'_, C, B> {
         offsets: impl Into<DeviceSlice<'a, N>>,
         key: F,
     ) -> Result<()> {
-        let (binding, key) = self.attach(key)?;
-        sort_segments(binding, self.columns, offsets.into(), ByKey(key))
+        self.attach(key, |call, columns, key| sort_segments(call, columns, offsets.into(), ByKey(key)))
     }
 
     /// See [`SortOps::sort_segments_by`].
@@ -226,8 +229,7 @@ impl<C: Columns + ?Sized, B: Context> ColumnsWith<'_, C, B> {
         offsets: impl Into<DeviceSlice<'a, N>>,
         compare: F,
     ) -> Result<()> {
-        let (binding, compare) = self.attach(compare)?;
-        sort_segments(binding, self.columns, offsets.into(), compare)
+        self.attach(compare, |call, columns, compare| sort_segments(call, columns, offsets.into(), compare))
     }
 }
 

@@ -3,11 +3,7 @@
 use super::{
     CollectOps, Context, DeviceIterator, IndexedDeviceIterator, IndexedOps, ReduceOps, SortKey, SortOps, With,
 };
-use crate::{
-    DeviceClosure, DeviceVec, Element, Result,
-    launch::{Binding, collect},
-    sort,
-};
+use crate::{DeviceClosure, DeviceVec, Element, Result, call::Call, launch::collect, sort};
 use impel_kernels::{sort::Key, source::Slice, tuning::sort::TOP_K_SAMPLES};
 use std::cmp::{Ordering, Reverse};
 
@@ -110,7 +106,7 @@ pub trait SortedOps: DeviceIterator {
         F: Fn(&Self::Item, &Self::Item) -> Ordering + DeviceClosure,
     {
         let compare = move |left: &(Self::Item, usize), right: &(Self::Item, usize)| compare(&left.0, &right.0);
-        argsort(self, |binding, items, order| sort::by(binding, (items, order), compare))
+        argsort(self, |call, items, order| sort::by(call, (items, order), compare))
     }
 
     /// The `k` greatest items, or all if there are fewer, from the greatest down. Ties go to the first item, and a NaN
@@ -151,7 +147,7 @@ pub trait SortedOps: DeviceIterator {
         let mut items = shortlist(self.collect()?, k, key)?;
         items.sort_by_key(key)?;
         items.truncate(k);
-        collect::shrink(&items.device().clone(), items)
+        Call::on(&items.device().clone(), |call| collect::shrink(call, items))
     }
 
     /// Whether the items are in the order of [`sorted`](Self::sorted). It reads each item twice, and stores none.
@@ -210,12 +206,15 @@ fn shortlist<T: Element, K: SortKey>(
 /// Stores the items and their positions, and has `sort` order both.
 fn argsort<T: Element>(
     input: impl DeviceIterator<Item = T>,
-    sort: impl FnOnce(&mut Binding, Slice<T>, Slice<usize>) -> Result<()>,
+    sort: impl FnOnce(&mut Call, Slice<T>, Slice<usize>) -> Result<()>,
 ) -> Result<DeviceVec<usize>> {
-    let (items, mut binding) = (input.collect()?, Binding::new());
+    let items = input.collect()?;
     let order = items.device().range(0..items.len()).collect()?;
-    let (raw_items, raw_order) = (binding.slice(items.as_slice())?, binding.slice(order.as_slice())?);
-    sort(&mut binding, raw_items, raw_order).map(|()| order)
+    Call::run(|call| {
+        let (raw_items, raw_order) = (items.as_slice().bind(call)?, order.as_slice().bind(call)?);
+        sort(call, raw_items, raw_order)
+    })?;
+    Ok(order)
 }
 
 impl<I: DeviceIterator<Item: Element>, C: Context> With<I, C> {
@@ -224,10 +223,13 @@ impl<I: DeviceIterator<Item: Element>, C: Context> With<I, C> {
     where
         F: Fn(&I::Item, C::Slices) -> K + DeviceClosure,
     {
-        let ((input, key), mut binding) = (self.attach(key), Binding::new());
+        let (input, key) = self.attach(key);
         let items = input.collect()?;
-        let rows = binding.slice(items.as_slice())?;
-        sort::by_stored_key::<_, K>(&mut binding, rows, key).map(|()| items)
+        Call::run(|call| {
+            let rows = items.as_slice().bind(call)?;
+            sort::by_stored_key::<_, K>(call, rows, key)
+        })?;
+        Ok(items)
     }
 
     /// See [`SortedOps::sorted_by`].
@@ -235,9 +237,12 @@ impl<I: DeviceIterator<Item: Element>, C: Context> With<I, C> {
     where
         F: Fn(&I::Item, &I::Item, C::Slices) -> Ordering + DeviceClosure,
     {
-        let ((input, compare), mut binding) = (self.attach(compare), Binding::new());
+        let (input, compare) = self.attach(compare);
         let items = input.collect()?;
-        let rows = binding.slice(items.as_slice())?;
-        sort::by(&mut binding, rows, compare).map(|()| items)
+        Call::run(|call| {
+            let rows = items.as_slice().bind(call)?;
+            sort::by(call, rows, compare)
+        })?;
+        Ok(items)
     }
 }

@@ -1,7 +1,7 @@
 //! Pipelines side by side.
 
 use super::{IndexedDeviceIterator, IntoDeviceIterator};
-use crate::{Error, Result, launch::Binding};
+use crate::{Error, Result, call::Call};
 use impel_kernels::{for_each_tuple, source::Source};
 
 /// A tuple of pipelines as a pipeline of tuples: see [`IndexedOps::zip`](super::IndexedOps::zip).
@@ -23,8 +23,8 @@ macro_rules! zip {
         super::read_linearly!([$($type: IndexedDeviceIterator),*] Zip<($($type,)*)> => ($($type::Item,)*), use<$($type),*>);
 
         impl<$($type: IndexedDeviceIterator),*> IndexedDeviceIterator for Zip<($($type,)*)> {
-            fn source(self, binding: &mut Binding) -> Result<impl Source<Item = ($($type::Item,)*)> + use<$($type),*>> {
-                let sources = ($(self.0.$i.source(binding)?,)*);
+            fn source(self, call: &mut Call) -> Result<impl Source<Item = ($($type::Item,)*)> + use<$($type),*>> {
+                let sources = ($(self.0.$i.source(call)?,)*);
                 $(Error::unless_equal(sources.0.len(), sources.$i.len())?;)*
                 Ok(sources)
             }

@@ -1,17 +1,21 @@
 //! Passes that end in new buffers, whose length may not be known beforehand.
 
 use super::Launcher;
-use crate::{Device, DeviceVec, Element, Result, backend::Session};
+use crate::{
+    Device, DeviceVec, Element, Result,
+    call::{Call, Promise},
+};
 use impel_kernels::{
-    drain::Pack,
-    lookback::GROUP,
+    drain::{Apart, Pack, Part, Partition},
+    func::Func,
     pass::{Feed, SPILL},
     sink::Sink,
     source::Slice,
+    tuning::GROUP,
 };
 
 /// One buffer, or a pair that shares each item.
-pub trait Target: Sized {
+pub trait Collection: Sized {
     type Item: Copy;
     type Room: Sink<Self::Item>;
 
@@ -19,12 +23,13 @@ pub trait Target: Sized {
     fn len(&self) -> usize;
     fn room(&mut self) -> Self::Room;
     /// # Safety
-    /// The first `len` items are initialised once the queued work is done.
-    unsafe fn set_len(&mut self, len: usize);
-    fn append(&mut self, other: &Self) -> Result<()>;
+    /// As for [`DeviceVec::set_len`].
+    unsafe fn set_len(&mut self, len: usize, promise: Option<Promise>);
+    /// It has room for the other's items.
+    fn append(&mut self, call: &mut Call, other: &Self) -> Result<()>;
 }
 
-impl<T: Element> Target for DeviceVec<T> {
+impl<T: Element> Collection for DeviceVec<T> {
     type Item = T;
     type Room = Slice<T>;
 
@@ -35,18 +40,18 @@ impl<T: Element> Target for DeviceVec<T> {
         self.len()
     }
     fn room(&mut self) -> Slice<T> {
-        self.room()
+        self.whole()
     }
-    unsafe fn set_len(&mut self, len: usize) {
+    unsafe fn set_len(&mut self, len: usize, promise: Option<Promise>) {
         // SAFETY: the caller's promise.
-        unsafe { self.set_len(len) }
+        unsafe { self.set_len(len, promise) }
     }
-    fn append(&mut self, other: &Self) -> Result<()> {
-        self.append(other)
+    fn append(&mut self, call: &mut Call, other: &Self) -> Result<()> {
+        self.append(call, other.as_slice())
     }
 }
 
-impl<A: Target, B: Target> Target for (A, B) {
+impl<A: Collection, B: Collection> Collection for (A, B) {
     type Item = (A::Item, B::Item);
     type Room = (A::Room, B::Room);
 
@@ -59,139 +64,165 @@ impl<A: Target, B: Target> Target for (A, B) {
     fn room(&mut self) -> Self::Room {
         (self.0.room(), self.1.room())
     }
-    unsafe fn set_len(&mut self, len: usize) {
+    unsafe fn set_len(&mut self, len: usize, promise: Option<Promise>) {
         // SAFETY: the caller's promise.
         unsafe {
-            self.0.set_len(len);
-            self.1.set_len(len);
+            self.0.set_len(len, promise.clone());
+            self.1.set_len(len, promise);
         }
     }
-    fn append(&mut self, other: &Self) -> Result<()> {
-        self.0.append(&other.0)?;
-        self.1.append(&other.1)
+    fn append(&mut self, call: &mut Call, other: &Self) -> Result<()> {
+        self.0.append(call, &other.0)?;
+        self.1.append(call, &other.1)
     }
 }
 
-/// The items in a new target.
-pub fn collect<V: Target>(device: &Device, feed: impl Feed<Item = V::Item>) -> Result<V> {
-    let mut target = V::with_capacity(device, 0)?;
-    collect_into(device, feed, &mut target)?;
+/// The items in a new collection.
+pub fn collect<V: Collection>(call: &mut Call, feed: impl Feed<Item = V::Item>) -> Result<V> {
+    let mut target = V::with_capacity(call.device(), 0)?;
+    collect_into(call, feed, &mut target)?;
     Ok(target)
 }
 
-/// Replaces the target's items, in its own memory if they fit. After an error it is empty.
-pub fn collect_into<V: Target, F: Feed<Item = V::Item>>(device: &Device, feed: F, target: &mut V) -> Result<()> {
-    let (mut session, bound) = (Session::new(device.backend())?, feed.bound());
-    let speculative = session.backend.limits.speculative_bytes() / size_of::<V::Item>().max(1);
-    // SAFETY: no item is claimed.
-    unsafe { target.set_len(0) };
-    if bound <= target.room().room() {
-        return fill(&mut session, feed, target);
+/// Replaces the target's items, in its own memory if they fit. After an error it is as it was, or empty.
+pub fn collect_into<V: Collection, F: Feed<Item = V::Item>>(
+    call: &mut Call,
+    mut feed: F,
+    target: &mut V,
+) -> Result<()> {
+    feed.learn(call)?;
+    let (bound, speculative) = (feed.bound(), call.backend().limits.speculative_bytes() / size_of::<V::Item>().max(1));
+    if !F::EXACT || bound > target.len() {
+        call.needs_host(DeviceVec::<()>::NEW_ITEMS)?;
     }
+    if bound <= target.room().room() {
+        return fill(call, feed, target);
+    }
+    // SAFETY: no item is claimed.
+    unsafe { target.set_len(0, None) };
     if const { F::EXACT } {
         // The old buffer goes first, so that the two need not fit side by side.
-        *target = V::with_capacity(device, 0)?;
-        *target = V::with_capacity(device, bound)?;
-        return fill(&mut session, feed, target);
+        *target = V::with_capacity(call.device(), 0)?;
+        *target = V::with_capacity(call.device(), bound)?;
+        return fill(call, feed, target);
     }
     let pieces = if bound <= speculative {
-        let mut whole = V::with_capacity(device, bound)?;
-        fill(&mut session, feed, &mut whole)?;
+        let mut whole = V::with_capacity(call.device(), bound)?;
+        fill(call, feed, &mut whole)?;
         if whole.len() > target.room().room() && is_well_filled(&mut whole) {
             *target = whole;
             return Ok(());
         }
         vec![whole]
     } else {
-        in_chunks(device, &mut session, feed, speculative)?
+        in_chunks(call, feed, speculative)?
     };
-    concatenate(device, &pieces, target)
+    concatenate(call, &pieces, target)
 }
 
 /// Runs the pass into a target with room for its bound.
-fn fill<V: Target>(session: &mut Session<'_>, feed: impl Feed<Item = V::Item>, target: &mut V) -> Result<()> {
-    let len = super::write(session, feed, target.room())?;
-    // SAFETY: the pass writes that many.
-    unsafe { target.set_len(len) };
-    Ok(())
+fn fill<V: Collection>(call: &mut Call, feed: impl Feed<Item = V::Item>, target: &mut V) -> Result<()> {
+    let outcome = super::write_known(call, feed, target.room()).and_then(|len| Ok((len, call.promise()?)));
+    let (len, promise) = outcome.clone().unwrap_or((0, None));
+    // SAFETY: the pass writes that many, and only valid ones.
+    unsafe { target.set_len(len, promise) };
+    outcome.map(drop)
 }
 
 /// Whether the unused room is too little to be worth a copy.
-fn is_well_filled<V: Target>(target: &mut V) -> bool {
+fn is_well_filled<V: Collection>(target: &mut V) -> bool {
     let unused = target.room().room() - target.len();
     unused <= target.len() || unused * size_of::<V::Item>() <= 4096
 }
 
 /// Moves the items to a smaller buffer if most of the room is unused. Both parts of a roughly even split stay put.
-pub fn shrink<V: Target>(device: &Device, mut target: V) -> Result<V> {
+pub fn shrink<V: Collection>(call: &mut Call, mut target: V) -> Result<V> {
     if is_well_filled(&mut target) || target.len() >= target.room().room() / 4 {
         Ok(target)
     } else {
-        snug_copy(device, &target)
+        snug_copy(call, &target)
     }
 }
 
-fn snug_copy<V: Target>(device: &Device, items: &V) -> Result<V> {
-    let mut copy = V::with_capacity(device, items.len())?;
-    copy.append(items)?;
+fn snug_copy<V: Collection>(call: &mut Call, items: &V) -> Result<V> {
+    let mut copy = V::with_capacity(call.device(), items.len())?;
+    copy.append(call, items)?;
     Ok(copy)
 }
 
 /// Fills an empty target with the pieces.
-fn concatenate<V: Target>(device: &Device, pieces: &[V], target: &mut V) -> Result<()> {
+fn concatenate<V: Collection>(call: &mut Call, pieces: &[V], target: &mut V) -> Result<()> {
     let len = pieces.iter().map(V::len).sum();
     if len > target.room().room() {
-        *target = V::with_capacity(device, len)?;
+        *target = V::with_capacity(call.device(), len)?;
     }
-    pieces.iter().try_for_each(|piece| target.append(piece))
+    pieces.iter().try_for_each(|piece| target.append(call, piece))
 }
 
 /// Packs chunk after chunk into one buffer of bounded size.
 ///
 /// A chunk whose worst case no longer fits there does nothing, nor do those queued behind it. The host then moves the
 /// items out and resumes at that chunk. So no closure runs twice, and memory follows the output.
-fn in_chunks<V: Target>(
-    device: &Device,
-    session: &mut Session<'_>,
-    feed: impl Feed<Item = V::Item>,
-    speculative: usize,
-) -> Result<Vec<V>> {
+fn in_chunks<V: Collection>(call: &mut Call, feed: impl Feed<Item = V::Item>, speculative: usize) -> Result<Vec<V>> {
     const MOST_QUEUED: u32 = 64;
-    let (slot, mut buffer) = (session.count_slot(), V::with_capacity(device, 0)?);
-    let mut launcher = Launcher::new(session, feed, Pack::<V::Item, _>::new(buffer.room(), slot))?;
+    const REASON: &str = "a chunk of a long `collect`";
+    let (inbox, mut buffer) = (call.inbox(REASON)?, V::with_capacity(call.device(), 0)?);
+    let mut launcher = Launcher::new(call, feed, Pack::new(buffer.room(), Apart, inbox.relay()))?;
     let tile_work = launcher.plan.tile_work();
     let chunk = ((speculative / 8 * 7 / tile_work / GROUP).max(1) * GROUP).min(launcher.plan.max_tiles());
     let headroom = chunk * tile_work + SPILL;
-    buffer = V::with_capacity(device, headroom + headroom / 16)?;
+    buffer = V::with_capacity(launcher.call.device(), headroom + headroom / 16)?;
     (launcher.pass.consumer.sink, launcher.pass.consumer.headroom) = (buffer.room(), headroom);
 
     let (mut pieces, mut to_queue) = (Vec::new(), 1);
     while launcher.plan.remaining() > 0 {
-        let (first_tile, last_epoch) = (launcher.plan.done, launcher.session.epoch());
+        let (first_tile, last_epoch) = (launcher.plan.done, launcher.call.epoch());
         for _ in 0..to_queue {
             if launcher.plan.remaining() > 0 {
                 launcher.launch(chunk)?;
             }
         }
-        launcher.session.finish()?;
-        let queued = launcher.session.epoch() - last_epoch;
-        // SAFETY: the pack reports a count there.
-        let report = |ran| Some((ran, unsafe { launcher.session.peek::<usize>(slot, last_epoch + ran) }?.unwrap_or(0)));
+        launcher.call.synchronize(REASON)?;
+        let queued = launcher.call.epoch() - last_epoch;
+        let report = |ran| Some((ran, launcher.call.peek(inbox.after(last_epoch + ran))?.unwrap_or(0)));
         let (ran, total) = (1..=queued).find_map(report).expect("the first chunk of a round has room");
         if ran < queued {
-            launcher.session.rewind(queued - ran);
+            launcher.call.rewind(queued - ran);
             launcher.plan.done = first_tile + ran as usize * chunk;
         }
 
         let pack = &mut launcher.pass.consumer;
         // SAFETY: the chunks that ran have written all items that are not yet moved out.
-        unsafe { buffer.set_len(total - pack.moved_out) };
+        unsafe { buffer.set_len(total - pack.moved_out, None) };
         to_queue = (2 * to_queue).min(MOST_QUEUED);
         if buffer.len() + headroom > pack.sink.room() && launcher.plan.remaining() > 0 {
-            pieces.push(snug_copy(device, &buffer)?);
+            pieces.push(snug_copy(launcher.call, &buffer)?);
             (pack.moved_out, to_queue) = (total, ran);
         }
     }
     pieces.push(buffer);
     Ok(pieces)
+}
+
+/// The items that pass a test, and the others.
+pub fn partition<T: Element>(
+    call: &mut Call,
+    mut feed: impl Feed<Item = T>,
+    test: impl for<'a> Func<(&'a T,), Output = bool>,
+) -> Result<(DeviceVec<T>, DeviceVec<T>)> {
+    const REASON: &str = "the sizes of a partition";
+    let inboxes = [call.inbox(REASON)?, call.inbox(REASON)?];
+    feed.learn(call)?;
+    let (yes, no) = <(DeviceVec<T>, DeviceVec<T>)>::with_capacity(call.device(), feed.bound())?;
+    let both =
+        Partition::new(test, Part::new(yes.whole(), inboxes[0].relay()), Part::new(no.whole(), inboxes[1].relay()));
+    Launcher::new(call, feed, both)?.launch_all()?;
+    let epoch = call.epoch();
+    let lens = [call.wait(inboxes[0].after(epoch))?, call.wait(inboxes[1].after(epoch))?];
+    let mut finish = |mut part: DeviceVec<T>, len: Option<usize>| {
+        // SAFETY: each part reports how many items it writes.
+        unsafe { part.set_len(len.unwrap_or(0), None) };
+        shrink(call, part)
+    };
+    Ok((finish(yes, lens[0])?, finish(no, lens[1])?))
 }

@@ -1,34 +1,39 @@
 //! Passes that end in one value.
 
 use super::Launcher;
-use crate::{Result, backend::Session};
+use crate::{
+    Result,
+    call::{Call, Pending},
+};
 use impel_kernels::{
     drain::Fold,
     func::{AddCounts, Operator},
-    lookback::{GROUP, Relay},
     pass::Feed,
     sink::Discard,
     step::{Map, Stepped},
+    tuning::GROUP,
 };
 
-/// The total of the items, in order.
-pub fn reduce<T: Copy>(
-    session: &mut Session<'_>,
-    feed: impl Feed<Item = T>,
+/// Queues the total of the items, in order unless the operator `COMMUTES`.
+fn fold<T: Copy, const COMMUTES: bool>(
+    call: &mut Call,
+    mut feed: impl Feed<Item = T>,
     op: impl Operator<T>,
-) -> Result<Option<T>> {
-    let slot = session.value_slot::<T>();
-    let fold = Fold::<T, _, _, false> { op, relay: Relay::reporting_to(slot), sink: Discard };
-    Launcher::new(session, feed, fold)?.launch_all()?;
-    // SAFETY: the fold reports a `T` there.
-    unsafe { session.receive(slot) }
+) -> Result<Pending<T>> {
+    let inbox = call.inbox("the result of a reduction")?;
+    feed.learn(call)?;
+    Launcher::new(call, feed, Fold::<T, _, _, COMMUTES> { op, relay: inbox.relay(), sink: Discard })?.launch_all()?;
+    Ok(inbox.after(call.epoch()))
 }
 
-/// The number of items.
-pub fn count<F: Feed>(session: &mut Session<'_>, input: F) -> Result<usize> {
-    let relay = Relay::reporting_to(session.count_slot());
-    let fold = Fold::<usize, _, _, true> { op: AddCounts, relay, sink: Discard };
-    super::count(session, Stepped { input, step: Map(one::<F::Item>) }, fold)
+/// Queues the total of the items, in order.
+pub fn reduce<T: Copy>(call: &mut Call, feed: impl Feed<Item = T>, op: impl Operator<T>) -> Result<Pending<T>> {
+    fold::<T, false>(call, feed, op)
+}
+
+/// Queues the number of items.
+pub fn count<F: Feed>(call: &mut Call, input: F) -> Result<Pending<usize>> {
+    fold::<usize, true>(call, Stepped { input, step: Map(one::<F::Item>) }, AddCounts)
 }
 
 fn one<T>(_: T) -> usize {
@@ -36,15 +41,16 @@ fn one<T>(_: T) -> usize {
 }
 
 /// The first item. The work goes in launches of growing size, and ends with the first that finds one.
-pub fn first<T: Copy>(session: &mut Session<'_>, feed: impl Feed<Item = T>) -> Result<Option<T>> {
-    let slot = session.value_slot::<T>();
-    let fold = Fold::<T, _, _, false> { op: left::<T>, relay: Relay::reporting_to(slot), sink: Discard };
-    let mut tiles = session.backend.limits.processors.div_ceil(GROUP) * GROUP;
-    let mut launcher = Launcher::new(session, feed, fold)?;
+pub fn first<T: Copy>(call: &mut Call, mut feed: impl Feed<Item = T>) -> Result<Option<T>> {
+    let inbox = call.inbox("the result of a search")?;
+    feed.learn(call)?;
+    let mut tiles = call.backend().limits.processors.div_ceil(GROUP) * GROUP;
+    let mut launcher =
+        Launcher::new(call, feed, Fold::<T, _, _, false> { op: left::<T>, relay: inbox.relay(), sink: Discard })?;
     loop {
         launcher.launch(tiles)?;
-        // SAFETY: the fold reports a `T` there.
-        let found = unsafe { launcher.session.receive(slot) }?;
+        let so_far = inbox.after(launcher.call.epoch());
+        let found = launcher.call.wait(so_far)?;
         if found.is_some() || launcher.plan.remaining() == 0 {
             return Ok(found);
         }

@@ -1,13 +1,10 @@
 //! Queues the kernels of a merge sort.
 
 use super::{indices, launch_on_gpu};
-use crate::{
-    Result,
-    launch::{Binding, fold},
-};
+use crate::{Result, call::Call, launch::fold};
 use impel_kernels::{
     feed::{Linear, Offsets},
-    simt::Kernel,
+    simt::{Kernel, kernel_id},
     sort::{
         Compare, Rows,
         merge::{CutTiles, Length, Merge, Partition, Segments, SortTiles, Split, Whole},
@@ -27,49 +24,51 @@ struct Groups {
     rows: usize,
 }
 
-pub fn sort<T: Copy, R: Rows<T>, F: Compare<T>>(binding: &mut Binding, rows: R, compare: F) -> Result<()> {
+pub fn sort<T: Copy, R: Rows<T>, F: Compare<T>>(call: &mut Call, rows: R, compare: F) -> Result<()> {
     if rows.len() < 2 {
         return Ok(());
     }
     let groups = Groups { count: 1, rows: rows.len() };
-    sort_groups::<T, R, F, _, ForTiles<T>, ForMerging<T>>(binding, rows, compare, Whole(rows.len()), groups)
+    sort_groups::<T, R, F, _, ForTiles<T>, ForMerging<T>>(call, rows, compare, Whole(rows.len()), groups)
 }
 
 pub fn sort_segments<T: Copy, R: Rows<T>, F: Compare<T>, O: Offsets>(
-    binding: &mut Binding,
+    call: &mut Call,
     rows: R,
     offsets: O,
     compare: F,
 ) -> Result<()> {
-    segments_shaped::<T, R, F, O, ForSegments<T>>(binding, rows, offsets, compare)
+    segments_shaped::<T, R, F, O, ForSegments<T>>(call, rows, offsets, compare)
 }
 
 fn segments_shaped<T: Copy, R: Rows<T>, F: Compare<T>, O: Offsets, S: Shaped>(
-    binding: &mut Binding,
+    call: &mut Call,
     rows: R,
     offsets: O,
     compare: F,
 ) -> Result<()> {
     // SAFETY: it gets the numbers of the segments.
     let lengths = Stepped { input: indices(offsets.segments()), step: Map(unsafe { Length::new(offsets) }) };
-    let longest = fold::reduce(&mut binding.session()?, Linear(lengths), usize::max)?.unwrap_or(0);
+    let longest = fold::reduce(call, Linear(lengths), usize::max)?;
+    let longest = call.wait(longest)?.unwrap_or(0);
     if longest < 2 {
         return Ok(());
     }
 
     // A group may start up to a segment early. With room for two, at least half of its tiles are used.
-    let (len, limits) = (rows.len(), binding.device().backend().limits);
+    let (len, limits) = (rows.len(), call.backend().limits);
     let (_, tile) = block::<S>(&limits, SortTiles::<R, F, Split<O>, S>::shared_bytes);
     let capacity = (2 * longest).div_ceil(tile).next_power_of_two() * tile;
     let (stride, group_rows) = if capacity < len { (capacity - longest, capacity) } else { (len, len) };
     let (groups, group_tiles) = (Groups { count: len.div_ceil(stride), rows: group_rows }, group_rows.div_ceil(tile));
-    let split = Split { offsets, cuts: binding.scratch(groups.count * group_tiles + 1)?, group_tiles };
+    let split = Split { offsets, cuts: call.scratch(groups.count * group_tiles + 1)?, group_tiles };
 
     let threads = CutTiles::<O>::MAX_THREADS as usize;
     let blocks = split.cuts.len.div_ceil(threads);
-    // SAFETY: the binding keeps all memory, and there is a thread for each cut.
-    unsafe { launch_on_gpu(&mut binding.session()?, CutTiles { split, stride, tile }, blocks, threads, 0) }?;
-    sort_groups::<T, R, F, _, S, ForMerging<T>>(binding, rows, compare, split, groups)
+    let status = call.next_step();
+    // SAFETY: the call keeps all memory, and there is a thread for each cut.
+    unsafe { launch_on_gpu(call, status, CutTiles { split, stride, tile }, blocks, threads, 0) }?;
+    sort_groups::<T, R, F, _, S, ForMerging<T>>(call, rows, compare, split, groups)
 }
 
 /// The warps of a block, and the rows that it holds.
@@ -79,7 +78,7 @@ fn block<S: Shaped>(limits: &Limits, shared_bytes: fn(usize) -> usize) -> (usize
 }
 
 fn sort_groups<T: Copy, R: Rows<T>, F: Compare<T>, G: Segments, TileShape: Shaped, MergeShape: Shaped>(
-    binding: &mut Binding,
+    call: &mut Call,
     home: R,
     compare: F,
     segments: G,
@@ -87,7 +86,7 @@ fn sort_groups<T: Copy, R: Rows<T>, F: Compare<T>, G: Segments, TileShape: Shape
 ) -> Result<()> {
     #[cfg(feature = "tracing")]
     let _span = tracing::info_span!("sort", kernel = "merge", size = home.len()).entered();
-    let limits = binding.device().backend().limits;
+    let limits = call.backend().limits;
     let (sort_bytes, merge_bytes) =
         (SortTiles::<R, F, G, TileShape>::shared_bytes, Merge::<R, F, G, MergeShape>::shared_bytes);
     let (sort_warps, first_run) = block::<TileShape>(&limits, sort_bytes);
@@ -99,25 +98,27 @@ fn sort_groups<T: Copy, R: Rows<T>, F: Compare<T>, G: Segments, TileShape: Shape
         let pair = (2 * first_run) << pass;
         groups.rows / pair * pair.div_ceil(tile) + (groups.rows % pair).div_ceil(tile)
     };
-    let mut tasks = binding.scratch(groups.count * (0..passes).map(group_tasks).max().unwrap_or(0))?;
-    let tangled = binding.scratch::<u32>(passes as usize)?;
-    let spare = if passes == 0 { home } else { home.spare(binding)? };
+    let mut tasks = call.scratch(groups.count * (0..passes).map(group_tasks).max().unwrap_or(0))?;
+    let tangled = call.zeroed(passes as usize)?;
+    let spare = if passes == 0 { home } else { home.spare(call)? };
     // The last pass must write the caller's columns.
     let (mut to, mut from) = if passes.is_multiple_of(2) { (home, spare) } else { (spare, home) };
 
-    let session = &mut binding.session()?;
-    let (_, status) = session.prepare(0)?;
-    // A panic is described by the last kernel, so each is checked at once. The passes go on, to bring all rows home.
-    let mut outcome = Ok(());
-    // SAFETY: the binding keeps all memory, and each kernel gets the block and the shared memory that it asks for, after
+    call.prepare(kernel_id::<SortTiles<R, F, G, TileShape>>(), 0)?;
+    // It is all one step, so that the passes go on after a panic and bring all rows home.
+    let status = call.next_step();
+    // SAFETY: the call keeps all memory, and each kernel gets the block and the shared memory that it asks for, after
     // those whose results it reads.
     unsafe {
-        if passes > 0 {
-            session.backend.zero(tangled.start.cast(), tangled.len * size_of::<u32>())?;
-        }
         let sort = SortTiles::<R, F, G, TileShape> { from: home, to, compare, segments, status, shape: PhantomData };
-        launch_on_gpu(session, sort, groups.count * group_tiles, sort_warps * limits.lanes(), sort_bytes(sort_warps))?;
-        outcome = outcome.and(session.check());
+        launch_on_gpu(
+            call,
+            status,
+            sort,
+            groups.count * group_tiles,
+            sort_warps * limits.lanes(),
+            sort_bytes(sort_warps),
+        )?;
 
         for pass in 0..passes {
             mem::swap(&mut from, &mut to);
@@ -127,8 +128,7 @@ fn sort_groups<T: Copy, R: Rows<T>, F: Compare<T>, G: Segments, TileShape: Shape
             let threads = Partition::<R, F, G>::MAX_THREADS as usize;
             let blocks = tasks.len.div_ceil(threads / limits.lanes() * Partition::<R, F, G>::WARP_TASKS);
             let partition = Partition { from, compare, segments, run, tile, group_tasks, tasks, tangled, status };
-            launch_on_gpu(session, partition, blocks, threads, 0)?;
-            outcome = outcome.and(session.check());
+            launch_on_gpu(call, status, partition, blocks, threads, 0)?;
 
             let backwards = pass.is_multiple_of(2);
             let merge = Merge::<R, F, G, MergeShape> {
@@ -141,9 +141,8 @@ fn sort_groups<T: Copy, R: Rows<T>, F: Compare<T>, G: Segments, TileShape: Shape
                 status,
                 types: PhantomData,
             };
-            launch_on_gpu(session, merge, tasks.len, merge_warps * limits.lanes(), merge_bytes(merge_warps))?;
-            outcome = outcome.and(session.check());
+            launch_on_gpu(call, status, merge, tasks.len, merge_warps * limits.lanes(), merge_bytes(merge_warps))?;
         }
     }
-    outcome
+    Ok(())
 }

@@ -1,6 +1,6 @@
 //! Picks the sort for a device, a row and a key.
 //!
-//! Rows and closures hold bare addresses. Those that reach this module come from the [`Binding`] that comes with them.
+//! Rows and closures hold bare addresses. Those that reach this module come from the [`Call`] that comes with them.
 
 mod cpu;
 mod merge;
@@ -8,14 +8,16 @@ mod radix;
 
 use crate::{
     Error, Result,
-    backend::{Session, driver::Grid},
-    launch::{self, Binding},
+    backend::{Reason, driver::Grid},
+    call::Call,
+    launch,
 };
 use impel_kernels::{
     feed::{Linear, Offsets},
     simt::{Kernel, Machine, Waiting},
     sort::{Allocate, Borrowing, ByKey, Compare, First, Key, KeyOf, RowAt, Rows, Through},
     source::{Counting, Slice},
+    status::Status,
     step::{Map, Stepped},
     tuning::sort::{MAX_KEY_BITS, MAX_ROW_BYTES},
 };
@@ -25,75 +27,74 @@ const fn is_large<T>() -> bool {
     size_of::<T>() > MAX_ROW_BYTES
 }
 
-fn is_on_cpu(binding: &Binding) -> bool {
-    binding.device().backend().driver().is_none()
+/// What a sort of segments waits for.
+pub const LONGEST_SEGMENT: Reason = "the length of the longest segment";
+
+/// Runs a sort of the CPU's, unless an earlier pass has failed.
+fn on_cpu(call: &mut Call, sort: impl FnOnce() -> Result<()>) -> Result<()> {
+    call.check("a sort")?;
+    sort().or_else(|error| if matches!(error, Error::Panic { .. }) { call.fail(error) } else { Err(error) })
 }
 
 /// Sorts by a key that is cheap enough to compute in each pass. `TRUSTED` says that it is no user code.
 pub fn by_key<T: Copy + Send, K: Key + Send, const TRUSTED: bool>(
-    binding: &mut Binding,
+    call: &mut Call,
     rows: impl Rows<T>,
     key: impl KeyOf<T, K>,
 ) -> Result<()> {
     if const { K::BITS == 0 || K::BITS > MAX_KEY_BITS } {
-        by(binding, rows, ByKey(key))
+        by(call, rows, ByKey(key))
     } else if const { is_large::<T>() } {
-        by_stored_key(binding, rows, key)
-    } else if is_on_cpu(binding) {
-        cpu::sort(rows, ByKey(key))
+        by_stored_key(call, rows, key)
+    } else if call.backend().is_cpu() {
+        on_cpu(call, || cpu::sort(rows, ByKey(key)))
     } else {
-        radix::sort::<T, K, _, _, TRUSTED>(binding, rows, key)
+        radix::sort::<T, K, _, _, TRUSTED>(call, rows, key)
     }
 }
 
 /// Sorts by a key that is computed once for each row.
-pub fn by_stored_key<T: Copy, K: Key + Send>(
-    binding: &mut Binding,
-    rows: impl Rows<T>,
-    key: impl KeyOf<T, K>,
-) -> Result<()> {
-    let (keys, order) = (binding.scratch::<K>(rows.len())?, binding.scratch::<usize>(rows.len())?);
+pub fn by_stored_key<T: Copy, K: Key + Send>(call: &mut Call, rows: impl Rows<T>, key: impl KeyOf<T, K>) -> Result<()> {
+    let (keys, order) = (call.scratch::<K>(rows.len())?, call.scratch::<usize>(rows.len())?);
     let keyed = (Stepped { input: rows, step: Map(Borrowing::new(key)) }, indices(rows.len()));
-    launch::write(&mut binding.session()?, Linear(keyed), (keys, order))?;
-    pairs(binding, keys, order)?;
-    permute(binding, rows, order)
+    launch::write(call, Linear(keyed), (keys, order))?;
+    pairs(call, keys, order)?;
+    permute(call, rows, order)
 }
 
 /// Sorts keys together with their indices.
-pub fn pairs<K: Key + Send>(binding: &mut Binding, keys: Slice<K>, order: Slice<usize>) -> Result<()> {
+pub fn pairs<K: Key + Send>(call: &mut Call, keys: Slice<K>, order: Slice<usize>) -> Result<()> {
     if const { K::BITS > MAX_KEY_BITS || is_large::<(K, usize)>() } {
-        by(binding, (keys, order), ByKey(First))
+        by(call, (keys, order), ByKey(First))
     } else {
-        by_key::<_, K, true>(binding, (keys, order), First)
+        by_key::<_, K, true>(call, (keys, order), First)
     }
 }
 
 /// Sorts by a comparator.
-pub fn by<T: Copy + Send>(binding: &mut Binding, rows: impl Rows<T>, compare: impl Compare<T>) -> Result<()> {
-    if is_on_cpu(binding) {
-        cpu::sort(rows, compare)
+pub fn by<T: Copy + Send>(call: &mut Call, rows: impl Rows<T>, compare: impl Compare<T>) -> Result<()> {
+    if call.backend().is_cpu() {
+        on_cpu(call, || cpu::sort(rows, compare))
     } else if const { is_large::<T>() } {
-        by_indices(binding, rows, compare, merge::sort)
+        by_indices(call, rows, compare, merge::sort)
     } else {
-        merge::sort(binding, rows, compare)
+        merge::sort(call, rows, compare)
     }
 }
 
 /// Sorts each segment by a comparator. The offsets have been checked against the rows.
 pub fn segments_by<T: Copy + Send>(
-    binding: &mut Binding,
+    call: &mut Call,
     rows: impl Rows<T>,
     offsets: impl Offsets,
     compare: impl Compare<T>,
 ) -> Result<()> {
-    if is_on_cpu(binding) {
-        cpu::sort_segments(rows, offsets, compare)
+    if call.backend().is_cpu() {
+        on_cpu(call, || cpu::sort_segments(rows, offsets, compare))
     } else if const { is_large::<T>() } {
-        by_indices(binding, rows, compare, |binding, order, compare| {
-            merge::sort_segments(binding, order, offsets, compare)
-        })
+        by_indices(call, rows, compare, |call, order, compare| merge::sort_segments(call, order, offsets, compare))
     } else {
-        merge::sort_segments(binding, rows, offsets, compare)
+        merge::sort_segments(call, rows, offsets, compare)
     }
 }
 
@@ -103,28 +104,28 @@ fn indices(len: usize) -> Counting<usize> {
 
 /// Has `sort` order the indices of the rows, and then moves the rows.
 fn by_indices<T: Copy, R: Rows<T>, F: Compare<T>>(
-    binding: &mut Binding,
+    call: &mut Call,
     rows: R,
     compare: F,
-    sort: impl FnOnce(&mut Binding, Slice<usize>, Through<RowAt<R>, F>) -> Result<()>,
+    sort: impl FnOnce(&mut Call, Slice<usize>, Through<RowAt<R>, F>) -> Result<()>,
 ) -> Result<()> {
-    let order = binding.scratch(rows.len())?;
-    launch::write(&mut binding.session()?, Linear(indices(rows.len())), order)?;
+    let order = call.scratch(rows.len())?;
+    launch::write(call, Linear(indices(rows.len())), order)?;
     // SAFETY: a sort compares only the indices that it was given, and the rows stay as they are until it ends.
-    sort(binding, order, Through(unsafe { RowAt::new(rows) }, compare))?;
-    permute(binding, rows, order)
+    sort(call, order, Through(unsafe { RowAt::new(rows) }, compare))?;
+    permute(call, rows, order)
 }
 
 /// Puts row `order[i]` at `i`. The order holds each index once.
-fn permute<T: Copy>(binding: &mut Binding, rows: impl Rows<T>, order: Slice<usize>) -> Result<()> {
-    let spare = rows.spare(binding)?;
-    launch::write(&mut binding.session()?, Linear(rows), spare)?;
+fn permute<T: Copy>(call: &mut Call, rows: impl Rows<T>, order: Slice<usize>) -> Result<()> {
+    let spare = rows.spare(call)?;
+    launch::write(call, Linear(rows), spare)?;
     // SAFETY: the indices are those of the rows, and the pass does not write the spare ones.
     let gathered = Stepped { input: order, step: Map(unsafe { RowAt::new(spare) }) };
-    launch::write(&mut binding.session()?, Linear(gathered), rows).map(drop)
+    launch::write(call, Linear(gathered), rows).map(drop)
 }
 
-impl Allocate for Binding {
+impl Allocate for Call {
     type Error = Error;
 
     fn column<T>(&mut self, len: usize) -> Result<Slice<T>> {
@@ -132,19 +133,20 @@ impl Allocate for Binding {
     }
 }
 
-/// Queues a kernel that is not compiled for the CPU.
+/// Queues a kernel that is not compiled for the CPU, in the step of this status.
 ///
 /// # Safety
-/// As for [`Session::launch`].
+/// As for [`Call::launch`].
 unsafe fn launch_on_gpu<K: Kernel>(
-    session: &mut Session<'_>,
+    call: &mut Call,
+    status: Status,
     kernel: K,
     blocks: usize,
     threads: usize,
     shared_bytes: usize,
 ) -> Result<()> {
     #[derive(Clone, Copy)]
-    struct OnGpu<K>(K);
+    struct OnGpu<K>(K, Status);
 
     impl<K: Kernel> Kernel for OnGpu<K> {
         const MAX_THREADS: u32 = K::MAX_THREADS;
@@ -156,11 +158,15 @@ unsafe fn launch_on_gpu<K: Kernel>(
                 unreachable!("the CPU sorts with rayon")
             } else {
                 // SAFETY: the caller's promise.
-                unsafe { self.0.run(m) }
+                unsafe {
+                    if !self.1.skips(m) {
+                        self.0.run(m)
+                    }
+                }
             }
         }
     }
 
     // SAFETY: the caller's promise.
-    unsafe { session.launch(&OnGpu(kernel), Grid { blocks, threads, shared_bytes }, Waiting::Any) }
+    unsafe { call.launch(&OnGpu(kernel, status), Grid { blocks, threads, shared_bytes }, Waiting::Any) }
 }

@@ -1,8 +1,9 @@
 //! Queues the kernels of a radix sort.
 
 use super::launch_on_gpu;
-use crate::{Result, launch::Binding};
+use crate::{Result, call::Call};
 use impel_kernels::{
+    simt::kernel_id,
     sort::{
         Key, KeyOf, Rows,
         radix::{Bins, Chain, Count, DIGITS, Schedule, Sweep, passes},
@@ -13,21 +14,21 @@ use std::{marker::PhantomData, mem};
 
 /// The key has from 1 to 128 bits.
 pub fn sort<T: Copy, K: Key, R: Rows<T>, F: KeyOf<T, K>, const TRUSTED: bool>(
-    binding: &mut Binding,
+    call: &mut Call,
     home: R,
     key: F,
 ) -> Result<()> {
     #[cfg(feature = "tracing")]
     let _span = tracing::info_span!("sort", kernel = "radix", size = home.len()).entered();
-    shaped::<T, K, R, F, ForRadix<R, K>, TRUSTED>(binding, home, key)
+    shaped::<T, K, R, F, ForRadix<R, K>, TRUSTED>(call, home, key)
 }
 
 fn shaped<T: Copy, K: Key, R: Rows<T>, F: KeyOf<T, K>, S: Shaped, const TRUSTED: bool>(
-    binding: &mut Binding,
+    call: &mut Call,
     home: R,
     key: F,
 ) -> Result<()> {
-    let (len, limits) = (home.len(), binding.device().backend().limits);
+    let (len, limits) = (home.len(), call.backend().limits);
     if len < 2 {
         return Ok(());
     }
@@ -39,28 +40,28 @@ fn shaped<T: Copy, K: Key, R: Rows<T>, F: KeyOf<T, K>, S: Shaped, const TRUSTED:
     // The bins and two sets of states share a block, so that one fill clears all that must start as zeros.
     let bins_bytes = (passes::<K>() + 1) * size_of::<Bins>();
     let states_bytes = most_tiles * DIGITS * size_of::<u32>();
-    let block = binding.scratch::<u8>(bins_bytes + 2 * states_bytes)?.start;
+    let block = call.scratch::<u8>(bins_bytes + 2 * states_bytes)?.start;
     let bins = block.cast::<Bins>();
     let [states, next_states] = [0, states_bytes].map(|at| block.wrapping_add(bins_bytes + at).cast::<u32>());
-    let spare = home.spare(binding)?;
+    let spare = home.spare(call)?;
 
-    let session = &mut binding.session()?;
-    let (_, status) = session.prepare(0)?;
-    // SAFETY: the binding keeps all memory, and each kernel gets the block and the shared memory that it asks for, after
+    call.prepare(kernel_id::<Count<R, F, K, ForCounting<T>>>(), 0)?;
+    // SAFETY: the call keeps all memory, and each kernel gets the block and the shared memory that it asks for, after
     // those whose results it reads.
     unsafe {
-        session.backend.zero(block, bins_bytes + states_bytes)?;
+        call.backend().fill(block.cast(), 0, (bins_bytes + states_bytes) / size_of::<u32>())?;
+        let status = call.next_step();
 
         let shape = ForCounting::<T>::SHAPE;
         let threads = shape.warps * limits.lanes();
         let blocks = limits.striding_blocks(len.div_ceil(threads * shape.items), shape.blocks as usize).max(len >> 31);
         let count = Count::<R, F, K, ForCounting<T>> { rows: home, key, bins, status, types: PhantomData };
-        launch_on_gpu(session, count, blocks, threads, Count::<R, F, K, ForCounting<T>>::SHARED_BYTES)?;
+        launch_on_gpu(call, status, count, blocks, threads, Count::<R, F, K, ForCounting<T>>::SHARED_BYTES)?;
         // A key that panics does so here, before any row has moved.
-        session.check()?;
+        let status = call.next_step();
 
         let schedule = Schedule { bins, len, passes: passes::<K>() };
-        launch_on_gpu(session, schedule, 1, DIGITS, Schedule::SHARED_BYTES)?;
+        launch_on_gpu(call, status, schedule, 1, DIGITS, Schedule::SHARED_BYTES)?;
 
         let chain = Chain { bins, pass: 0, launch: 0, states, next_states, most_tiles };
         let mut sweep =
@@ -69,13 +70,19 @@ fn shaped<T: Copy, K: Key, R: Rows<T>, F: KeyOf<T, K>, S: Shaped, const TRUSTED:
         while sweep.chain.pass < passes::<K>() {
             for (launch, first) in (0..len).step_by(most_tiles * tile).enumerate() {
                 (sweep.chain.launch, sweep.first) = (launch, first);
-                launch_on_gpu(session, sweep, (len - first).div_ceil(tile).min(most_tiles), threads, shared_bytes)?;
+                launch_on_gpu(
+                    call,
+                    status,
+                    sweep,
+                    (len - first).div_ceil(tile).min(most_tiles),
+                    threads,
+                    shared_bytes,
+                )?;
                 mem::swap(&mut sweep.chain.states, &mut sweep.chain.next_states);
             }
             sweep.chain.pass += 1;
         }
         let blocks = limits.striding_blocks(len.div_ceil(threads), S::SHAPE.blocks as usize);
-        launch_on_gpu(session, sweep, blocks, threads, shared_bytes)?;
+        launch_on_gpu(call, status, sweep, blocks, threads, shared_bytes)
     }
-    session.check()
 }

@@ -1,14 +1,16 @@
 //! Buffers on a device, and views of them.
 
 mod atomic;
+mod bounded;
 mod pinned;
 mod slice;
+mod undo;
 mod vec;
 
 pub use atomic::AtomicSlice;
+pub use bounded::BoundedVec;
 pub use pinned::PinnedBuffer;
 pub use slice::{DeviceSlice, DeviceSliceMut};
-pub(crate) use vec::Buffer;
 pub use vec::DeviceVec;
 
 /// The methods of every buffer that can be read. `$view` is the lifetime of what they lend.
@@ -34,11 +36,6 @@ macro_rules! reading_methods {
             self.as_slice().raw.start
         }
 
-        /// Starts a pipeline over the items, which it yields by value.
-        pub fn iter(&self) -> $crate::iter::Iter<$view, T> {
-            $crate::iter::Iter::new(self.as_slice())
-        }
-
         /// A part of the items, at any offset. A range that does not fit is an error.
         pub fn slice(&self, range: impl std::ops::RangeBounds<usize>) -> $crate::Result<$crate::DeviceSlice<$view, T>> {
             self.as_slice().narrow(range)
@@ -54,6 +51,20 @@ macro_rules! reading_methods {
             self.as_slice().download_new()
         }
 
+        /// Copies the items to a new buffer on any device, and waits for that unless it is their own.
+        ///
+        /// ```
+        /// # use impel::prelude::*;
+        /// let (first, second) = (Device::cpu(), Device::cpu());
+        /// let copy = first.upload(&[1, 2])?.to_device(&second)?;
+        /// assert_eq!((copy.device(), copy.to_vec()?), (&second, vec![1, 2]));
+        /// # Ok::<(), impel::Error>(())
+        /// ```
+        #[doc(alias = "cudaMemcpyPeer")]
+        pub fn to_device(&self, device: &$crate::Device) -> $crate::Result<$crate::DeviceVec<T>> {
+            $crate::DeviceVec::copy_of(self.as_slice(), device)
+        }
+
         /// Copies the items into host memory of the same length.
         pub fn copy_to(&self, host: &mut [T]) -> $crate::Result<()> {
             self.as_slice().download(host)
@@ -67,11 +78,6 @@ macro_rules! writing_methods {
         /// The address of the first item on the device, for other GPU code that writes it.
         pub fn as_mut_ptr(&mut self) -> *mut T {
             self.as_mut_slice().0.raw.start
-        }
-
-        /// Starts a pipeline over `&mut` of the items.
-        pub fn iter_mut(&mut self) -> $crate::iter::IterMut<'_, T> {
-            $crate::iter::IterMut::new(self.as_mut_slice())
         }
 
         /// A part of the items to write, at any offset. A range that does not fit is an error.
@@ -94,13 +100,7 @@ macro_rules! writing_methods {
         /// Overwrites the items with as many from the host. To copy within the device, use
         /// [`write_to`](crate::iter::CollectOps::write_to).
         pub fn copy_from(&mut self, host: &[T]) -> $crate::Result<()> {
-            self.as_mut_slice().upload(host)
-        }
-
-        /// Sets every item to a value.
-        pub fn fill(&mut self, value: T) -> $crate::Result<()> {
-            let items = self.device().repeat(value, self.len());
-            $crate::iter::CollectOps::write_to(items, self.as_mut_slice()).map(drop)
+            self.as_mut_slice().upload(host, true)
         }
 
         /// Lends the items to closures as atomics, through [`with`](crate::iter::DeviceIterator::with).

@@ -17,7 +17,7 @@ pub struct PinnedBuffer<T> {
 }
 
 impl<T: Element> PinnedBuffer<T> {
-    pub(crate) fn new(device: &Device, value: T, len: usize) -> Result<Self> {
+    fn new(device: &Device, value: T, len: usize) -> Result<Self> {
         let block = device.backend().allocate_host::<T>(len)?;
         // SAFETY: the block is new and has room for the items.
         unsafe { slice::from_raw_parts_mut(block.start.as_ptr().cast(), len) }.fill(std::mem::MaybeUninit::new(value));
@@ -50,5 +50,20 @@ impl<T> Drop for PinnedBuffer<T> {
 impl<T: fmt::Debug> fmt::Debug for PinnedBuffer<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         super::slice::debug_cut_short(f, self, self.len)
+    }
+}
+
+impl Device {
+    /// Page-locked host memory with `len` copies of a value. Copies to and from it run at the full speed of the link.
+    ///
+    /// ```
+    /// # let device = impel::Device::cpu();
+    /// let mut host = device.pinned(0u32, 3)?;
+    /// device.upload(&[4, 5, 6])?.copy_to(&mut host)?;
+    /// assert_eq!(*host, [4, 5, 6]);
+    /// # Ok::<(), impel::Error>(())
+    /// ```
+    pub fn pinned<T: Element>(&self, value: T, len: usize) -> Result<PinnedBuffer<T>> {
+        PinnedBuffer::new(self, value, len)
     }
 }

@@ -1,21 +1,23 @@
 //! Borrowed parts of a buffer.
 
 use crate::{
-    Device, DeviceVec, Element, Error, Result,
-    backend::{Route, bytes_of},
+    Device, Element, Error, Result,
+    backend::{Direction, Transfer, bytes_of},
+    call::{Call, Promise},
 };
 use impel_kernels::source::Slice;
 use std::{
     fmt,
-    mem::MaybeUninit,
     ops::{Bound, RangeBounds},
 };
 
-/// Items on a device, borrowed to read: see [`DeviceVec::slice`].
+/// Items on a device, borrowed to read: see [`DeviceVec::slice`](crate::DeviceVec::slice).
 #[derive(Clone, Copy)]
 pub struct DeviceSlice<'a, T> {
     pub(crate) device: &'a Device,
     pub(crate) raw: Slice<T>,
+    /// What the items rest on, if a batch has yet to fill them.
+    pub(crate) promise: Option<&'a Promise>,
 }
 
 // SAFETY: it stands for a `&[T]`.
@@ -45,14 +47,14 @@ impl<'a, T: Element> DeviceSlice<'a, T> {
     pub unsafe fn from_raw_parts(device: &'a Device, start: *const T, len: usize) -> Result<Self> {
         let bytes = bytes_of::<T>(len)?;
         if bytes == 0 {
-            return Ok(Self { device, raw: Slice { start: std::ptr::dangling_mut(), len } });
+            return Ok(Self { device, raw: Slice { start: std::ptr::dangling_mut(), len }, promise: None });
         }
         if start.is_null() || !start.is_aligned() {
             return Err(Error::invalid(format!("the pointer {start:p} is null or not aligned to {}", align_of::<T>())));
         }
         #[cfg(feature = "cuda")]
         device.cuda().map_or(Ok(()), |cuda| cuda.check_pointer(start.cast(), bytes))?;
-        Ok(Self { device, raw: Slice { start: start.cast_mut(), len } })
+        Ok(Self { device, raw: Slice { start: start.cast_mut(), len }, promise: None })
     }
 
     fn as_slice(&self) -> Self {
@@ -77,24 +79,32 @@ impl<'a, T: Element> DeviceSlice<'a, T> {
         Ok(Self { raw: Slice { start: self.raw.start.wrapping_add(start), len: end - start }, ..self })
     }
 
+    /// The address of the items, which stay borrowed for the call.
+    pub(crate) fn bind(self, call: &mut Call) -> Result<Slice<T>> {
+        call.borrow(self.device, self.promise).map(|()| self.raw)
+    }
+
     /// # Safety
-    /// `host` has room for the items.
-    unsafe fn download_to(self, host: *mut T) -> Result<()> {
-        // SAFETY: the caller's promise, and the slice is valid.
-        unsafe { self.device.backend().copy(Route::ToHost, host, self.raw.start, self.raw.len) }
+    /// `host` has room for the items. Unless it `is_visible`, it is not read after an error.
+    pub(super) unsafe fn download_to(self, host: *mut T, is_visible: bool) -> Result<()> {
+        Call::run(|call| {
+            let items = self.bind(call)?;
+            // SAFETY: the caller's promise, and the slice is valid.
+            unsafe { call.transfer(Transfer::new(Direction::ToHost, host, items.start, items.len), is_visible) }
+        })
     }
 
     pub(super) fn download(self, host: &mut [T]) -> Result<()> {
         Error::unless_equal(self.raw.len, host.len())?;
         // SAFETY: the lengths are equal.
-        unsafe { self.download_to(host.as_mut_ptr()) }
+        unsafe { self.download_to(host.as_mut_ptr(), true) }
     }
 
     pub(super) fn download_new(self) -> Result<Vec<T>> {
         let mut host = Vec::with_capacity(self.raw.len);
         // SAFETY: there is room, and the copy initialises it.
         unsafe {
-            self.download_to(host.as_mut_ptr())?;
+            self.download_to(host.as_mut_ptr(), false)?;
             host.set_len(self.raw.len);
         }
         Ok(host)
@@ -104,13 +114,12 @@ impl<'a, T: Element> DeviceSlice<'a, T> {
         let one = self
             .narrow(index..=index)
             .map_err(|_| Error::IndexOutOfRange { index: index as i128, len: self.raw.len })?;
-        let mut item = MaybeUninit::uninit();
-        // SAFETY: there is room for one item, and the copy initialises it.
-        unsafe { one.download_to(item.as_mut_ptr()).map(|()| item.assume_init()) }
+        // SAFETY: the slice is valid.
+        Call::run(|call| unsafe { one.bind(call).and_then(|item| call.download(item.start)) })
     }
 }
 
-/// Items on a device, borrowed to write: see [`DeviceVec::slice_mut`].
+/// Items on a device, borrowed to write: see [`DeviceVec::slice_mut`](crate::DeviceVec::slice_mut).
 pub struct DeviceSliceMut<'a, T>(pub(crate) DeviceSlice<'a, T>);
 
 impl<'a, T: Element> DeviceSliceMut<'a, T> {
@@ -136,16 +145,16 @@ impl<'a, T: Element> DeviceSliceMut<'a, T> {
         DeviceSliceMut(self.0)
     }
 
-    pub(super) fn upload(self, host: &[T]) -> Result<()> {
+    /// After an error, the items are as they were if they are `visible`, and may be anything otherwise.
+    pub(super) fn upload(self, host: &[T], is_visible: bool) -> Result<()> {
         Error::unless_equal(self.len(), host.len())?;
-        // SAFETY: the lengths are equal, and the slice is borrowed to write.
-        unsafe { self.0.device.backend().copy(Route::ToDevice, self.0.raw.start, host.as_ptr(), host.len()) }
-    }
-}
-
-impl<'a, T: Element> From<&'a DeviceVec<T>> for DeviceSlice<'a, T> {
-    fn from(vec: &'a DeviceVec<T>) -> Self {
-        vec.as_slice()
+        Call::run(|call| {
+            let items = self.0.bind(call)?;
+            // SAFETY: the lengths are equal, and the slice is borrowed to write.
+            unsafe {
+                call.transfer(Transfer::new(Direction::ToDevice, items.start, host.as_ptr(), items.len), is_visible)
+            }
+        })
     }
 }
 
@@ -158,12 +167,6 @@ impl<'a, T: Element> From<&DeviceSlice<'a, T>> for DeviceSlice<'a, T> {
 impl<'a, T: Element> From<&'a DeviceSliceMut<'_, T>> for DeviceSlice<'a, T> {
     fn from(slice: &'a DeviceSliceMut<'_, T>) -> Self {
         slice.as_slice()
-    }
-}
-
-impl<'a, T: Element> From<&'a mut DeviceVec<T>> for DeviceSliceMut<'a, T> {
-    fn from(vec: &'a mut DeviceVec<T>) -> Self {
-        vec.as_mut_slice()
     }
 }
 

@@ -1,34 +1,23 @@
 //! The buffer that owns its items.
 
+use super::undo::Undo;
 use crate::{
     Device, DeviceSlice, DeviceSliceMut, Element, Error, Result,
-    backend::{Block, Route},
+    backend::{Block, Reason},
+    call::{Call, Promise},
 };
 use impel_kernels::source::Slice;
 use std::{fmt, marker::PhantomData};
 
 /// Memory from a device's pool, which goes back there when dropped. Queued work may still use it then.
-pub(crate) struct Buffer {
+struct Buffer {
     device: Device,
     block: Block,
 }
 
-impl Buffer {
-    /// Room for `len` items, not initialised.
-    pub fn new<T>(device: &Device, len: usize) -> Result<Self> {
-        Ok(Self { device: device.clone(), block: device.backend().allocate::<T>(len)? })
-    }
-
-    /// The first `len` items, for a kernel.
-    pub fn raw<T>(&self, len: usize) -> Slice<T> {
-        debug_assert!(len * size_of::<T>() <= self.block.bytes);
-        Slice { start: self.block.start.as_ptr().cast(), len }
-    }
-}
-
 impl Drop for Buffer {
     fn drop(&mut self) {
-        self.device.backend().release(std::mem::replace(&mut self.block, Block::EMPTY));
+        self.device.backend().release(std::mem::take(&mut self.block));
     }
 }
 
@@ -52,15 +41,21 @@ impl Drop for Buffer {
 #[doc(alias = "device_vector")]
 pub struct DeviceVec<T> {
     buffer: Buffer,
+    /// Unless `undo` says otherwise.
     len: usize,
     capacity: usize,
+    undo: Option<Box<Undo>>,
     items: PhantomData<T>,
 }
 
 impl<T: Element> DeviceVec<T> {
+    /// Why a graph cannot capture a call that makes a buffer longer: nothing is written until that graph is launched.
+    pub(crate) const NEW_ITEMS: Reason = "the new items of a buffer (write to items that exist, or to a `BoundedVec`)";
+
     /// An empty buffer with room for `capacity` items.
     pub fn with_capacity(device: &Device, capacity: usize) -> Result<Self> {
-        Ok(Self { buffer: Buffer::new::<T>(device, capacity)?, len: 0, capacity, items: PhantomData })
+        let buffer = Buffer { device: device.clone(), block: device.backend().allocate::<T>(capacity)? };
+        Ok(Self { buffer, len: 0, capacity, undo: None, items: PhantomData })
     }
 
     super::reading_methods!('_);
@@ -68,7 +63,8 @@ impl<T: Element> DeviceVec<T> {
 
     /// All the items, to read.
     pub fn as_slice(&self) -> DeviceSlice<'_, T> {
-        DeviceSlice { device: &self.buffer.device, raw: self.buffer.raw(self.len) }
+        let (len, promise) = self.undo.as_ref().map_or((self.len, None), |undo| undo.apply(self.len));
+        DeviceSlice { device: &self.buffer.device, raw: Slice { len, ..self.whole() }, promise }
     }
 
     /// All the items, to write.
@@ -83,6 +79,7 @@ impl<T: Element> DeviceVec<T> {
 
     /// Makes room for at least `additional` more items.
     pub fn reserve(&mut self, additional: usize) -> Result<()> {
+        self.settle();
         let needed = Error::add_lengths(self.len, additional)?;
         if needed > self.capacity {
             let roomy = needed.max(self.capacity.saturating_add(self.capacity / 2));
@@ -93,71 +90,145 @@ impl<T: Element> DeviceVec<T> {
 
     /// Keeps at most the first `len` items, and the capacity.
     pub fn truncate(&mut self, len: usize) {
+        self.settle();
         self.len = self.len.min(len);
+        self.undo.iter_mut().for_each(|undo| undo.forget_from(len));
     }
 
     /// Drops all items, and keeps the capacity.
     pub fn clear(&mut self) {
-        self.len = 0;
-    }
-
-    /// Truncates, or extends with copies of a value.
-    ///
-    /// ```
-    /// # let device = impel::Device::cpu();
-    /// let mut x = device.upload(&[1, 2])?;
-    /// x.resize(4, 9)?;
-    /// assert_eq!(x.to_vec()?, [1, 2, 9, 9]);
-    /// # Ok::<(), impel::Error>(())
-    /// ```
-    pub fn resize(&mut self, len: usize, value: T) -> Result<()> {
-        self.truncate(len);
-        self.extend_with(len - self.len, |mut new| new.fill(value))
+        (self.len, self.undo) = (0, None);
     }
 
     /// Appends items from the host.
     pub fn extend_from_slice(&mut self, host: &[T]) -> Result<()> {
-        self.extend_with(host.len(), |new| new.upload(host))
+        let new = self.room_for(host.len())?;
+        new.upload(host, false)?;
+        if !host.is_empty() {
+            // SAFETY: the upload has waited for the earlier items, and written the new ones.
+            unsafe { self.set_len(self.len + host.len(), None) };
+        }
+        Ok(())
     }
 
     /// A copy on the same device.
     pub fn try_clone(&self) -> Result<Self> {
-        self.copy_with_capacity(self.len)
+        self.copy_with_capacity(self.len())
     }
 
     fn copy_with_capacity(&self, capacity: usize) -> Result<Self> {
-        let mut copy = Self::with_capacity(self.device(), capacity)?;
-        copy.append(self)?;
-        Ok(copy)
-    }
-
-    /// Appends the items of a buffer on the same device.
-    pub(crate) fn append(&mut self, other: &Self) -> Result<()> {
-        self.extend_with(other.len, |mut new| {
-            // SAFETY: both are that long, and one is borrowed to write.
-            unsafe { other.device().backend().copy(Route::WithinDevice, new.as_mut_ptr(), other.as_ptr(), other.len) }
+        Call::on(self.device(), |call| {
+            let mut copy = Self::with_capacity(self.device(), capacity)?;
+            copy.append(call, self.as_slice())?;
+            Ok(copy)
         })
     }
 
-    /// Appends `count` items, which `write` fills without reading them.
-    fn extend_with(&mut self, count: usize, write: impl FnOnce(DeviceSliceMut<'_, T>) -> Result<()>) -> Result<()> {
-        self.reserve(count)?;
-        let raw = Slice { start: self.as_mut_ptr().wrapping_add(self.len), len: count };
-        write(DeviceSliceMut(DeviceSlice { device: self.device(), raw }))?;
-        self.len += count;
+    /// A copy on any device.
+    pub(super) fn copy_of(items: DeviceSlice<'_, T>, device: &Device) -> Result<Self> {
+        let mut copy = Self::with_capacity(device, items.len())?;
+        match (items.device.backend().driver(), device.backend().driver()) {
+            _ if items.device == device => Call::on(device, |call| copy.append(call, items))?,
+            // SAFETY: the CPU's memory is the host's, and the download fills it.
+            (_, None) => unsafe {
+                items.download_to(copy.as_mut_ptr(), false)?;
+                copy.set_len(items.len(), None);
+            },
+            (None, _) => {
+                let host = Call::run(|call| items.bind(call))?;
+                // SAFETY: the CPU's memory is the host's, and the items are borrowed.
+                copy.extend_from_slice(unsafe { std::slice::from_raw_parts(host.start, host.len) })?;
+            }
+            (Some(from), Some(to)) if to.reaches(from) => {
+                const REASON: Reason = "a copy between devices";
+                Call::run(|call| items.bind(call).and_then(|_| call.synchronize(REASON)))?;
+                Call::on(device, |call| {
+                    copy.append(call, DeviceSlice { device, promise: None, ..items })?;
+                    // Their own device may change them as soon as this returns.
+                    call.synchronize(REASON)
+                })?;
+            }
+            _ => copy.extend_from_slice(&items.to_vec()?)?,
+        }
+        Ok(copy)
+    }
+
+    /// Queues a copy of the items to its end. It has room for them, and its own items rest on no promise.
+    pub(crate) fn append(&mut self, call: &mut Call, items: DeviceSlice<'_, T>) -> Result<()> {
+        let (from, len) = (items.bind(call)?, self.len);
+        if from.len > 0 {
+            call.needs_host(Self::NEW_ITEMS)?;
+            assert!(from.len <= self.capacity - len);
+            // SAFETY: both have room for them, and one is borrowed to write. A copy is never skipped, so the new items are
+            // as valid as the old.
+            unsafe {
+                call.backend().copy(self.whole().start.add(len), from.start, from.len)?;
+                self.set_len(len + from.len, items.promise.cloned());
+            }
+        }
         Ok(())
     }
 
-    /// The whole capacity, for a kernel to write.
-    pub(crate) fn room(&mut self) -> Slice<T> {
-        self.buffer.raw(self.capacity)
+    /// Room for `count` items after the last, which must not be read.
+    pub(crate) fn room_for(&mut self, count: usize) -> Result<DeviceSliceMut<'_, T>> {
+        self.reserve(count)?;
+        let raw = Slice { start: self.whole().start.wrapping_add(self.len), len: count };
+        Ok(DeviceSliceMut(DeviceSlice { raw, ..self.as_slice() }))
+    }
+
+    /// The whole capacity, which may only be written through a buffer that is borrowed to write.
+    pub(crate) fn whole(&self) -> Slice<T> {
+        Slice { start: self.buffer.block.start.as_ptr().cast(), len: self.capacity }
+    }
+
+    /// Forgets a promise whose verdict is known.
+    fn settle(&mut self) {
+        if let DeviceSlice { raw, promise: None, .. } = self.as_slice() {
+            (self.len, self.undo) = (raw.len, None);
+        }
     }
 
     /// # Safety
-    /// The first `len` items are initialised once the queued work is done.
-    pub(crate) unsafe fn set_len(&mut self, len: usize) {
+    /// The first `len` items are initialised once the queued work is done, if the promise is kept. Otherwise those that
+    /// were valid before still are.
+    pub(crate) unsafe fn set_len(&mut self, len: usize, promise: Option<Promise>) {
         assert!(len <= self.capacity);
+        self.settle();
+        match promise {
+            Some(_) if len == self.len => {}
+            Some(promise) => Undo::extend(&mut self.undo, promise, self.len),
+            None => self.undo = None,
+        }
         self.len = len;
+    }
+}
+
+impl Device {
+    /// Copies items to a new buffer.
+    ///
+    /// ```
+    /// # let device = impel::Device::cpu();
+    /// let x = device.upload(&[1, 2, 3])?;
+    /// assert_eq!(x.to_vec()?, [1, 2, 3]);
+    /// # Ok::<(), impel::Error>(())
+    /// ```
+    #[doc(alias = "device_vector")]
+    pub fn upload<T: Element>(&self, items: &[T]) -> Result<DeviceVec<T>> {
+        let mut vec = DeviceVec::with_capacity(self, items.len())?;
+        vec.extend_from_slice(items)?;
+        Ok(vec)
+    }
+}
+
+impl<'a, T: Element> From<&'a DeviceVec<T>> for DeviceSlice<'a, T> {
+    fn from(vec: &'a DeviceVec<T>) -> Self {
+        vec.as_slice()
+    }
+}
+
+impl<'a, T: Element> From<&'a mut DeviceVec<T>> for DeviceSliceMut<'a, T> {
+    fn from(vec: &'a mut DeviceVec<T>) -> Self {
+        vec.as_mut_slice()
     }
 }
 

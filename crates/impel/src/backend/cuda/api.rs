@@ -6,12 +6,14 @@
 use super::status;
 use crate::Result;
 use cust::sys::{
-    self, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUfunction, CUfunction_attribute, CUjit_option,
-    CUmodule, CUpointer_attribute, CUstream,
+    self, CUDA_KERNEL_NODE_PARAMS, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUfunction,
+    CUfunction_attribute, CUgraph, CUgraphExec, CUgraphNode, CUhostFn, CUjit_option, CUmodule, CUpointer_attribute,
+    CUstream, CUstreamCaptureMode, CUstreamCaptureStatus, CUuserObject,
 };
 use std::{
-    ffi::{CStr, c_char, c_int, c_uchar, c_uint, c_void},
-    ptr,
+    ffi::{CStr, c_char, c_int, c_uint, c_void},
+    mem, ptr,
+    sync::LazyLock,
 };
 
 macro_rules! functions {
@@ -37,6 +39,7 @@ macro_rules! functions {
 
 functions! {
     fn init = cuInit(flags: c_uint);
+    fn driver_version = cuDriverGetVersion(version: *mut c_int);
     fn device_count = cuDeviceGetCount(count: *mut c_int);
     fn device = cuDeviceGet(device: *mut CUdevice, ordinal: c_int);
     fn device_name = cuDeviceGetName(name: *mut c_char, len: c_int, device: CUdevice);
@@ -60,8 +63,9 @@ functions! {
     fn free_host = cuMemFreeHost(memory: *mut c_void);
     fn upload = cuMemcpyHtoDAsync_v2(to: CUdeviceptr, from: *const c_void, bytes: usize, stream: CUstream);
     fn download = cuMemcpyDtoHAsync_v2(to: *mut c_void, from: CUdeviceptr, bytes: usize, stream: CUstream);
-    fn copy = cuMemcpyDtoDAsync_v2(to: CUdeviceptr, from: CUdeviceptr, bytes: usize, stream: CUstream);
-    fn fill = cuMemsetD8Async(to: CUdeviceptr, value: c_uchar, bytes: usize, stream: CUstream);
+    fn copy = cuMemcpyAsync(to: CUdeviceptr, from: CUdeviceptr, bytes: usize, stream: CUstream);
+    fn fill = cuMemsetD32Async(to: CUdeviceptr, word: c_uint, len: usize, stream: CUstream);
+    fn mapping = cuMemGetAddressRange_v2(start: *mut CUdeviceptr, bytes: *mut usize, address: CUdeviceptr);
     fn pointer_attributes = cuPointerGetAttributes(
         count: c_uint, attributes: *mut CUpointer_attribute, values: *mut *mut c_void, pointer: CUdeviceptr
     );
@@ -78,6 +82,106 @@ functions! {
         threads_x: c_uint, threads_y: c_uint, threads_z: c_uint,
         shared_bytes: c_uint, stream: CUstream, arguments: *mut *mut c_void, extra: *mut *mut c_void
     );
+
+    fn capture_info = cuStreamGetCaptureInfo_v2(
+        stream: CUstream, status: *mut CUstreamCaptureStatus, id: *mut u64, graph: *mut CUgraph,
+        dependencies: *mut *const CUgraphNode, count: *mut usize
+    );
+    fn exchange_capture_mode = cuThreadExchangeStreamCaptureMode(mode: *mut CUstreamCaptureMode);
+    fn create_user_object = cuUserObjectCreate(
+        object: *mut CUuserObject, data: *mut c_void, destroy: CUhostFn, references: c_uint, flags: c_uint
+    );
+    fn give_user_object = cuGraphRetainUserObject(graph: CUgraph, object: CUuserObject, references: c_uint, flags: c_uint);
+
+    fn create_graph = cuGraphCreate(graph: *mut CUgraph, flags: c_uint);
+    fn destroy_graph = cuGraphDestroy(graph: CUgraph);
+    fn add_kernel_node = cuGraphAddKernelNode(
+        node: *mut CUgraphNode, graph: CUgraph, dependencies: *const CUgraphNode, count: usize,
+        parameters: *const CUDA_KERNEL_NODE_PARAMS
+    );
+    fn add_edges = cuGraphAddDependencies(graph: CUgraph, from: *const CUgraphNode, to: *const CUgraphNode, count: usize);
+    fn instantiate = cuGraphInstantiateWithFlags(executable: *mut CUgraphExec, graph: CUgraph, flags: u64);
+    fn destroy_executable = cuGraphExecDestroy(executable: CUgraphExec);
+    fn set_kernel_node = cuGraphExecKernelNodeSetParams(
+        executable: CUgraphExec, node: CUgraphNode, parameters: *const CUDA_KERNEL_NODE_PARAMS
+    );
+    fn launch_graph = cuGraphLaunch(executable: CUgraphExec, stream: CUstream);
+    fn address_of = cuGetProcAddress(symbol: *const c_char, address: *mut *mut c_void, version: c_int, flags: u64);
+}
+
+/// The functions for kernels that start before the one before them has ended. A driver before CUDA 12.3 lacks them, so they
+/// are looked up and not linked.
+struct Overlapping {
+    launch: unsafe extern "C" fn(*const LaunchConfig, CUfunction, *mut *mut c_void, *mut *mut c_void) -> u32,
+    add_edges: unsafe extern "C" fn(CUgraph, *const CUgraphNode, *const CUgraphNode, *const [u8; 8], usize) -> u32,
+}
+
+static OVERLAPPING: LazyLock<Option<Overlapping>> = LazyLock::new(|| {
+    let find = |symbol: &CStr, version| {
+        let mut address = ptr::null_mut();
+        // SAFETY: it writes one address.
+        unsafe { address_of(symbol.as_ptr(), &mut address, version, 0) }.ok().and(ptr::NonNull::new(address))
+    };
+    let mut version = 0;
+    // SAFETY: it writes one integer.
+    unsafe { driver_version(&mut version) }.ok().filter(|()| version >= 12030)?;
+    let (launch, add_edges) = (find(c"cuLaunchKernelEx", 12030)?, find(c"cuGraphAddDependencies", 12030)?);
+    // SAFETY: these are their signatures in that version.
+    #[expect(clippy::missing_transmute_annotations)]
+    Some(unsafe { Overlapping { launch: mem::transmute(launch), add_edges: mem::transmute(add_edges) } })
+});
+
+/// `CUlaunchConfig`
+#[repr(C)]
+struct LaunchConfig {
+    blocks: [c_uint; 3],
+    threads: [c_uint; 3],
+    shared_bytes: c_uint,
+    stream: CUstream,
+    /// Each is an id, and then 64 bytes of value.
+    attributes: *const [u64; 9],
+    count: c_uint,
+}
+
+/// Whether the driver can let kernels overlap.
+pub fn can_overlap() -> bool {
+    OVERLAPPING.is_some()
+}
+
+fn overlapping(symbol: &'static str, call: impl FnOnce(&Overlapping) -> u32) -> Result<()> {
+    match call(OVERLAPPING.as_ref().expect("only a driver that can overlap kernels is asked to")) {
+        status::SUCCESS => Ok(()),
+        code => Err(status::error(symbol, code, description(code))),
+    }
+}
+
+/// Like [`launch`], for a kernel that waits for the earlier work by itself.
+///
+/// # Safety
+/// As for `launch`.
+pub unsafe fn launch_overlapping(
+    function: CUfunction,
+    shape: [c_uint; 3],
+    stream: CUstream,
+    arguments: *mut *mut c_void,
+) -> Result<()> {
+    const PROGRAMMATIC_STREAM_SERIALIZATION: [u64; 9] = [6, 1, 0, 0, 0, 0, 0, 0, 0];
+    let ([blocks, threads, shared_bytes], attributes) = (shape, &PROGRAMMATIC_STREAM_SERIALIZATION);
+    let config =
+        LaunchConfig { blocks: [blocks, 1, 1], threads: [threads, 1, 1], shared_bytes, stream, attributes, count: 1 };
+    // SAFETY: the caller's promise.
+    overlapping("cuLaunchKernelEx", |api| unsafe { (api.launch)(&config, function, arguments, ptr::null_mut()) })
+}
+
+/// Like [`add_edges`], to the node of a kernel that waits for the earlier one by itself.
+///
+/// # Safety
+/// Both are kernel nodes of the graph.
+pub unsafe fn add_overlapping_edge(graph: CUgraph, from: CUgraphNode, to: CUgraphNode) -> Result<()> {
+    /// A `CUgraphEdgeData`: from the programmatic port, to the whole node, of the programmatic type.
+    const PROGRAMMATIC: [u8; 8] = [1, 0, 1, 0, 0, 0, 0, 0];
+    // SAFETY: the caller's promise.
+    overlapping("cuGraphAddDependencies", |api| unsafe { (api.add_edges)(graph, &from, &to, &PROGRAMMATIC, 1) })
 }
 
 /// The driver's words for a code. The link stub has none.

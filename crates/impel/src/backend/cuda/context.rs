@@ -2,7 +2,7 @@
 
 use super::api;
 use crate::Result;
-use cust::sys::{CUcontext, CUdevice};
+use cust::sys::{CUcontext, CUdevice, CUstreamCaptureMode};
 use std::{marker::PhantomData, ptr};
 
 /// A context that some [`Primary`], or the caller of `open_on_stream`, keeps alive for as long as this is used.
@@ -77,4 +77,14 @@ impl Drop for Primary {
         // SAFETY: it balances `retain`.
         _ = unsafe { api::release_primary(self.device) };
     }
+}
+
+/// Runs calls that CUDA refuses while any stream is being captured, though they are no work for a stream.
+pub fn despite_captures<T>(calls: impl FnOnce() -> Result<T>) -> Result<T> {
+    let mut mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+    // SAFETY: it swaps the thread's mode with this one.
+    unsafe { api::exchange_capture_mode(&mut mode) }?;
+    let result = calls();
+    // SAFETY: as above.
+    unsafe { api::exchange_capture_mode(&mut mode) }.and(result)
 }

@@ -10,6 +10,7 @@ use std::ffi::c_int;
 const MIN_CAPABILITY: u32 = 75;
 
 /// A GPU that can run impel's kernels.
+#[derive(Clone)]
 pub struct Gpu {
     pub handle: CUdevice,
     pub ordinal: usize,

@@ -2,10 +2,11 @@
 
 use super::{Cuda, api, context::Context, gpu::Gpu, modules::Modules};
 use crate::{Error, Result};
-use cust::sys::{CUcontext, CUdeviceptr, CUmemorytype, CUpointer_attribute::*};
+use cust::sys::{CUcontext, CUdeviceptr, CUgraph, CUmemorytype, CUpointer_attribute::*, CUstreamCaptureStatus};
 use std::{
     ffi::{c_int, c_uint, c_void},
     ptr,
+    sync::{Arc, Mutex},
 };
 
 /// `CU_STREAM_PER_THREAD`, which names another stream on each thread.
@@ -29,7 +30,49 @@ impl Cuda {
             Context::from_raw(context)
         };
         let _bound = context.bind()?;
-        Ok(Self { gpu: Gpu::current()?, stream, context, modules: Modules::of(context), primary: None })
+        let gpu = Gpu::current()?;
+        let modules = Modules::of(context, gpu.limits.architecture);
+        Ok(Self { gpu, stream, context, owns_stream: false, graphs: Mutex::default(), modules, primary: None })
+    }
+
+    /// The id and the graph of the capture that the stream is in. One that is spoilt has no graph.
+    pub(super) fn capture(&self) -> Result<Option<(u64, CUgraph)>> {
+        let (mut status, mut id, mut graph) = (0u32, 0, ptr::null_mut());
+        // Any other stream knows its own context.
+        let _bound = (self.stream.addr() <= PER_THREAD_STREAM).then(|| self.context.bind()).transpose()?;
+        // SAFETY: it writes one value to each address that is not null.
+        unsafe {
+            api::capture_info(
+                self.stream,
+                (&raw mut status).cast(),
+                &mut id,
+                &mut graph,
+                ptr::null_mut(),
+                ptr::null_mut(),
+            )
+        }?;
+        Ok((status != CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE as u32).then_some((id, graph)))
+    }
+
+    pub(super) fn give_to_capture(&self, token: Arc<()>) -> Result<()> {
+        const NO_DESTRUCTOR_SYNC: c_uint = 1;
+        const MOVE: c_uint = 1;
+        unsafe extern "C" fn destroy(token: *mut c_void) {
+            // SAFETY: the driver calls it once, with the pointer from `into_raw`.
+            drop(unsafe { Arc::from_raw(token.cast::<()>()) });
+        }
+        let (graph, mut object) = (self.capture()?.map_or(ptr::null_mut(), |(_, graph)| graph), ptr::null_mut());
+        // SAFETY: the object's one reference moves to the graph. If that fails, the token is leaked.
+        self.bound(|_| unsafe {
+            api::create_user_object(
+                &mut object,
+                Arc::into_raw(token).cast_mut().cast(),
+                Some(destroy),
+                1,
+                NO_DESTRUCTOR_SYNC,
+            )?;
+            api::give_user_object(graph, object, 1, MOVE)
+        })
     }
 
     /// The `CUstream` that all work is queued on.
@@ -42,17 +85,33 @@ impl Cuda {
         self.context.raw().cast()
     }
 
-    /// Checks that `bytes` bytes at `pointer` lie in one allocation of this GPU's memory. Any empty range does.
+    /// Checks that `bytes` bytes at `pointer` lie in one allocation of this GPU's memory, and are all mapped. Any empty range does.
     pub fn check_pointer(&self, pointer: *const u8, bytes: usize) -> Result<()> {
         if bytes == 0 {
             return Ok(());
         }
         let _bound = self.context.bind()?;
         let address = api::address(pointer);
-        Allocation::at(address)?
-            .check(address, bytes, self.gpu.ordinal, self.context.raw())
-            .map_err(|fault| Error::InvalidArgument { reason: format!("the pointer {address:#x} {fault}") })
+        let refused = |fault| Error::InvalidArgument { reason: format!("the pointer {address:#x} {fault}") };
+        Allocation::at(address)?.check(address, bytes, self.gpu.ordinal, self.context.raw()).map_err(refused)?;
+
+        // An allocation of virtual memory is only a range of addresses, into which its owner maps any number of pieces.
+        let mut mapped = 0;
+        while mapped < bytes {
+            let (next, mut start, mut size) = (address + mapped as CUdeviceptr, 0, 0);
+            // SAFETY: it writes two numbers, and the address is only looked up.
+            if unsafe { api::mapping(&mut start, &mut size, next) }.is_err() || Allocation::at(next)?.access == 0 {
+                return Err(refused(format!("has {mapped} bytes that this GPU can access, but {bytes} are needed")));
+            }
+            mapped = (start + size as CUdeviceptr - address) as usize;
+        }
+        Ok(())
     }
+}
+
+/// Whether the driver has allocated or registered an address. The context must be bound.
+pub fn is_known(pointer: *const u8) -> Result<bool> {
+    Ok(Allocation::at(api::address(pointer))?.memory_type != 0)
 }
 
 /// What the driver knows of an address. It leaves zeros for one that it does not know.
@@ -64,20 +123,23 @@ struct Allocation {
     context: CUcontext,
     start: CUdeviceptr,
     bytes: usize,
+    /// 0 if the current GPU may not even read it.
+    access: c_uint,
 }
 
 impl Allocation {
-    const UNKNOWN: Self = Self { memory_type: 0, ordinal: 0, context: ptr::null_mut(), start: 0, bytes: 0 };
+    const UNKNOWN: Self = Self { memory_type: 0, ordinal: 0, context: ptr::null_mut(), start: 0, bytes: 0, access: 0 };
     const DEVICE_MEMORY: c_uint = CUmemorytype::CU_MEMORYTYPE_DEVICE as c_uint;
 
     fn at(address: CUdeviceptr) -> Result<Self> {
         let mut found = Self::UNKNOWN;
-        let fields: [(_, *mut c_void); 5] = [
+        let fields: [(_, *mut c_void); 6] = [
             (CU_POINTER_ATTRIBUTE_MEMORY_TYPE, (&raw mut found.memory_type).cast()),
             (CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, (&raw mut found.ordinal).cast()),
             (CU_POINTER_ATTRIBUTE_CONTEXT, (&raw mut found.context).cast()),
             (CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, (&raw mut found.start).cast()),
             (CU_POINTER_ATTRIBUTE_RANGE_SIZE, (&raw mut found.bytes).cast()),
+            (CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, (&raw mut found.access).cast()),
         ];
         let (mut attributes, mut values) = (fields.map(|field| field.0), fields.map(|field| field.1));
         // SAFETY: each field has the type of its attribute, and the address is only looked up.
@@ -110,7 +172,7 @@ mod tests {
     #[test]
     fn a_range_must_lie_in_one_allocation_of_this_gpu() {
         let [ours, theirs] = [8, 16].map(ptr::without_provenance_mut);
-        let good = Allocation { memory_type: 2, ordinal: 1, context: ours, start: 4096, bytes: 100 };
+        let good = Allocation { memory_type: 2, ordinal: 1, context: ours, start: 4096, bytes: 100, access: 3 };
         let fault = |allocation: Allocation, bytes| allocation.check(4100, bytes, 1, ours).err().unwrap_or_default();
 
         assert_eq!(fault(good, 96), "");

@@ -3,6 +3,7 @@
 mod api;
 mod context;
 mod gpu;
+mod graphs;
 mod interop;
 mod modules;
 mod status;
@@ -10,19 +11,21 @@ mod status;
 mod tests;
 
 use super::{
-    driver::{Driver, Grid, Launch, Limits, Queued},
-    registry,
+    driver::{Driver, Launch, Limits, Loaded},
+    lock, registry,
 };
 use crate::{Error, Result};
 use api::address;
-use context::{Context, Primary};
+use context::{Context, Primary, despite_captures};
 use cust::sys::{CU_MEMHOSTALLOC_DEVICEMAP, CU_MEMHOSTALLOC_PORTABLE, CUstream, CUstream_flags};
 use gpu::Gpu;
+use graphs::Graphs;
 use modules::Modules;
 use std::{
+    any::Any,
     ffi::c_uint,
     ptr::{self, NonNull},
-    sync::Arc,
+    sync::{Arc, Mutex},
 };
 
 /// One stream on one GPU.
@@ -30,9 +33,11 @@ pub struct Cuda {
     gpu: Gpu,
     stream: CUstream,
     context: Context,
+    owns_stream: bool,
+    graphs: Mutex<Graphs>,
     modules: Arc<Modules>,
-    /// Absent when the stream and its context are a caller's. It comes last, since `modules` needs the context to drop.
-    primary: Option<Primary>,
+    /// Absent when the context is a caller's. It comes last, since `modules` needs the context to drop.
+    primary: Option<Arc<Primary>>,
 }
 
 // SAFETY: the driver is thread-safe, and every method binds the context on the thread that calls it.
@@ -45,12 +50,43 @@ impl Cuda {
     pub fn open(ordinal: usize) -> Result<Self> {
         let gpu = Gpu::find(ordinal)?;
         let primary = Primary::retain(gpu.handle)?;
-        let context = primary.context;
+        Self::on_new_stream(gpu, primary.context, Some(Arc::new(primary)))
+    }
+
+    fn on_new_stream(gpu: Gpu, context: Context, primary: Option<Arc<Primary>>) -> Result<Self> {
         let _bound = context.bind()?;
         let mut stream = ptr::null_mut();
         // SAFETY: it writes one handle.
         unsafe { api::create_stream(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as c_uint) }?;
-        Ok(Self { gpu, stream, context, modules: Modules::of(context), primary: Some(primary) })
+        let modules = Modules::of(context, gpu.limits.architecture);
+        Ok(Self { gpu, stream, context, owns_stream: true, graphs: Mutex::default(), modules, primary })
+    }
+
+    /// # Safety
+    /// As for `Driver::launch`, and the context is bound. It `overlaps` only if the modules do.
+    unsafe fn launch_one(&self, launch: &Launch, overlaps: bool) -> Result<()> {
+        let (function, mut argument) = (self.modules.kernel(launch)?.function, launch.argument.cast_mut().cast());
+        let (shape @ [blocks, threads, shared_bytes], stream) = (launch.grid.shape(), self.stream);
+        // SAFETY: the caller's promise. The entry has one parameter, of the kernel's type, which the driver copies.
+        unsafe {
+            match overlaps {
+                true => api::launch_overlapping(function, shape, stream, &mut argument),
+                false => api::launch(
+                    function,
+                    blocks,
+                    1,
+                    1,
+                    threads,
+                    1,
+                    1,
+                    shared_bytes,
+                    stream,
+                    &mut argument,
+                    ptr::null_mut(),
+                ),
+            }
+        }
+        .map_err(|error| status::of_kernel(error, launch.type_name, ""))
     }
 
     /// Calls `f` with the stream while the context is bound.
@@ -67,7 +103,10 @@ impl Cuda {
 
     /// Releases something once the queued work is done. Only a dead context fails here, and it runs no more work.
     fn release(&self, f: impl FnOnce() -> Result<()>) {
-        _ = self.synchronize();
+        // A wait would spoil a capture.
+        if let Ok(None) = self.capture_id() {
+            _ = self.synchronize();
+        }
         _ = self.bound(|_| f());
     }
 }
@@ -75,10 +114,10 @@ impl Cuda {
 impl Drop for Cuda {
     fn drop(&mut self) {
         // A caller's stream is waited for too, since its work may use modules that are about to be unloaded.
-        self.release(|| match self.primary {
-            // SAFETY: `open` made the stream, and this is its last use.
-            Some(_) => unsafe { api::destroy_stream(self.stream) },
-            None => Ok(()),
+        self.release(|| {
+            *lock(&self.graphs) = Graphs::default();
+            // SAFETY: this is the last use of a stream that it made.
+            if self.owns_stream { unsafe { api::destroy_stream(self.stream) } } else { Ok(()) }
         });
     }
 }
@@ -98,7 +137,8 @@ unsafe impl Driver for Cuda {
         let mut memory = 0;
         self.bound(|_| {
             // SAFETY: it writes one address.
-            unsafe { api::allocate(&mut memory, bytes) }.map_err(|error| status::of_allocation(error, bytes))
+            despite_captures(|| unsafe { api::allocate(&mut memory, bytes) })
+                .map_err(|error| status::of_allocation(error, bytes))
         })?;
         NonNull::new(ptr::with_exposed_provenance_mut(memory as usize)).ok_or(Error::OutOfMemory { bytes })
     }
@@ -112,7 +152,7 @@ unsafe impl Driver for Cuda {
         let (mut memory, flags) = (ptr::null_mut(), CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
         self.bound(|_| {
             // SAFETY: it writes one address.
-            unsafe { api::allocate_host(&mut memory, bytes, flags) }
+            despite_captures(|| unsafe { api::allocate_host(&mut memory, bytes, flags) })
                 .map_err(|error| status::of_allocation(error, bytes))
         })?;
         NonNull::new(memory.cast()).ok_or(Error::OutOfMemory { bytes })
@@ -147,26 +187,48 @@ unsafe impl Driver for Cuda {
         self.transfer(bytes, |stream| unsafe { api::copy(address(to), address(from), bytes, stream) })
     }
 
-    unsafe fn zero(&self, to: *mut u8, bytes: usize) -> Result<()> {
+    unsafe fn fill(&self, to: *mut u32, word: u32, len: usize) -> Result<()> {
         // SAFETY: the caller's promise, and `free` waits for the stream.
-        self.transfer(bytes, |stream| unsafe { api::fill(address(to), 0, bytes, stream) })
+        self.transfer(len, |stream| unsafe { api::fill(address(to.cast()), word, len, stream) })
     }
 
-    unsafe fn launch(&self, launch: &Launch) -> Result<Queued> {
-        let Grid { blocks, threads, shared_bytes } = launch.grid;
-        // The driver refuses the largest number, whereas a truncated one could pass.
-        let [blocks, threads, shared_bytes] =
-            [blocks, threads, shared_bytes].map(|n| n.try_into().unwrap_or(c_uint::MAX));
-        self.bound(|stream| {
-            let kernel = self.modules.kernel(launch)?;
-            let mut argument = launch.argument.cast_mut().cast();
-            let extra = ptr::null_mut();
-            // SAFETY: the caller's promise. The entry has one parameter, of the kernel's type, which the driver copies.
-            unsafe {
-                api::launch(kernel.function, blocks, 1, 1, threads, 1, 1, shared_bytes, stream, &mut argument, extra)
+    fn is_pinned(&self, host: *const u8) -> bool {
+        self.bound(|_| interop::is_known(host)).unwrap_or(false)
+    }
+
+    fn reaches(&self, other: &dyn Driver) -> bool {
+        (other as &dyn Any).is::<Self>()
+    }
+
+    fn side_queue(self: Arc<Self>) -> Result<Arc<dyn Driver>> {
+        Ok(Arc::new(Self::on_new_stream(self.gpu.clone(), self.context, self.primary.clone())?))
+    }
+
+    fn capture_id(&self) -> Result<Option<u64>> {
+        Ok(self.capture()?.map(|(id, _)| id))
+    }
+
+    fn give_to_graph(&self, token: Arc<()>) -> Result<()> {
+        self.give_to_capture(token)
+    }
+
+    fn load(&self, launch: &Launch) -> Result<Loaded> {
+        Ok(Loaded { can_fail: self.modules.kernel(launch)?.can_fail })
+    }
+
+    unsafe fn launch(&self, launch: &Launch) -> Result<()> {
+        // SAFETY: the caller's promise.
+        self.bound(|_| unsafe { self.launch_one(launch, false) })
+    }
+
+    unsafe fn launch_all(&self, launches: &[Launch]) -> Result<()> {
+        let (overlaps, kernel) = (self.modules.overlaps, |launch: &Launch| self.modules.kernel(launch));
+        // SAFETY: the caller's promise.
+        self.bound(|stream| unsafe {
+            if lock(&self.graphs).replay(launches, kernel, overlaps, stream)? {
+                return Ok(());
             }
-            .map_err(|error| status::of_kernel(error, launch.type_name, ""))?;
-            Ok(Queued { can_fail: kernel.can_fail })
+            launches.iter().try_for_each(|launch| self.launch_one(launch, overlaps))
         })
     }
 

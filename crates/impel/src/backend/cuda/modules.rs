@@ -1,6 +1,10 @@
 //! The kernels of one context. The driver compiles each from its PTX when it is first launched.
 
-use super::{api, context::Context, status};
+use super::{
+    api,
+    context::{Context, despite_captures},
+    status,
+};
 use crate::{
     Error, Result,
     backend::{driver::Launch, registry},
@@ -8,6 +12,7 @@ use crate::{
 use cust::sys::{
     CUfunction, CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, CUjit_option::*, CUmodule,
 };
+use impel_kernels::tuning::Architecture;
 use std::{
     collections::{HashMap, hash_map::Entry},
     ffi::{CString, c_int},
@@ -34,39 +39,43 @@ unsafe impl Send for Kernel {}
 unsafe impl Sync for Kernel {}
 
 pub struct Modules {
+    /// Whether its kernels wait for earlier work by themselves, and so may be launched before that has ended.
+    pub overlaps: bool,
     context: Context,
     kernels: RwLock<HashMap<u64, Kernel>>,
 }
 
 impl Modules {
     /// The modules that every device on this context shares. Each must drop them before it lets go of the context.
-    pub fn of(context: Context) -> Arc<Self> {
+    pub fn of(context: Context, architecture: Architecture) -> Arc<Self> {
         static ALL: Mutex<Vec<(Context, Weak<Modules>)>> = Mutex::new(Vec::new());
+        let overlaps = matches!(architecture, Architecture::Sm(90..)) && api::can_overlap();
         let mut all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
         all.retain(|(_, modules)| modules.strong_count() > 0);
         all.iter().filter(|(other, _)| *other == context).find_map(|(_, modules)| modules.upgrade()).unwrap_or_else(
             || {
-                let modules = Arc::new(Self { context, kernels: RwLock::default() });
+                let modules = Arc::new(Self { overlaps, context, kernels: RwLock::default() });
                 all.push((context, Arc::downgrade(&modules)));
                 modules
             },
         )
     }
 
-    /// The kernel of a launch, with room for its shared memory. The context must be bound.
+    /// The kernel of a launch, with room for its shared memory.
     #[inline]
     pub fn kernel(&self, launch: &Launch) -> Result<Kernel> {
         let known = self.kernels.read().unwrap_or_else(PoisonError::into_inner).get(&launch.id).copied();
         match known {
             Some(kernel) if launch.grid.shared_bytes <= kernel.shared_bytes => Ok(kernel),
-            _ => self.prepare(launch, known),
+            _ => despite_captures(|| self.prepare(launch, known)),
         }
     }
 
     #[cold]
     fn prepare(&self, launch: &Launch, known: Option<Kernel>) -> Result<Kernel> {
+        let _bound = self.context.bind()?;
         // Compiling takes long, so it holds no lock. Two threads may then both do it.
-        let loaded = known.map_or_else(|| load(launch), Ok)?;
+        let loaded = known.map_or_else(|| load(launch, self.overlaps), Ok)?;
         let mut kernels = self.kernels.write().unwrap_or_else(PoisonError::into_inner);
         let kernel = match kernels.entry(launch.id) {
             Entry::Vacant(entry) => entry.insert(loaded),
@@ -100,10 +109,21 @@ impl Drop for Modules {
     }
 }
 
-fn load(launch: &Launch) -> Result<Kernel> {
+/// The same kernel for compute capability 9.0 and up. It first waits until the work before it is done, and then lets the
+/// next kernel start, to wait in its turn. In a plain launch neither does anything.
+fn overlapping(ptx: &str) -> String {
+    let body = ptx.find(".entry").and_then(|entry| Some(entry + ptx[entry..].find('{')? + 1)).unwrap_or(0);
+    let (head, body) = ptx.split_at(body);
+    let head = head.replacen(".version 7.7", ".version 7.8", 1).replacen(".target sm_75", ".target sm_90", 1);
+    [&head, " griddepcontrol.wait; griddepcontrol.launch_dependents;", body].concat()
+}
+
+fn load(launch: &Launch, overlaps: bool) -> Result<Kernel> {
     let image =
         registry::find(launch.id).ok_or_else(|| Error::MissingKernel { kernel: launch.type_name.to_owned() })?;
-    let [ptx, name] = [image.ptx, image.name].map(|text| CString::new(text).expect("PTX holds no NUL"));
+    let patched = overlaps.then(|| overlapping(image.ptx));
+    let [ptx, name] =
+        [patched.as_deref().unwrap_or(image.ptx), image.name].map(|text| CString::new(text).expect("PTX holds no NUL"));
 
     let mut log = vec![0u8; LOG_BYTES];
     let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
@@ -130,7 +150,7 @@ mod tests {
     fn a_kernel_without_ptx_is_missing() {
         extern "C-unwind" fn entry(_: *const u8) {}
         let grid = Grid { blocks: 1, threads: 32, shared_bytes: 0 };
-        let launch = Launch { id: 0, type_name: "Fill", entry, argument: ptr::null(), grid };
-        assert_eq!(load(&launch).err(), Some(Error::MissingKernel { kernel: "Fill".to_owned() }));
+        let launch = Launch { id: 0, type_name: "Fill", entry, argument: ptr::null(), bytes: 0, align: 1, grid };
+        assert_eq!(load(&launch, false).err(), Some(Error::MissingKernel { kernel: "Fill".to_owned() }));
     }
 }

@@ -20,6 +20,9 @@ const COMPAT_NOT_SUPPORTED_ON_DEVICE: u32 = 804;
 /// The error of a failed call.
 #[cold]
 pub fn error(symbol: &'static str, code: u32, description: Option<&str>) -> Error {
+    if code == OUT_OF_MEMORY {
+        return Error::OutOfMemory { bytes: 0 };
+    }
     let description = description.unwrap_or("the driver has no description of it");
     let message = match cure(code) {
         Some(cure) => format!("{description}; {cure}"),
@@ -30,7 +33,6 @@ pub fn error(symbol: &'static str, code: u32, description: Option<&str>) -> Erro
 
 fn cure(code: u32) -> Option<&'static str> {
     Some(match code {
-        OUT_OF_MEMORY => "free some of the GPU's memory (`nvidia-smi` shows who holds it)",
         INSUFFICIENT_DRIVER | CALL_REQUIRES_NEWER_DRIVER | UNSUPPORTED_PTX_VERSION => {
             "the NVIDIA driver is too old: install a newer one"
         }
@@ -63,7 +65,7 @@ pub fn of_init(error: Error, ordinal: usize) -> Error {
 /// Tells a lack of memory from other failures of an allocation. Only its size can be an invalid value.
 pub fn of_allocation(error: Error, bytes: usize) -> Error {
     match error {
-        Error::Driver { code: OUT_OF_MEMORY | INVALID_VALUE, .. } => Error::OutOfMemory { bytes },
+        Error::OutOfMemory { .. } | Error::Driver { code: INVALID_VALUE, .. } => Error::OutOfMemory { bytes },
         error => error,
     }
 }
@@ -108,6 +110,12 @@ mod tests {
     fn a_dead_context_is_not_a_lack_of_memory() {
         assert_eq!(of_allocation(failure(2), 7), Error::OutOfMemory { bytes: 7 });
         assert_eq!(of_allocation(failure(700), 7), failure(700));
+    }
+
+    #[test]
+    fn any_call_on_a_full_gpu_is_out_of_memory() {
+        assert_eq!(of_kernel(of_init(failure(2), 0), "Fill", ""), Error::OutOfMemory { bytes: 0 });
+        assert!(failure(2).to_string().contains("setting up a GPU or a kernel; `release_unused_memory` frees"));
     }
 
     #[test]

@@ -1,11 +1,12 @@
 //! Runs every driver call on a real GPU, with hand-written PTX so that the PTX build plays no part.
 
 use super::*;
+use crate::backend::driver::Grid;
 use registry::{IMPEL_IMAGES, Image};
 
 /// Passes the argument's second half through the shared memory at that offset, and stores it at the first half.
 const STORE: &str = "
-.version 7.0
+.version 7.7
 .target sm_75
 .address_size 64
 .extern .shared .align 16 .b8 memory[];
@@ -30,18 +31,20 @@ static IMAGES: &[Image] = &[
     Image {
         id: BROKEN,
         name: "store",
-        ptx: ".version 7.0\n.target sm_75\nnonsense;",
+        ptx: ".version 7.0\n.target sm_75\n.entry store() { nonsense; }",
         can_fail: false,
         panic_sites: &[],
     },
 ];
 
 /// Queues a kernel that stores `value`, a multiple of 8, at `to`.
-fn store(cuda: &Cuda, id: u64, to: NonNull<u8>, value: usize) -> Result<Queued> {
+fn store(cuda: &Cuda, id: u64, to: NonNull<u8>, value: usize) -> Result<Loaded> {
     extern "C-unwind" fn entry(_: *const u8) {}
     let (argument, grid) = ([to.addr().get(), value], Grid { blocks: 1, threads: 32, shared_bytes: value + 8 });
+    let launch =
+        Launch { id, type_name: "Store", entry, argument: argument.as_ptr().cast(), bytes: 16, align: 8, grid };
     // SAFETY: the tests pass room for eight bytes.
-    unsafe { cuda.launch(&Launch { id, type_name: "Store", entry, argument: argument.as_ptr().cast(), grid }) }
+    unsafe { cuda.launch(&launch) }.and_then(|()| cuda.load(&launch))
 }
 
 #[test]
@@ -54,12 +57,12 @@ fn memory_is_copied_on_any_thread() {
     // SAFETY: every range lies in the five bytes.
     unsafe {
         cuda.upload(device, host.as_ptr(), 5).unwrap();
-        cuda.copy(device.wrapping_add(3), device, 2).unwrap();
-        cuda.zero(device.wrapping_add(1), 1).unwrap();
+        cuda.fill(device.cast(), 0x0908_0706, 1).unwrap();
+        cuda.copy(device.wrapping_add(2), device.wrapping_add(4), 1).unwrap();
         std::thread::scope(|scope| scope.spawn(|| cuda.synchronize()).join()).unwrap().unwrap();
         cuda.download(host.as_mut_ptr(), device, 5).unwrap();
     }
-    assert_eq!(host, [1, 0, 3, 1, 2]);
+    assert_eq!(host, [6, 7, 5, 9, 5]);
 
     for bytes in [1 << 42, usize::MAX] {
         assert_eq!(cuda.allocate(bytes), Err(Error::OutOfMemory { bytes }));

@@ -3,8 +3,12 @@
 //! The work is cut into equal spans, one for each warp; the spans of a block are a tile. A warp walks its span on its
 //! own, round by round. Only then do the warps meet, to learn through the look-back what came before them.
 
+mod open;
+
+pub use open::{LAPS, OpenPass};
+
 use crate::{
-    fault::{Status, Thread},
+    fault::{Fault, Status, Thread},
     run::{Run, Shape, Single},
     simt::{Kernel, Machine, Waiting},
     tuning::{self, Limits, Profile},
@@ -24,6 +28,25 @@ pub trait Feed: Copy {
     fn work(&self) -> usize;
     /// The most items that it can make.
     fn bound(&self) -> usize;
+
+    /// Where on the device the length of its source is, or null.
+    fn stored_len(&self) -> *mut usize {
+        core::ptr::null_mut()
+    }
+    /// Has the host wait for whatever part of its size is on the device. Until then `work` and `bound` are upper limits,
+    /// and only an [`OpenPass`] may run it.
+    fn learn<L: Lengths>(&mut self, _lengths: &mut L) -> Result<(), L::Error> {
+        Ok(())
+    }
+    /// Its work and the length of its source, as a kernel finds them.
+    ///
+    /// # Safety
+    /// The memory that the feed was built on is still there, and its first passes have run.
+    #[inline(always)]
+    unsafe fn measure<M: Machine>(&self) -> (usize, usize) {
+        (self.work(), self.work())
+    }
+
     /// Takes its share of the launch's memory.
     fn reserve(&mut self, layout: &mut Layout);
 
@@ -32,6 +55,22 @@ pub trait Feed: Copy {
     /// # Safety
     /// Every thread of the launch calls it, after `reserve`. The memory that the feed was built on is still there.
     unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, drain: impl Drain<Self::Item>);
+}
+
+/// The host, as it waits for the size of a feed.
+pub trait Lengths {
+    /// Why it cannot.
+    type Error;
+
+    /// The number at an address on the device, once the first passes have run.
+    ///
+    /// # Safety
+    /// It is valid by then.
+    unsafe fn read(&mut self, at: *mut usize) -> Result<usize, Self::Error>;
+    /// The total that the first pass of `expand` reports, where its source has no stored length.
+    fn expanded(&mut self) -> Result<usize, Self::Error>;
+    /// The error for a fault that the host has found.
+    fn error(&self, fault: Fault) -> Self::Error;
 }
 
 /// How many items a span can make beyond its units of work: segments that end there but were begun before.
@@ -156,6 +195,15 @@ pub struct Context<M> {
     pub is_last: bool,
     /// See [`Consumer::IN_PLACE`].
     pub in_place: bool,
+    /// Where the tile lies in an open pass. In any other it is the block. A constant after inlining.
+    place: Option<Place>,
+}
+
+/// A tile among those of its launch or lap.
+#[derive(Clone, Copy)]
+struct Place {
+    tile: u32,
+    is_last: bool,
 }
 
 impl<M> Deref for Context<M> {
@@ -167,6 +215,24 @@ impl<M> Deref for Context<M> {
 }
 
 impl<M: Machine> Context<M> {
+    /// The number of this tile in its launch or lap.
+    #[inline(always)]
+    pub fn tile(&self) -> u32 {
+        self.place.map_or(self.m.block() as u32, |place| place.tile)
+    }
+
+    /// Whether no tile of the launch or lap comes after this one.
+    #[inline(always)]
+    pub fn is_last_tile(&self) -> bool {
+        self.place.map_or(self.m.block() as u32 + 1 == self.m.blocks() as u32, |place| place.is_last)
+    }
+
+    /// Whether the host did not know the feed's size.
+    #[inline(always)]
+    pub fn is_open(&self) -> bool {
+        self.place.is_some()
+    }
+
     /// Whether the warp must skip the rest of its span because a lane has failed. It still closes its drain.
     #[inline(always)]
     pub fn stopped(&self) -> bool {
@@ -194,6 +260,25 @@ pub struct Pass<F, C> {
 impl<F: Feed, C: Consumer<F::Item>> Pass<F, C> {
     /// What the tuning table knows of this pass.
     pub const PROFILE: Profile = F::PROFILE.and(C::PROFILE);
+
+    /// # Safety
+    /// As for [`Kernel::run`], and `work` is the feed's.
+    #[inline(always)]
+    unsafe fn run_tile<M: Machine>(&self, m: M, header: Header, work: usize, place: Option<Place>) {
+        let tile = place.map_or(m.block(), |place| place.tile as usize);
+        let start = header.first + ((tile * m.warps() + m.warp()) * header.span).min(work - header.first);
+        let end = start + header.span.min(work - start);
+        // SAFETY: the host keeps the status and the pipeline's memory for the launch, and has called `reserve`.
+        unsafe {
+            let (thread, is_last) = (Thread::new(m, header.status), start < end && end == work);
+            let cx = Context { thread, header, start, end, is_last, in_place: C::IN_PLACE, place };
+            if self.consumer.admits(&cx) {
+                self.consumer.prepare(&cx);
+                self.feed.run::<M, ShapeOf<M, F, C>>(&cx, self.consumer.open());
+                cx.finish();
+            }
+        }
+    }
 }
 
 struct ShapeOf<M, F, C>(PhantomData<(M, F, C)>);
@@ -212,17 +297,10 @@ impl<F: Feed, C: Consumer<F::Item>> Kernel for Pass<F, C> {
 
     #[inline(always)]
     unsafe fn run<M: Machine>(&self, m: M) {
-        let (header, work) = (self.header, self.feed.work());
-        let start = header.first + ((m.block() * m.warps() + m.warp()) * header.span).min(work - header.first);
-        let end = start + header.span.min(work - start);
-        // SAFETY: the host keeps the status and the pipeline's memory for the launch, and has called `reserve`.
+        // SAFETY: the caller's promise.
         unsafe {
-            let thread = Thread::new(m, header.status);
-            let cx = Context { thread, header, start, end, is_last: start < end && end == work, in_place: C::IN_PLACE };
-            if self.consumer.admits(&cx) {
-                self.consumer.prepare(&cx);
-                self.feed.run::<M, ShapeOf<M, F, C>>(&cx, self.consumer.open());
-                cx.finish();
+            if !self.header.status.skips(m) {
+                self.run_tile(m, self.header, self.feed.work(), None);
             }
         }
     }

@@ -1,0 +1,78 @@
+//! Launches that a batch holds back, so that the driver gets many at once.
+//!
+//! A driver can replay a window that it has seen before for less than the cost of its launches. So windows end where the
+//! loop that fills them comes round again.
+
+use super::driver::Launch;
+use std::mem::MaybeUninit;
+
+/// The launches after which a window ends with its loop's next turns.
+const AMPLE: usize = 96;
+/// The turns of a loop after which buffers that it swaps or rotates are back in their places.
+const TURNS: usize = 6;
+
+/// A piece of an argument.
+#[derive(Clone, Copy)]
+#[repr(C, align(128))]
+struct Line(MaybeUninit<[u8; 128]>);
+
+/// The launches, in order.
+#[derive(Default)]
+pub struct Window {
+    /// Their arguments are set only as they leave.
+    launches: Vec<Launch>,
+    arguments: Vec<Line>,
+    /// How many later calls have started with the same kernel as the first.
+    turns: usize,
+}
+
+// SAFETY: it owns the arguments, whose closures and elements are `Send`.
+unsafe impl Send for Window {}
+
+impl Window {
+    /// The greatest alignment of an argument that it can hold.
+    pub const ALIGN: usize = align_of::<Line>();
+
+    pub fn is_empty(&self) -> bool {
+        self.launches.is_empty()
+    }
+
+    /// Notes that a call starts with this kernel, and says whether the window should end before it.
+    pub fn ends_before(&mut self, kernel: u64) -> bool {
+        let (len, comes_round) = (self.launches.len(), self.launches.first().is_some_and(|first| first.id == kernel));
+        self.turns += usize::from(comes_round);
+        match self.turns {
+            // It began before the loop, or there is none.
+            0 => len >= AMPLE,
+            turns => comes_round && turns.is_multiple_of(TURNS) && len >= AMPLE || len >= 8 * AMPLE,
+        }
+    }
+
+    /// # Safety
+    /// The launch's argument is valid, and aligned to at most [`ALIGN`](Self::ALIGN).
+    pub unsafe fn push(&mut self, launch: &Launch) {
+        let start = self.arguments.len();
+        self.arguments.resize(start + launch.bytes.div_ceil(size_of::<Line>()), Line(MaybeUninit::uninit()));
+        // SAFETY: the caller's promise, and there is room now.
+        unsafe { self.arguments.as_mut_ptr().add(start).cast::<u8>().copy_from(launch.argument, launch.bytes) };
+        self.launches.push(*launch);
+    }
+
+    /// Hands the launches to `send`, and is empty afterwards.
+    pub fn drain<R>(&mut self, send: impl FnOnce(&[Launch]) -> R) -> R {
+        let mut argument = self.arguments.as_mut_ptr();
+        for launch in &mut self.launches {
+            launch.argument = argument.cast_const().cast();
+            argument = argument.wrapping_add(launch.bytes.div_ceil(size_of::<Line>()));
+        }
+        // The emulator panics on a broken kernel, which must not run again.
+        let mut launches = std::mem::take(&mut self.launches);
+        self.turns = 0;
+        let mut arguments = std::mem::take(&mut self.arguments);
+        let outcome = send(&launches);
+        launches.clear();
+        arguments.clear();
+        (self.launches, self.arguments) = (launches, arguments);
+        outcome
+    }
+}

@@ -1,0 +1,113 @@
+//! How a call queues kernels. Nothing here waits.
+
+use super::{Call, FirstPass, Joined, Scope};
+use crate::{
+    Result,
+    backend::{Capture, cpu, driver::Grid},
+};
+use impel_kernels::{
+    simt::{Kernel, Waiting},
+    status::Status,
+};
+use std::mem;
+
+/// The steps of a window below which it is not worth a fill to make the next one the same.
+const REPLAYED_STEPS: u32 = 8;
+
+impl Call {
+    /// Has `pass` run before the call's next launch, and after the passes that were added before it.
+    pub(crate) fn before<F: FnOnce(&mut Self) -> Result<()> + Copy>(&mut self, pass: F) {
+        let pass: Box<dyn FnOnce(&mut Self) -> Result<()> + '_> = Box::new(pass);
+        // SAFETY: what a pipeline borrows lasts for the call, which alone runs the pass, and dropping it does nothing.
+        self.first_passes
+            .push(unsafe { mem::transmute::<Box<dyn FnOnce(&mut Self) -> Result<()> + '_>, FirstPass>(pass) });
+    }
+
+    pub(crate) fn queue_first_passes(&mut self) -> Result<()> {
+        mem::take(&mut self.first_passes).into_iter().try_for_each(|pass| pass(self))
+    }
+
+    /// Gets ready for launches of a kernel, and returns look-back state of at least `bytes` for them.
+    pub(crate) fn prepare(&mut self, kernel: u64, bytes: usize) -> Result<*mut u64> {
+        self.queue_first_passes()?;
+        let Joined { device, scope, scratch, has_launched, .. } = self.joined();
+        let backend = device.backend();
+        if !mem::replace(has_launched, true) {
+            let starts_window = matches!(scope, Scope::Batch(_)) && backend.starts_window(kernel)?;
+            let workspace = scope.workspace();
+            if workspace.is_worn() || starts_window && workspace.recent_steps() >= REPLAYED_STEPS {
+                workspace.clear(backend)?;
+            }
+        }
+        match scope {
+            Scope::Capture(Capture { workspace, spare, .. }) => {
+                workspace.states(backend, bytes, |bytes| Capture::allocate(spare, backend, bytes), scratch)
+            }
+            _ => scope.workspace().states(backend, bytes, |bytes| backend.allocate::<u8>(bytes), scratch),
+        }
+    }
+
+    /// Starts a step, whose kernels do nothing if an earlier step has failed. The call is [prepared](Self::prepare).
+    pub(crate) fn next_step(&mut self) -> Status {
+        self.workspace().next_step()
+    }
+
+    /// The epoch of the latest launch.
+    pub(crate) fn epoch(&mut self) -> u32 {
+        self.workspace().epoch
+    }
+
+    /// The first of `count` epochs for the next launch, which is one more.
+    pub(crate) fn next_epochs(&mut self, count: u32) -> u32 {
+        let epoch = &mut self.workspace().epoch;
+        mem::replace(epoch, *epoch + count) + 1
+    }
+
+    /// Takes back the epochs of the latest launches, which have finished without posting anything.
+    pub(crate) fn rewind(&mut self, launches: u32) {
+        self.workspace().epoch -= launches;
+    }
+
+    /// Notes that a launch may have failed in a way that its kernel does not show.
+    pub(crate) fn take_risk(&mut self) {
+        self.workspace().at_risk = true;
+    }
+
+    /// Queues a kernel.
+    ///
+    /// # Safety
+    /// The contract of `Kernel::run` holds: its memory is this device's, and is not released before the call ends.
+    // The PTX build finds a kernel through this function, so it must stay in the bitcode.
+    #[inline(never)]
+    pub(crate) unsafe fn launch<K: Kernel>(&mut self, kernel: &K, grid: Grid, waiting: Waiting) -> Result<()> {
+        let Joined { device, scope, .. } = self.joined();
+        let backend = device.backend();
+        backend.counters.count_launch();
+        #[cfg(any(feature = "cuda", feature = "__emulator"))]
+        if let Some(driver) = backend.driver() {
+            use impel_kernels::simt::{self, kernel_id};
+            #[cfg(feature = "__emulator")]
+            let entry = simt::entry::<K>;
+            #[cfg(not(feature = "__emulator"))]
+            let entry = simt::entry_for_ptx_only::<K>();
+            let launch = crate::backend::driver::Launch {
+                id: kernel_id::<K>(),
+                type_name: std::any::type_name::<K>(),
+                entry,
+                argument: std::ptr::from_ref(kernel).cast(),
+                bytes: size_of::<K>(),
+                align: align_of::<K>(),
+                grid,
+            };
+            // SAFETY: the caller's promise.
+            let loaded = unsafe { backend.launch(driver, &launch, matches!(scope, Scope::Batch(_))) }?;
+            scope.workspace().at_risk |= loaded.can_fail;
+            return Ok(());
+        }
+        let workspace = scope.workspace();
+        // SAFETY: the caller's promise.
+        unsafe { cpu::launch(kernel, grid, waiting, &workspace.cpu_panics) };
+        workspace.at_risk |= workspace.failed_step().is_some();
+        Ok(())
+    }
+}

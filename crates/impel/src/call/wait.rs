@@ -1,0 +1,264 @@
+//! Every way in which a call waits for its device.
+
+use super::{Call, Joined, Promise, Scope, Verdict};
+use crate::{
+    Error, Result,
+    backend::{
+        Cpu, Direction, Reason, Transfer,
+        workspace::{self, MAX_VALUE_BYTES},
+    },
+};
+use impel_kernels::{
+    lookback::{Relay, slot},
+    pass::Lengths,
+    status::Fault,
+};
+use std::{
+    marker::PhantomData,
+    mem::MaybeUninit,
+    time::{Duration, Instant},
+};
+
+/// The total of a pass that is queued.
+#[must_use]
+#[derive(Clone, Copy)]
+pub struct Pending<T> {
+    inbox: Inbox<T>,
+    epoch: u32,
+}
+
+/// A slot of the mailbox, which a pass can report its total to.
+#[derive(Clone, Copy)]
+pub struct Inbox<T> {
+    slot: *mut u64,
+    reason: Reason,
+    total: PhantomData<T>,
+}
+
+impl<T: Copy> Inbox<T> {
+    pub fn relay(self) -> Relay<T> {
+        Relay::reporting_to(self.slot)
+    }
+
+    /// The total up to the end of the launch with this epoch, which has the [`relay`](Self::relay).
+    pub fn after(self, epoch: u32) -> Pending<T> {
+        Pending { inbox: self, epoch }
+    }
+}
+
+impl Call {
+    /// Fails if the call is being captured. It comes before all that the call queues, so that the graph gets nothing.
+    pub(crate) fn needs_host(&mut self, reason: Reason) -> Result<()> {
+        match self.joined().scope {
+            Scope::Capture(_) => Err(Error::Capturing { need: reason }),
+            _ => Ok(()),
+        }
+    }
+
+    /// A place for a total that the host is going to wait for.
+    pub(crate) fn inbox<T: Copy>(&mut self, reason: Reason) -> Result<Inbox<T>> {
+        const { assert!(size_of::<T>() <= MAX_VALUE_BYTES, "impel reduces items of at most 4096 bytes") };
+        self.needs_host(reason)?;
+        let Joined { device, scope, slots: taken, .. } = self.joined();
+        let (slots, first) = (scope.workspace().slots(device.backend())?, *taken);
+        *taken += slot::bytes::<T>() / size_of::<u128>();
+        assert!(*taken <= slots.len(), "a call has room for one value and a few counts");
+        // SAFETY: it lies in the mailbox, and every earlier call has waited for what it had reported there.
+        let slot = unsafe {
+            let slot = slots.cast::<u128>().add(first);
+            // Epochs come again once the workspace is cleared.
+            slot.write_bytes(0, *taken - first);
+            slot.cast()
+        };
+        Ok(Inbox { slot, reason, total: PhantomData })
+    }
+
+    /// The total, if it has arrived.
+    pub(crate) fn peek<T: Copy>(&self, Pending { inbox, epoch }: Pending<T>) -> Option<Option<T>> {
+        // SAFETY: the slot is this call's, and only a relay of `T` reports to it.
+        let carry = unsafe {
+            match self.backend().is_cpu() {
+                true => slot::peek_whole(inbox.slot, epoch),
+                false => slot::peek::<Cpu, T>(inbox.slot, epoch).carry(),
+            }
+        };
+        carry.map(|carry| carry.value)
+    }
+
+    /// The total, or the first fault so far.
+    pub(crate) fn wait<T: Copy>(&mut self, pending: Pending<T>) -> Result<Option<T>> {
+        if self.workspace().at_risk {
+            self.synchronize(pending.inbox.reason)?;
+        } else {
+            self.poll(pending.inbox.reason, &|| self.peek(pending).is_some())?;
+        }
+        Ok(self.peek(pending).expect("a pass reports its total before it ends"))
+    }
+
+    /// Waits until a total has `arrived`. That is some microseconds before the driver knows that the kernel has ended.
+    fn poll(&self, reason: Reason, arrived: &dyn Fn() -> bool) -> Result<()> {
+        const PATIENCE: Duration = Duration::from_millis(5);
+        if !arrived() {
+            self.backend().wait(reason, |driver| {
+                let start = Instant::now();
+                while !arrived() {
+                    if start.elapsed() > PATIENCE {
+                        return driver.synchronize();
+                    }
+                    std::hint::spin_loop();
+                }
+                Ok(())
+            })?;
+        }
+        self.backend().check_captures()
+    }
+
+    /// Waits for all queued work, and reports the first fault.
+    pub(crate) fn synchronize(&mut self, reason: Reason) -> Result<()> {
+        self.needs_host(reason)?;
+        self.backend().synchronize(reason)?;
+        self.look_for_fault()
+    }
+
+    /// The same, unless nothing can have failed.
+    pub(crate) fn check(&mut self, reason: Reason) -> Result<()> {
+        if self.workspace().at_risk { self.synchronize(reason) } else { Ok(()) }
+    }
+
+    /// Keeps the host from queueing far past a fault, unless the call is being captured.
+    pub(crate) fn keep_pace(&mut self) -> Result<()> {
+        if matches!(self.joined().scope, Scope::Capture(_)) { Ok(()) } else { self.check("a part of a very long pass") }
+    }
+
+    /// Copies between the host and the device. After a fault it changes nothing that `is_visible` to the user.
+    ///
+    /// # Safety
+    /// As for [`Backend::transfer`](crate::backend::Backend::transfer).
+    pub(crate) unsafe fn transfer(&mut self, transfer: Transfer, is_visible: bool) -> Result<()> {
+        self.needs_host("a copy from or to the host")?;
+        if is_visible {
+            self.check("the faults before a copy")?;
+        }
+        // SAFETY: the caller's promise.
+        if unsafe { self.backend().transfer(transfer) }? { self.look_for_fault() } else { Ok(()) }
+    }
+
+    /// Copies one item to the host.
+    ///
+    /// # Safety
+    /// It lies on the device, and is valid unless a step fails.
+    pub(crate) unsafe fn download<T>(&mut self, from: *const T) -> Result<T> {
+        let mut item = MaybeUninit::uninit();
+        // SAFETY: the caller's promise, and there is room for it.
+        unsafe {
+            self.transfer(Transfer::new(Direction::ToHost, item.as_mut_ptr(), from, 1), false)?;
+            Ok(item.assume_init())
+        }
+    }
+
+    /// Reports a fault of the queued work, which is done.
+    fn look_for_fault(&mut self) -> Result<()> {
+        let Joined { device, scope, .. } = self.joined();
+        let failed = scope.workspace().failed_step();
+        if let Scope::Batch(batch) = scope {
+            batch.record(failed);
+        }
+        let workspace = scope.workspace();
+        workspace.at_risk = false;
+        if failed.is_none() {
+            return device.backend().check_captures();
+        }
+        let error = workspace.take_fault(device.backend());
+        let lifted = workspace.lift_halt(device.backend());
+        self.fail(lifted.err().unwrap_or(error))
+    }
+
+    /// Returns a fault, which also ends the batch that the call is in.
+    pub(crate) fn fail(&mut self, error: Error) -> Result<()> {
+        if let Scope::Batch(batch) = &mut self.joined().scope {
+            batch.fault.get_or_insert_with(|| error.clone());
+        }
+        Err(error)
+    }
+
+    /// Reports a fault of the call's batch if the host knows of one, at no cost otherwise.
+    pub(super) fn known_fault(&mut self) -> Result<()> {
+        let Scope::Batch(batch) = &self.joined().scope else { return Ok(()) };
+        match (&batch.fault, batch.workspace.failed_step()) {
+            (Some(error), _) => Err(error.clone()),
+            (None, Some(_)) => self.synchronize("a fault"),
+            (None, None) => Ok(()),
+        }
+    }
+
+    /// Waits for the call's own faults, unless somebody else is going to.
+    pub(super) fn conclude(&mut self) -> Result<()> {
+        match self.joined.as_ref().map(|joined| &joined.scope) {
+            Some(Scope::Own(_)) => self.check("a kernel that can fail"),
+            Some(Scope::Batch(_)) => self.known_fault(),
+            Some(Scope::Capture(_)) | None => Ok(()),
+        }
+    }
+
+    /// Fails unless the steps so far succeed. In a batch that is not known yet, and what they fill rests on a promise.
+    pub(crate) fn promise(&mut self) -> Result<Option<Promise>> {
+        self.conclude()?;
+        match &mut self.joined().scope {
+            Scope::Batch(batch) if batch.workspace.at_risk => Ok(Some(batch.promise())),
+            _ => Ok(None),
+        }
+    }
+
+    /// Fails unless the promise is kept before the call's kernels run. Those of its own batch are skipped otherwise.
+    pub(super) fn rely_on(&mut self, promise: &Promise) -> Result<()> {
+        if matches!(&self.joined().scope, Scope::Batch(batch) if batch.has_made(promise)) {
+            return Ok(());
+        }
+        let mut verdict = promise.verdict();
+        if verdict == Verdict::Open {
+            const REASON: Reason = "a buffer that a batch fills";
+            self.needs_host(REASON)?;
+            self.backend().synchronize(REASON)?;
+            // SAFETY: its step has run or been skipped.
+            verdict = unsafe { promise.verdict_after_wait() };
+        }
+        match verdict {
+            Verdict::Kept => Ok(()),
+            _ => Err(Error::invalid("the batch that was to fill this buffer has failed")),
+        }
+    }
+
+    /// Where the first pass of `expand` reports its total, if the host is going to learn it.
+    pub(crate) fn expanded_inbox(&mut self) -> Result<Option<Inbox<usize>>> {
+        self.wants_expanded.then(|| self.inbox(EXPANDED)).transpose()
+    }
+
+    pub(crate) fn expect_expanded(&mut self, total: Pending<usize>) {
+        self.expanded = Some(total);
+    }
+}
+
+const EXPANDED: Reason = "the total of `expand`";
+
+impl Lengths for Call {
+    type Error = Error;
+
+    unsafe fn read(&mut self, at: *mut usize) -> Result<usize> {
+        self.needs_host("the length of a `BoundedVec`")?;
+        self.queue_first_passes()?;
+        // SAFETY: the caller's promise.
+        unsafe { self.download(at) }
+    }
+
+    fn expanded(&mut self) -> Result<usize> {
+        self.needs_host(EXPANDED)?;
+        self.wants_expanded = true;
+        self.queue_first_passes()?;
+        let total = self.expanded.expect("`expand` has a first pass");
+        Ok(self.wait(total)?.unwrap_or(0))
+    }
+
+    fn error(&self, fault: Fault) -> Error {
+        workspace::error(fault, |_| unreachable!("the host runs no closure"))
+    }
+}

@@ -1,0 +1,100 @@
+//! Queues the launches of one pass.
+
+use super::plan::Plan;
+use crate::{Result, call::Call};
+use impel_kernels::{
+    pass::{Consumer, Feed, LAPS, OpenPass, Pass},
+    simt::{Kernel, Waiting, kernel_id},
+};
+
+/// A pass of known size on its way through the work, in one launch or several.
+pub struct Launcher<'c, F, C> {
+    pub call: &'c mut Call,
+    pub pass: Pass<F, C>,
+    pub plan: Plan,
+    #[cfg(feature = "tracing")]
+    _span: tracing::span::EnteredSpan,
+}
+
+impl<'c, F: Feed, C: Consumer<F::Item>> Launcher<'c, F, C> {
+    /// The feed has [learnt](Feed::learn) its size.
+    pub fn new(call: &'c mut Call, mut feed: F, mut consumer: C) -> Result<Self> {
+        let most_tiles = consumer.most_tiles(&call.backend().limits);
+        let mut plan = Plan::new(call.backend(), &Pass::<F, C>::PROFILE, feed.work(), most_tiles);
+        feed.reserve(&mut plan.layout);
+        consumer.reserve(&mut plan.layout);
+        let header = plan.first_header(call, kernel_id::<Pass<F, C>>())?;
+        Ok(Self {
+            #[cfg(feature = "tracing")]
+            _span: span::<Pass<F, C>>(plan.work),
+            call,
+            pass: Pass { feed, consumer, header },
+            plan,
+        })
+    }
+
+    /// Launches the next tiles, at most so many. Unless they are the last, they must be whole groups.
+    pub fn launch(&mut self, tiles: usize) -> Result<()> {
+        // A pass in place must go on after a fault, or it would lose items.
+        if self.plan.done > 0 && !C::IN_PLACE {
+            self.pass.header.status = self.call.next_step();
+        }
+        let grid = self.plan.advance(self.call, &mut self.pass.header, tiles);
+        // SAFETY: the grid and the header match the layout that the pass reserved, and its memory is bound to the call.
+        unsafe { self.call.launch(&self.pass, grid, self.plan.layout.waiting) }
+    }
+
+    /// Launches all the rest.
+    pub fn launch_all(&mut self) -> Result<()> {
+        /// Even a launch that does nothing takes a while, so few may queue behind a fault.
+        const MOST_UNCHECKED: usize = 8;
+        for launches in 1.. {
+            self.launch(usize::MAX)?;
+            if self.plan.remaining() == 0 {
+                break;
+            }
+            if !C::IN_PLACE && (launches % MOST_UNCHECKED == 0 || self.call.backend().is_cpu()) {
+                self.call.keep_pace()?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Queues a pass whose size is on the device. `finish` sees the consumer once it has its share of the memory.
+pub fn launch_open<F: Feed, C: Consumer<F::Item>>(
+    call: &mut Call,
+    mut feed: F,
+    mut consumer: C,
+    finish: impl FnOnce(&mut Call, &mut C) -> Result<()>,
+) -> Result<()> {
+    // Any more work has the same tiles.
+    const AMPLE_WORK: usize = 1 << 40;
+    let (limits, most_work) = (call.backend().limits, feed.work().min(AMPLE_WORK));
+    let mut plan = Plan::new(call.backend(), &Pass::<F, C>::PROFILE, most_work, consumer.most_tiles(&limits));
+    let (resident, lap) = limits.open_grid(OpenPass::<F, C>::MIN_BLOCKS);
+    let blocks = most_work.div_ceil(plan.layout.warps * limits.lanes() * plan.layout.width).clamp(1, resident);
+    plan.layout.tiles = plan.remaining().max(blocks).next_power_of_two().min(lap);
+    let ticket = OpenPass::<F, C>::reserve(&mut plan.layout);
+    feed.reserve(&mut plan.layout);
+    consumer.reserve(&mut plan.layout);
+    finish(call, &mut consumer)?;
+
+    let mut header = plan.first_header(call, kernel_id::<OpenPass<F, C>>())?;
+    header.epoch = call.next_epochs(LAPS);
+    #[cfg(feature = "tracing")]
+    let _span = span::<OpenPass<F, C>>(feed.work());
+    let kernel = OpenPass::new(Pass { feed, consumer, header }, &plan.layout, ticket);
+    // SAFETY: the grid and the header match the layout that the pass reserved, and its memory is bound to the call.
+    unsafe { call.launch(&kernel, plan.grid(blocks), Waiting::Any) }?;
+    if feed.work() / LAPS as usize >= plan.max_tiles() * plan.tile_work() {
+        // Its work may be too long for its epochs.
+        call.take_risk();
+    }
+    Ok(())
+}
+
+#[cfg(feature = "tracing")]
+fn span<K>(size: usize) -> tracing::span::EnteredSpan {
+    tracing::info_span!("pass", kernel = std::any::type_name::<K>(), size).entered()
+}

@@ -1,0 +1,101 @@
+//! Passes that store their items, or only act on them.
+
+use super::launcher::{Launcher, launch_open};
+use crate::{Error, Result, call::Call};
+use impel_kernels::{
+    drain::{Apart, Counted, Pack, Write},
+    lookback::Relay,
+    pass::{Consumer, Feed},
+    sink::{Discard, Sink},
+    source::Slice,
+};
+
+/// Queues a pass that reports nothing but its faults. It waits only for the total of an `expand`.
+pub fn queue<F: Feed>(call: &mut Call, feed: F, consumer: impl Consumer<F::Item>) -> Result<()> {
+    queue_with(call, feed, consumer, |_, _| Ok(()))
+}
+
+/// The same, where `finish` sees the consumer once it has its share of the launch's memory.
+pub fn queue_with<F: Feed, C: Consumer<F::Item>>(
+    call: &mut Call,
+    mut feed: F,
+    consumer: C,
+    finish: impl FnOnce(&mut Call, &mut C) -> Result<()>,
+) -> Result<()> {
+    if const { F::PROFILE.bounded } {
+        return launch_open(call, feed, consumer, finish);
+    }
+    feed.learn(call)?;
+    let mut launcher = Launcher::new(call, feed, consumer)?;
+    finish(launcher.call, &mut launcher.pass.consumer)?;
+    launcher.launch_all()
+}
+
+/// Queues a pass for what its steps do.
+pub fn drain(call: &mut Call, feed: impl Feed) -> Result<()> {
+    queue(call, feed, Write(Discard))
+}
+
+/// Queues the first pass of `expand`: a scan through the given relay, whose results go into `ends`.
+pub fn expand<F: Feed<Item = usize>>(
+    call: &mut Call,
+    scan: impl FnOnce(Relay<usize>) -> F,
+    ends: Slice<usize>,
+) -> Result<()> {
+    let inbox = call.expanded_inbox()?;
+    queue(call, scan(inbox.map_or_else(Relay::silent, |inbox| inbox.relay())), Write(ends))?;
+    let epoch = call.epoch();
+    inbox.into_iter().for_each(|inbox| call.expect_expanded(inbox.after(epoch)));
+    Ok(())
+}
+
+/// Stores the items side by side, and returns their number. It waits for that unless the feed is exact.
+pub fn write<T: Copy, F: Feed<Item = T>>(call: &mut Call, mut feed: F, sink: impl Sink<T>) -> Result<usize> {
+    feed.learn(call)?;
+    write_known(call, feed, sink)
+}
+
+/// The same for a feed that has [learnt](Feed::learn) its size.
+pub fn write_known<T: Copy, F: Feed<Item = T>>(call: &mut Call, feed: F, sink: impl Sink<T>) -> Result<usize> {
+    if const { F::EXACT } {
+        Error::unless_room(sink.room(), feed.bound())?;
+        Launcher::new(call, feed, Write(sink))?.launch_all()?;
+        return Ok(feed.bound());
+    }
+    let inbox = call.inbox("the number of items")?;
+    let mut launcher = Launcher::new(call, feed, Pack::new(sink, Apart, inbox.relay()))?;
+    loop {
+        // Where the sink can fill up, the host looks after each launch.
+        if sink.room() < feed.bound() { launcher.launch(usize::MAX) } else { launcher.launch_all() }?;
+        let so_far = inbox.after(launcher.call.epoch());
+        let items = launcher.call.wait(so_far)?.unwrap_or(0);
+        Error::unless_room(sink.room(), items)?;
+        if launcher.plan.remaining() == 0 {
+            return Ok(items);
+        }
+    }
+}
+
+/// Queues a pass that stores the items side by side, and their number in `len`.
+pub fn write_bounded<T: Copy, F: Feed<Item = T>>(
+    call: &mut Call,
+    feed: F,
+    room: Slice<T>,
+    len: Slice<usize>,
+) -> Result<()> {
+    let pack = Pack::new(room, Counted(len), Relay::silent());
+    if const { F::PROFILE.bounded || F::PROFILE.expands } {
+        launch_open(call, feed, pack, |_, _| Ok(()))?;
+    } else {
+        let mut launcher = Launcher::new(call, feed, pack)?;
+        if room.len < feed.bound() && launcher.plan.remaining() > launcher.plan.max_tiles() {
+            // The later launches must look for a fault of the first.
+            launcher.call.take_risk();
+        }
+        launcher.launch_all()?;
+    }
+    if room.len < feed.bound() {
+        call.take_risk();
+    }
+    Ok(())
+}
