@@ -16,6 +16,7 @@ Usage: run WHAT [PROGRAM...] [-- ARGUMENT...]
               the questions too, unless there are ARGUMENTs
 
 Usage: run bench [ARGUMENT...]      see `run bench --help`
+       run closures                 the random closures, against the host
 
 Environment:
   IMPEL_RESULTS   the folder for WHAT.log and results.csv [default: results, beside this script]
@@ -36,8 +37,14 @@ find "$here" -name '*.gz' -print0 | xargs -0 -r -n 1 -P "$(nproc)" gunzip --forc
 
 if [ "$what" = bench ]; then
     [ -e "$here/bench/impel-benches" ] || { echo "this bundle has no benchmarks" >&2; exit 2; }
-    exec "$here/bench/xtask" bench --program "$here/bench/impel-benches" --baseline "$here/bench/baseline" \
+    exec "$here/tools/xtask" bench --program "$here/bench/impel-benches" --baseline "$here/bench/baseline" \
         --out "$results" "$@"
+fi
+
+if [ "$what" = closures ]; then
+    [ -d "$here/closures" ] || { echo "this bundle has no closures" >&2; exit 2; }
+    IMPEL_DEVICE=${IMPEL_DEVICE:-gpu} exec "$here/tools/xtask" closures --programs "$here/closures" --out "$results" \
+        --timeout "${IMPEL_TIMEOUT:-120}" "$@"
 fi
 
 names=()

@@ -1,7 +1,7 @@
 //! `cargo xtask bundle`
 
 use crate::{
-    bench, install, questions,
+    bench, closures, install, questions,
     workspace::{self, Workspace},
 };
 use anyhow::{Result, ensure};
@@ -34,6 +34,8 @@ pub struct Options {
     /// The architecture to build the baseline for [default: this machine's GPU, or sm_90]
     #[arg(long)]
     arch: Option<String>,
+    #[command(flatten)]
+    closures: closures::Selection,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -44,6 +46,8 @@ enum Part {
     Unit,
     /// The programs in examples/
     Examples,
+    /// Random closures, with what compares them; see --seeds and --dev
+    Closures,
     /// The benchmarks, with the baseline and what reports on them
     Benches,
     /// The Thrust and CUB benchmark alone
@@ -90,12 +94,18 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
             add(workspace, &program.path, "examples", &program.name)?;
         }
     }
+    if wants(Part::Closures) {
+        for program in workspace::build(workspace.with_cuda(closures::generate(workspace, &options.closures)?)?)? {
+            add(workspace, &program.path, "closures", &program.name)?;
+        }
+        add(workspace, &env::current_exe()?, "tools", "xtask")?;
+    }
     let benches = wants(Part::Benches) || !options.cases.is_empty();
     if benches {
         let only = (!options.cases.is_empty()).then(|| ("IMPEL_BENCH_CASES", options.cases.join(",")));
         let program = bench::build(workspace.with_cuda(workspace.release_build(bench::PACKAGE).envs(only))?)?;
         add(workspace, &program, "bench", bench::PACKAGE)?;
-        add(workspace, &env::current_exe()?, "bench", "xtask")?;
+        add(workspace, &env::current_exe()?, "tools", "xtask")?;
     }
     if benches || wants(Part::Baseline) {
         let program = bench::baseline::build(workspace, &workspace.architecture(options.arch.as_deref()))?;

@@ -3,6 +3,7 @@
 mod api;
 mod bench;
 mod bundle;
+mod closures;
 mod cuda;
 mod doctor;
 mod install;
@@ -25,6 +26,8 @@ enum Task {
     Questions(questions::Options),
     /// Run every check that this machine can, and say which it cannot
     Test(test::Options),
+    /// Compare random closures on the GPU, or else on the CPU back end, with the same under `std`
+    Closures(closures::Options),
     /// Time impel beside Thrust and CUB on the GPU, and beside rayon and plain loops on the CPU
     Bench(bench::Options),
     /// Print the results of a `bench` again, or put them into the docs
@@ -41,6 +44,7 @@ fn run(task: Task) -> Result<()> {
     match task {
         Task::Questions(options) => questions::run(&Workspace::open()?, &options),
         Task::Test(options) => test::run(&Workspace::open()?, &options),
+        Task::Closures(options) => closures::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Report(options) => bench::report::run(&Workspace::open()?, &options),
         Task::Ptx(options) => ptx::run(&Workspace::open()?, &options),

@@ -1,7 +1,7 @@
 //! `cargo xtask test`
 
 use crate::{
-    api,
+    api, closures,
     cuda::INSTALL_TOOLKIT,
     install, ptx,
     table::Table,
@@ -37,6 +37,8 @@ enum Stage {
     Cpu,
     /// The same and the doctests, on the GPU
     Gpu,
+    /// A few hundred random closures pass `ptxas` and agree with the host, on the GPU if there is one
+    Closures,
     /// The documentation builds with no CUDA and no warning
     Docs,
     /// The public API is that of its snapshot
@@ -128,6 +130,7 @@ impl Stage {
                 // The driver's tests, which are ignored because they need a GPU.
                 workspace.with_cuda(cmd!(sh, "cargo test --package=impel --lib"))?.args(["--", "--ignored"]).run()?;
             }
+            Self::Closures => closures::test(workspace)?,
             Self::Docs => api::document(workspace)?,
             Self::Api => api::check(workspace, options.bless)?,
             Self::Install => install::check(workspace, false)?,
