@@ -37,6 +37,11 @@ pub fn main(kernels: &[Check]) -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
+/// Items to be overwritten.
+pub fn filler<T: Value>(len: usize) -> Vec<T> {
+    vec![T::random(&mut fastrand::Rng::with_seed(0)); len]
+}
+
 /// Keys for `len` items, in runs that are short at first and then long.
 pub fn keys(len: usize) -> Vec<u32> {
     (0..len as u32).map(u32::isqrt).collect()

@@ -17,17 +17,18 @@ enum Sharing {
     Few,
     /// Many under a `match`, in `iter_mut`.
     Updates,
-    /// Many under a `match`, with one item for each lane.
+    /// Many under a `match`, in a `map`.
     Many,
 }
 
 /// How many kernels of each kind follow each other, and the closures in each. The pattern repeats.
 const PATTERN: [(usize, Sharing, u64); 4] =
-    [(16, Sharing::Alone, 1), (2, Sharing::Few, 8), (2, Sharing::Updates, 64), (6, Sharing::Many, 140)];
+    [(12, Sharing::Alone, 1), (1, Sharing::Few, 18), (1, Sharing::Updates, 170), (4, Sharing::Many, 200)];
 const PERIOD: u64 = 1000;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Pipeline {
+    /// A `map` whose results `iter_mut` stores, which keeps to one item for each lane.
     Lanes,
     Map,
     Filter,
@@ -121,9 +122,10 @@ impl Kernel {
 
     fn certain_body(&self, seed: u64) -> String {
         let writer = Writer::new(seed, ('a'..).map(String::from).zip(self.arguments.iter().copied()).collect());
-        let most = if self.sharing == Sharing::Many { 4 } else { 2 };
+        let most = if self.sharing == Sharing::Many { 3 } else { 2 };
         match self.pipeline {
             Pipeline::Update => writer.update(self.result, most),
+            _ if self.is_fused() => writer.operand_of_fold(self.result, most),
             _ => writer.result(self.result, most),
         }
     }
@@ -145,7 +147,7 @@ impl Kernel {
     pub fn on_device(&self) -> String {
         let mapped = "x.iter().map(f)";
         match self.pipeline {
-            Pipeline::Lanes => "device.range(0..x.len()).with(&x).map(move |i, x| f(x[i])).collect()?".into(),
+            Pipeline::Lanes => format!("y.iter_mut().zip({mapped}).for_each(|(y, v)| *y = v)?"),
             Pipeline::Map => format!("{mapped}.collect()?"),
             Pipeline::Filter => "x.iter().filter(move |&x| f(x)).collect()?".into(),
             Pipeline::Update => "y.iter_mut().zip(&x).for_each(move |(y, x)| f(y, x))?".into(),
@@ -207,6 +209,9 @@ impl Kernel {
                 "let mut y = device.upload(&Vec::from_iter(x.iter().map(|x| x.0)))?;
                 let x = &Vec::from_iter(x.iter().map(|x| x.1)); {upload} {on_device}; y.to_vec()"
             ),
+            Pipeline::Lanes => {
+                format!("let mut y = device.upload(&filler::<Out>(x.len()))?; {upload} {on_device}; y.to_vec()")
+            }
             Pipeline::Extreme(_) | Pipeline::Reduce(_) => format!("{upload} Ok({on_device}.as_slice().to_vec())"),
             Pipeline::Keyed(_) => format!("{upload} let keys = device.upload(&keys(x.len()))?; {on_device}.to_vec()"),
             _ => format!("{upload} {on_device}.to_vec()"),

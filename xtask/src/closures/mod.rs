@@ -25,7 +25,7 @@ use xshell::{Cmd, cmd};
 /// Where in the target folder the programs are written and built.
 const FOLDER: &str = "closures";
 /// The seeds of one program. More would need more memory to build, and fewer more room and CUDA contexts.
-const PROGRAM_SEEDS: u64 = 2000;
+const PROGRAM_SEEDS: u64 = 4000;
 /// A program's name starts with its profile.
 const DEV: &str = "dev";
 
@@ -110,8 +110,8 @@ pub fn generate<'a>(workspace: &'a Workspace, Selection { seeds, dev }: &Selecti
         let name = format!("{}-{}.rs", if *dev { DEV } else { "release" }, kernels[0].seeds.start);
         sh.write_file(sources.join(name), kernel::program(kernels))?;
     }
-    // Of a profile, only the checks reach the PTX. So the host's code is left unoptimised, which builds fastest and
-    // keeps the reference clear of the optimiser's faults, and both sets of checks share one build of the macros.
+    // Of a profile, only the checks reach the PTX. The rest is chosen for small programs that build fast, and so that
+    // both sets of checks share one build of the macros.
     let manifest = format!(
         "[workspace]
         [package]
@@ -129,6 +129,7 @@ pub fn generate<'a>(workspace: &'a Workspace, Selection { seeds, dev }: &Selecti
         debug-assertions = {dev}
         overflow-checks = {dev}
         build-override = {{ debug-assertions = false, overflow-checks = false }}
+        package.generated = {{ opt-level = 'z', codegen-units = 1 }}
         package.impel-closures.opt-level = 2
         package.impel-ptx.opt-level = 1"
     );

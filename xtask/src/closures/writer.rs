@@ -24,6 +24,17 @@ impl Writer {
         self.value(of, budget)
     }
 
+    /// The same, but often negated, since an assembler merges a negation into the operator that follows.
+    pub fn operand_of_fold(mut self, of: Type, most: u32) -> String {
+        match of {
+            Type::Scalar(scalar) if scalar.is_signed() && self.rng.bool() => {
+                let budget = self.rng.u32(..most);
+                bare(&self.fill("$N", scalar, budget)).into()
+            }
+            _ => self.result(of, most),
+        }
+    }
+
     /// A statement that changes `y`, which is a `&mut` of type `of`.
     pub fn update(mut self, of: Type, most: u32) -> String {
         let budget = self.rng.u32(1..=most);
