@@ -153,7 +153,7 @@ fn judge(trial: &dyn Untyped, seed: u64, long: bool, per_item: bool) -> Verdict 
         return Verdict::Differs { input, host, device };
     }
 
-    // One at a time, since any panic would hide the lack of another.
+    // Only one, since any panic would hide the lack of another.
     let Some(culprit) = rng.choice(panicking) else { return Verdict::Same };
     let at = rng.usize(..=indices.len());
     indices.insert(at, culprit);

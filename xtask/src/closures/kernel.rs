@@ -13,7 +13,7 @@ use std::{iter, ops::Range};
 enum Sharing {
     /// One small closure, which the optimiser can merge with impel's own code.
     Alone,
-    /// A few under a `match`, in any pipeline.
+    /// A few under a `match`, in a pipeline whose items meet.
     Few,
     /// Many under a `match`, in `iter_mut`.
     Updates,
@@ -78,8 +78,8 @@ impl Kernel {
         let (operator, extreme) = (weighted(rng, &OPERATORS), if rng.bool() { "min" } else { "max" });
         let any = [
             (7, Pipeline::Map),
-            (2, Pipeline::Filter),
             (4, Pipeline::Update),
+            (2, Pipeline::Filter),
             (2, Pipeline::Extreme(extreme)),
             (2, Pipeline::Reduce(operator)),
             (2, Pipeline::Scan(operator)),
@@ -87,7 +87,8 @@ impl Kernel {
             (1, Pipeline::Chunks(operator)),
         ];
         let pipeline = match sharing {
-            Sharing::Alone | Sharing::Few => weighted(rng, &any),
+            Sharing::Alone => weighted(rng, &any),
+            Sharing::Few => weighted(rng, &any[2..]),
             Sharing::Updates => Pipeline::Update,
             Sharing::Many => Pipeline::Lanes,
         };
