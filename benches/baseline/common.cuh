@@ -36,12 +36,14 @@
 #include <utility>
 #include <vector>
 
+static_assert(CCCL_VERSION >= 3006000, "the headers of CCCL 3.6 must come before the toolkit's own");
+
 using u8 = unsigned char;
 using u32 = unsigned;
 using u64 = unsigned long long;
 using i64 = long long;
 using thrust::counting_iterator;
-constexpr auto& gpu = thrust::device;
+static constexpr auto& gpu = thrust::device;
 
 #define HD __host__ __device__
 #define CHECK(...) check((__VA_ARGS__), __LINE__)
@@ -171,6 +173,15 @@ struct Case {
   void fail(const std::string& why) {
     fprintf(stderr, "FAILED %s: %s\n", name.c_str(), why.c_str());
     failed = true;
+  }
+};
+
+// A constant of this type adds a file's cases to the program.
+struct Cases {
+  Cases(std::initializer_list<Case> cases) { all().insert(all().end(), cases); }
+  static std::vector<Case>& all() {
+    static std::vector<Case> cases;
+    return cases;
   }
 };
 

@@ -1,6 +1,7 @@
 // Jobs of two steps, each done in as few passes as the libraries allow.
-#pragma once
 #include "common.cuh"
+
+namespace {
 
 // ---- The wrapping sum of the items that pass a test ----
 
@@ -72,3 +73,11 @@ void csr_product_case(Case& c) {
   c.run("cub_by_key", CUB_CALL(c, DeviceReduce::ReduceByKey, row_of, discard, terms, y, count, plus, n), result);
   c.run("hand_warp", [&] { launch(row_products, u64(rows) * 32, values, columns, x, offsets, y, rows); }, result);
 }
+
+const Cases CASES{
+    {"filter_sum", filter_sum_case, 1 << 28, 50},
+    {"scan_max", scan_max_case, 1 << 28},
+    {"csr_product", csr_product_case, 1 << 22},
+};
+
+}  // namespace

@@ -1,6 +1,7 @@
 // One case for each parallel primitive.
-#pragma once
 #include "common.cuh"
+
+namespace {
 
 struct Saxpy { HD float operator()(float x, float y) const { return 2 * x + y; } };
 struct Lookup { const u32* table; HD u32 operator()(u32 i) const { return table[i]; } };
@@ -133,3 +134,28 @@ void latency_case(Case& c) {
   c.run("cub_mapped", [&] { call(), CHECK(cudaStreamSynchronize(0)); }, result);
   CHECK(cudaFreeHost(host));
 }
+
+const Cases CASES{
+    {"memcpy", copy_case, 1 << 28},
+    {"transform", transform_case, 1 << 28},
+    {"reduce_u32", reduce_u32_case, 1 << 28},
+    {"reduce_f32", reduce_f32_case, 1 << 28},
+    {"scan_u32", scan_case<u32>, 1 << 28},
+    {"scan_u64", scan_case<u64>, 1 << 27},
+    {"copy_if_50", copy_if_case, 1 << 28, 50},
+    {"copy_if_1", copy_if_case, 1 << 28, 1},
+    {"reduce_by_key_1", reduce_by_key_case, 1 << 28, 1},
+    {"reduce_by_key_16", reduce_by_key_case, 1 << 28, 16},
+    {"reduce_by_key_4096", reduce_by_key_case, 1 << 28, 4096},
+    {"scan_by_key_16", scan_by_key_case, 1 << 28, 16},
+    {"gather", gather_case, 1 << 26},
+    {"scatter_if", scatter_if_case, 1 << 26},
+    {"unique", unique_case, 1 << 28, 4},
+    {"segmented_reduce", segmented_reduce_case, 1 << 28},
+    {"latency_reduce_1k", latency_case, 1000},
+    {"latency_reduce_1m", latency_case, 1 << 20},
+    {"latency_copy_if_1k", latency_case, 1000, 50},
+    {"latency_copy_if_1m", latency_case, 1 << 20, 50},
+};
+
+}  // namespace

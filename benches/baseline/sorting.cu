@@ -1,6 +1,7 @@
 // Sorting, and what goes with it: merging, searching, partitioning and counting.
-#pragma once
 #include "common.cuh"
+
+namespace {
 
 struct Less { HD bool operator()(u32 a, u32 b) const { return a < b; } };
 
@@ -96,3 +97,17 @@ void histogram_case(Case& c) {
   c.run("cub", CUB_CALL(c, DeviceHistogram::HistogramEven, in, bins, 257, 0, 256, n),
         [&] { return checksum(bins, 256); });
 }
+
+const Cases CASES{
+    {"radix_sort", radix_sort_case, 1 << 28},
+    {"sort_pairs", sort_pairs_case, 1 << 27},
+    {"merge_sort", merge_sort_case, 1 << 26},
+    {"merge", merge_case, 1 << 28},
+    {"set_intersection", set_intersection_case, 1 << 28},
+    {"lower_bound", lower_bound_case, 1 << 26},
+    {"partition", partition_case, 1 << 28, 50},
+    {"segmented_sort", segmented_sort_case, 1 << 26},
+    {"histogram", histogram_case, 1 << 28},
+};
+
+}  // namespace
