@@ -113,8 +113,15 @@ void segmented_reduce_case(Case& c) {
   c.run("hand", [&] { launch(segment_sums, segments * 8, in, offsets, out, segments); }, result);
 }
 
+// Spins until a kernel has written a number other than 0. The stream is asked only now and then, in case it has failed.
+void poll(const volatile u32* word) {
+  for (u32 spins = 1; !*word; spins++)
+    if (spins % (1 << 24) == 0 && cudaStreamQuery(0) != cudaErrorNotReady && !*word)
+      throw std::runtime_error("the stream has ended without a result");
+}
+
 // Wall-clock time until the sum (arg 0), or the count of the arg percent kept, is on the host.
-// `cub` copies it to pinned memory; `cub_mapped` has the kernel write it there.
+// `cub` copies it to pinned memory; `cub_mapped` has the kernel write it there and polls, as impel does.
 void latency_case(Case& c) {
   int n = c.n;
   c.wall_clock = true, c.repeats = 201;
@@ -131,7 +138,8 @@ void latency_case(Case& c) {
   else c.run("thrust", [&] { *host = thrust::reduce(gpu, in, in + n); }, result);
   c.run("cub", [&] { call(), CHECK(cudaMemcpy(host, target, sizeof(u32), cudaMemcpyDeviceToHost)); }, result);
   target = host;
-  c.run("cub_mapped", [&] { call(), CHECK(cudaStreamSynchronize(0)); }, result);
+  c.restore = [&] { *host = 0; };  // No other mark would do: CUB's selection starts by zeroing its count.
+  c.run("cub_mapped", [&] { call(), poll(host); }, result);
   CHECK(cudaFreeHost(host));
 }
 

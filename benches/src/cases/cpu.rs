@@ -42,18 +42,31 @@ fn reduce(bench: &Bench) -> Result<Outcome> {
     Ok(Outcome::new(N, 0, ours.micros, ours.value.unwrap_or(0)).with_row("rayon", peer.micros, peer.value))
 }
 
-/// Both allocate their output, since rayon cannot filter into a vector that exists.
-fn filter(bench: &Bench) -> Result<Outcome> {
-    let x = hashes::<u32>(&bench.device, N)?;
-    let ours = bench.time(|| x.iter().filter(percent(50)).collect())?;
+fn filter(bench @ Bench { device, .. }: &Bench) -> Result<Outcome> {
+    let (x, mut out) = (hashes::<u32>(device, N)?, device.zeros(N)?);
+    let ours = bench.time(|| x.iter().filter(percent(50)).collect_into(&mut out))?;
 
-    let x = x.to_vec()?;
-    let peer = bench.time_peer("rayon", || x.par_iter().copied().filter(percent(50)).collect::<Vec<_>>())?;
-    Ok(Outcome::new(N, 0, ours.micros, checksum(&ours.value)?).with_row(
-        "rayon",
-        peer.micros,
-        host_checksum(peer.value),
-    ))
+    let (x, mut theirs) = (x.to_vec()?, vec![0; N]);
+    let peer = bench.time_peer("rayon", || filter_in_rayon(&x, percent(50), &mut theirs))?;
+    theirs.truncate(peer.value);
+    Ok(Outcome::new(N, 0, ours.micros, checksum(&out)?).with_row("rayon", peer.micros, host_checksum(theirs)))
+}
+
+/// Returns how many items it kept. rayon's own `filter` allocates on every call, so this counts first, and then packs
+/// each chunk into its part of `out`, with no branch on the test.
+fn filter_in_rayon(x: &[u32], keep: impl Fn(&u32) -> bool + Sync, mut out: &mut [u32]) -> usize {
+    let chunks = x.par_chunks(1 << 16);
+    let counts: Vec<usize> = chunks.clone().map(|chunk| chunk.iter().filter(|item| keep(item)).count()).collect();
+    let parts: Vec<_> = counts.iter().map(|&count| out.split_off_mut(..count).expect("room for all")).collect();
+    chunks.zip(parts).for_each(|(chunk, part)| {
+        let mut kept = 0;
+        for item in chunk {
+            let Some(slot) = part.get_mut(kept) else { break };
+            *slot = *item;
+            kept += usize::from(keep(item));
+        }
+    });
+    counts.iter().sum()
 }
 
 fn scan(bench @ Bench { device, .. }: &Bench) -> Result<Outcome> {
@@ -104,10 +117,13 @@ fn segments(bench @ Bench { device, .. }: &Bench) -> Result<Outcome> {
     let ours = bench.time(|| x.iter().segments(&offsets).reduce_or(0, |a, b| a.wrapping_add(b)).write_to(&mut out))?;
 
     let (x, offsets, mut theirs) = (x.to_vec()?, offsets.to_vec()?, vec![0; SEGMENTS]);
-    let peer = bench.time_peer("loop", || {
-        for (ends, out) in offsets.windows(2).zip(&mut theirs) {
-            *out = x[ends[0] as usize..ends[1] as usize].iter().copied().fold(0, u32::wrapping_add);
-        }
-    })?;
-    Ok(Outcome::new(n, 0, ours.micros, checksum(&out)?).with_row("loop", peer.micros, host_checksum(theirs)))
+    let sum = |(ends, out): (&[u32], &mut u32)| {
+        *out = x[ends[0] as usize..ends[1] as usize].iter().copied().fold(0, u32::wrapping_add);
+    };
+    let peer = bench.time_peer("loop", || offsets.windows(2).zip(&mut theirs).for_each(sum))?;
+    let outcome = Outcome::new(n, 0, ours.micros, checksum(&out)?).with_row("loop", peer.micros, host_checksum(theirs));
+
+    let mut theirs = vec![0; SEGMENTS];
+    let peer = bench.time_peer("rayon", || offsets.par_windows(2).zip(&mut theirs).for_each(sum))?;
+    Ok(outcome.with_row("rayon", peer.micros, host_checksum(theirs)))
 }
