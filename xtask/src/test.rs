@@ -16,8 +16,8 @@ use xshell::{Cmd, cmd};
 pub struct Options {
     /// The stages to run [default: all]
     stages: Vec<Stage>,
-    /// Rewrite the snapshot of the public API instead of checking it
-    #[arg(long)]
+    /// Does nothing, and is accepted for the scripts that pass it
+    #[arg(long, hide = true)]
     bless: bool,
 }
 
@@ -41,7 +41,7 @@ enum Stage {
     Closures,
     /// The documentation builds with no CUDA and no warning
     Docs,
-    /// The public API is that of its snapshot
+    /// Nothing released is broken, by `cargo-semver-checks` and the released examples and tests
     Api,
     /// The crates are fit to publish, and a new crate runs the README's program from git and from their archives
     Install,
@@ -66,11 +66,11 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     for stage in stages {
         let name = stage.to_possible_value().expect("no stage is hidden").get_name().to_owned();
         let start = Instant::now();
-        let result = if let Some(lack) = stage.lacks(workspace) {
+        let result = if let Some(lack) = stage.lacks(workspace, in_ci) {
             format!("skipped: no {lack}")
         } else {
             eprintln!("\n==== {name}");
-            match stage.run(workspace, options) {
+            match stage.run(workspace) {
                 Ok(()) => "passed".into(),
                 Err(error) => {
                     eprintln!("error: {error:#}");
@@ -88,15 +88,16 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
 
 impl Stage {
     /// What this machine would need to run the stage.
-    fn lacks(self, workspace: &Workspace) -> Option<&'static str> {
+    fn lacks(self, workspace: &Workspace, in_ci: bool) -> Option<&'static str> {
         match self {
             Self::ClippyCuda | Self::Ptxas | Self::InstallCuda if workspace.toolkit.is_none() => Some("CUDA toolkit"),
             Self::Gpu if workspace.gpu().is_none() => Some("GPU"),
+            Self::Api if !in_ci && !api::has_checker(workspace) => Some("cargo-semver-checks"),
             _ => None,
         }
     }
 
-    fn run(self, workspace: &Workspace, options: &Options) -> Result<()> {
+    fn run(self, workspace: &Workspace) -> Result<()> {
         let sh = &workspace.sh;
         let clippy = || cmd!(sh, "cargo clippy --workspace --all-targets");
         let deny_warnings = ["--", "--deny", "warnings"];
@@ -132,7 +133,7 @@ impl Stage {
             }
             Self::Closures => closures::test(workspace)?,
             Self::Docs => api::document(workspace)?,
-            Self::Api => api::check(workspace, options.bless)?,
+            Self::Api => api::check(workspace)?,
             Self::Install => install::check(workspace, false)?,
             Self::InstallCuda => install::check(workspace, true)?,
         }
