@@ -13,7 +13,7 @@ const BAR: f64 = 9.0;
 
 /// Each bar of a case: how the names of its peers start, its legend and its colour.
 const SERIES: [(&str, &str, &str); 2] =
-    [("thrust", "over Thrust", "#9db8d9"), ("", "over the fastest of Thrust, CUB and hand-written CUDA", "#d9640a")];
+    [("thrust", "over Thrust", "#9db8d9"), ("", "over the fastest peer", "#d9640a")];
 
 /// A bar for each ratio, which starts at 1 on a logarithmic axis so that a loss points left.
 pub fn draw(results: &Results) -> Result<String> {

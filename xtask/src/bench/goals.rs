@@ -4,7 +4,7 @@ use super::results::{self, Results};
 use anyhow::Result;
 use serde::Deserialize;
 
-/// impel must be `ratio` times as fast as `peer`.
+/// impel must be `ratio` times as fast as `peer`. The peer `best` is the fastest of them.
 #[derive(Deserialize)]
 struct Target {
     case: String,
@@ -61,11 +61,16 @@ impl Goals {
 impl Target {
     fn judge(&self, results: &Results) -> Verdict {
         let Self { case, peer, ratio: wanted } = self;
-        let Some((ours, theirs)) = results.row(case, "impel").zip(results.row(case, peer)) else {
+        let theirs = match peer.as_str() {
+            "best" => results.cases.iter().find(|it| it.name == *case).and_then(|case| results.fastest(case, "")),
+            _ => results.row(case, peer),
+        };
+        let Some((ours, theirs)) = results.row(case, "impel").zip(theirs) else {
             return Verdict { holds: None, text: format!("needs {peer}") };
         };
         let ratio = theirs.median_us / ours.median_us;
-        Verdict { holds: Some(ratio >= *wanted), text: format!("{ratio:.3}x {peer}, wants {wanted:.2}") }
+        let text = format!("{ratio:.3}x {}, wants {wanted:.2}", theirs.implementation);
+        Verdict { holds: Some(ratio >= *wanted), text }
     }
 }
 
@@ -98,7 +103,8 @@ mod tests {
     use super::*;
 
     fn judge(targets: &str, limits: &str) -> Vec<(Option<bool>, String)> {
-        let rows = "case,impl,n,median_us,checksum\na,impel,1,100,0\na,cub,1,110,0\nb,impel,1,60,0\nc,impel,1,80,0";
+        let rows = "case,impl,n,median_us,checksum\na,impel,1,100,0\na,thrust,1,130,0\na,cub,1,110,0\na,limit,1,90,\n\
+            b,impel,1,60,0\nc,impel,1,80,0";
         let cases = "case,group,bytes,device\na,g,1000,d\nb,g,500,d\nc,g,1000,d";
         let results =
             Results { rows: results::parse(rows).unwrap(), cases: results::parse(cases).unwrap(), baseline: None };
@@ -113,8 +119,10 @@ mod tests {
             (Some(true), "1.100x cub, wants 1.05".into()),
             (Some(false), "1.100x cub, wants 1.15".into()),
             (None, "needs hand".into()),
+            (Some(true), "1.100x cub, wants 1.00".into()),
+            (Some(true), "0.900x limit, wants 0.80".into()),
         ];
-        assert_eq!(judge("a,cub,1.05\na,cub,1.15\na,hand,1\nb,cub,1", ""), expected);
+        assert_eq!(judge("a,cub,1.05\na,cub,1.15\na,hand,1\na,best,1\na,limit,0.8\nb,cub,1", ""), expected);
     }
 
     #[test]

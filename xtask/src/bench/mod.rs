@@ -3,6 +3,7 @@
 pub mod baseline;
 mod chart;
 mod goals;
+mod peers;
 pub mod report;
 mod results;
 
@@ -10,7 +11,7 @@ use crate::workspace::{self, Workspace};
 use anyhow::{Context, Result, ensure};
 use std::{
     fs::{self, File},
-    io::{BufRead, BufReader, Write},
+    io::{BufRead, BufReader},
     path::{Path, PathBuf},
     process::{Command, Stdio},
 };
@@ -80,13 +81,9 @@ fn measure(options: &Options, program: &Path, baseline: Option<&Path>, out: &Pat
         File::create(out.join(stale))?;
     }
     let impel_ran = run_without_chatter(benches)?;
-    let measured = results::Results::read(out)?;
-    let baseline_ran = match baseline {
-        Some(baseline) if measured.cases.iter().any(|case| case.group != "cpu") => add_peers(baseline, &measured, out)?,
-        _ => true,
-    };
+    let peers_ran = peers::add(baseline, out)?;
     report::print(&results::Results::read(out)?, options.strict)?;
-    ensure!(impel_ran && baseline_ran, "some cases failed: see above the table");
+    ensure!(impel_ran && peers_ran, "some cases failed: see above the table");
     Ok(())
 }
 
@@ -102,16 +99,4 @@ fn run_without_chatter(mut benches: Command) -> Result<bool> {
         }
     }
     Ok(child.wait()?.success())
-}
-
-/// Runs the baseline on the cases that were measured, and on the copy that bandwidth is compared with.
-fn add_peers(baseline: &Path, measured: &results::Results, out: &Path) -> Result<bool> {
-    let cases = measured.cases.iter().map(|case| &case.name);
-    let output = Command::new(baseline).arg(results::COPY).args(cases).output()?;
-    let (rows, messages) = (String::from_utf8(output.stdout)?, String::from_utf8(output.stderr)?);
-    eprint!("{messages}");
-    fs::write(out.join(results::BASELINE), messages)?;
-    let below_header = rows.split_once('\n').unwrap_or_default().1;
-    File::options().append(true).open(out.join(results::RESULTS))?.write_all(below_header.as_bytes())?;
-    Ok(output.status.success())
 }

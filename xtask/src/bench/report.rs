@@ -91,8 +91,7 @@ impl Report {
 }
 
 fn figures(results: &Results, case: &Case, row: &Row) -> [String; 5] {
-    let copy_speed = results.copy_speed().filter(|_| case.bytes > 0 && case.group != "cpu");
-    let share = copy_speed.map(|speed| format!("{:.0}%", 100.0 * case.bytes as f64 / row.median_us / speed));
+    let share = results.limit(case).map(|limit| format!("{:.0}%", 100.0 * limit / row.median_us));
     let ratio = |peer: &Row| format!("{:.2}x", peer.median_us / row.median_us);
     let thrust = results.fastest(case, "thrust").map(ratio);
     let fastest = results.fastest(case, "").map(|peer| format!("{} {}", ratio(peer), peer.implementation));
