@@ -5,6 +5,7 @@
 //   thrust  default policy: the time includes Thrust's own allocations and synchronisation
 //   cub*    temporary storage allocated beforehand; counts and scalars stay on the device unless needed
 //   hand*   hand-written kernels
+//   driver* the driver's own copies
 // Inputs and outputs are allocated outside the timing, and the L2 cache is not flushed between repeats.
 // An array's checksum is the wrapping sum of (j + 1) * bits(out[j]); a scalar is printed as it is.
 // Two arrays with checksums a and b give splitmix64(a) + b.

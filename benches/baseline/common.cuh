@@ -72,6 +72,10 @@ template <class... Params, class... Args> void launch(void (*kernel)(Params...),
   CHECK(cudaGetLastError());
 }
 template <class F> __global__ void each_kernel(u64 n, F f) { if (thread_id() < n) f(thread_id()); }
+template <class F> void each(u64 n, F f, cudaStream_t stream = 0) {
+  each_kernel<<<u32((n + BLOCK - 1) / BLOCK), BLOCK, 0, stream>>>(n, f);
+  CHECK(cudaGetLastError());
+}
 template <class T, class F> __global__ void fill_kernel(T* out, u64 n, F f) {
   if (thread_id() < n) out[thread_id()] = T(f(thread_id()));
 }
@@ -102,13 +106,19 @@ template <class T> u64 checksum(T* out, u64 n) {
 }
 inline u64 both(u64 first, u64 second) { return splitmix64(first) + second; }
 
+enum class Clock {
+  events,           // Between two events on the default stream.
+  until_return,     // By the wall clock.
+  until_gpu_rests,  // By the wall clock, with a wait for every stream.
+};
+
 struct Case {
   std::string name;
   void (*body)(Case&);
   i64 n;
   int arg = 0;
   int warmups = 3, repeats = 15;
-  bool wall_clock = false;
+  Clock clock = Clock::events;
   std::function<void()> restore;  // If set, runs untimed before each repeat.
   std::optional<u64> expected;
   bool failed = false;
@@ -142,9 +152,10 @@ struct Case {
       if (restore) restore();
       CHECK(cudaDeviceSynchronize());
       float ms;
-      if (wall_clock) {
+      if (clock != Clock::events) {
         auto begin = std::chrono::steady_clock::now();
         work();
+        if (clock == Clock::until_gpu_rests) CHECK(cudaDeviceSynchronize());
         ms = std::chrono::duration<float, std::milli>(std::chrono::steady_clock::now() - begin).count();
       } else {
         CHECK(cudaEventRecord(start));
@@ -169,6 +180,11 @@ struct Case {
     if (std::is_floating_point_v<decltype(value)>) return;
     if (!expected) expected = u64(value);
     if (*expected != u64(value)) fail(std::string(impl) + " disagrees with the first implementation");
+  }
+  // For work whose result cannot be compared.
+  void run(const char* impl, const std::function<void()>& work) {
+    printf("%s,%s,%lld,%.2f,\n", name.c_str(), impl, n, median_us(work));
+    fflush(stdout);
   }
   void fail(const std::string& why) {
     fprintf(stderr, "FAILED %s: %s\n", name.c_str(), why.c_str());

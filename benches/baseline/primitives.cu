@@ -124,7 +124,7 @@ void poll(const volatile u32* word) {
 // `cub` copies it to pinned memory; `cub_mapped` has the kernel write it there and polls, as impel does.
 void latency_case(Case& c) {
   int n = c.n;
-  c.wall_clock = true, c.repeats = 201;
+  c.clock = Clock::until_return, c.repeats = 201;
   u32 *in = hashes<u32>(c, n), *out = c.zeros<u32>(n), *target = c.zeros<u32>(1), *host;
   CHECK(cudaMallocHost(&host, sizeof(u32)));
   Below keep = percent(c.arg);

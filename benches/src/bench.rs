@@ -18,7 +18,7 @@ const QUICK_REPEATS: usize = 5;
 pub enum Effort {
     /// Once, with no warm-up.
     Once,
-    /// Enough to rank tuning values.
+    /// Enough to rank tuning values, or to time long work.
     Quick,
     /// As criterion sees fit, with its records in this folder.
     Criterion(PathBuf),
@@ -63,6 +63,17 @@ impl Bench<'_> {
             self.device.synchronize()?;
             Clock::Wall.time(&mut work)
         })
+    }
+
+    /// Times `work` by the wall clock, with a wait for the device after it.
+    pub fn time_with_wait<T>(&self, mut work: impl FnMut() -> impel::Result<T>) -> Result<Timed<T>> {
+        self.time_latency(|| work().and_then(|value| self.device.synchronize().map(|()| value)))
+    }
+
+    /// For work so long that criterion's two dozen runs would take seconds.
+    pub fn briefly(&self) -> Self {
+        let effort = if matches!(self.effort, Effort::Once) { &Effort::Once } else { &Effort::Quick };
+        Self { device: self.device.clone(), name: self.name, effort }
     }
 
     /// Times a peer that runs on the host.

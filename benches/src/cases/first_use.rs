@@ -54,7 +54,7 @@ fn first(
 ) -> Result<Outcome> {
     let x = hashes(device, N)?;
     let once = Bench { device: device.clone(), name, effort: &Effort::Once };
-    let out = once.time_latency(|| pipeline(&x).and_then(|out| device.synchronize().map(|()| out)))?;
+    let out = once.time_with_wait(|| pipeline(&x))?;
     let reference = move || host_checksum(expected(&(0..N as u64).map(u32::hashed).collect::<Vec<_>>()));
     Ok(Outcome::new(N, 0, out.micros, checksum(&out.value)?).with_reference(reference))
 }

@@ -9,8 +9,10 @@ mod fusion;
 mod merging;
 mod primitives;
 mod questions;
+mod sizes;
 mod sorting;
 mod sorts;
+mod transfers;
 
 use crate::bench::{Bench, Effort, Outcome};
 use anyhow::Result;
@@ -32,6 +34,8 @@ const GROUPS: &[(&str, Cases)] = &[
     ("sorting", sorting::CASES),
     ("sorting", merging::CASES),
     ("sorting", bins::CASES),
+    ("sizes", sizes::CASES),
+    ("loops", transfers::CASES),
     (CPU, cpu::CASES),
     (CPU, merging::CPU_CASES),
     (CPU, bins::CPU_CASES),
@@ -52,7 +56,7 @@ pub fn all() -> impl Iterator<Item = Case> {
     BUILT.iter().flatten().copied()
 }
 
-const MOST_CASES: usize = 128;
+const MOST_CASES: usize = 256;
 
 /// Chosen during compilation, so that the cases left out cost it nothing.
 static BUILT: [Option<Case>; MOST_CASES] = {
