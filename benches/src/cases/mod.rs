@@ -6,12 +6,14 @@ mod cliffs;
 mod cpu;
 mod first_use;
 mod fusion;
+mod loops;
 mod merging;
 mod primitives;
 mod questions;
 mod sizes;
 mod sorting;
 mod sorts;
+mod streams;
 mod transfers;
 
 use crate::bench::{Bench, Effort, Outcome};
@@ -35,7 +37,9 @@ const GROUPS: &[(&str, Cases)] = &[
     ("sorting", merging::CASES),
     ("sorting", bins::CASES),
     ("sizes", sizes::CASES),
+    ("loops", loops::CASES),
     ("loops", transfers::CASES),
+    ("loops", streams::CASES),
     (CPU, cpu::CASES),
     (CPU, merging::CPU_CASES),
     (CPU, bins::CPU_CASES),
