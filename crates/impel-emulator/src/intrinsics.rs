@@ -73,7 +73,8 @@ fn check_wide(memory: *const u8, local: *const u8, write: bool) {
     });
 }
 
-impl intrinsics::Emulator for Intrinsics {
+// SAFETY: each method does for the running thread what a GPU would.
+unsafe impl intrinsics::Emulator for Intrinsics {
     unsafe fn thread(&self) -> u32 {
         Running::with(|thread| thread.id.thread as u32)
     }

@@ -2,12 +2,8 @@
 
 use crate::fault::Fault;
 
-mod private {
-    pub trait Sealed {}
-}
-
 /// A primitive integer of at most 64 bits. Addresses come from its methods, so no other type can be one.
-pub trait Integer: Copy + private::Sealed {
+pub trait Integer: Copy + crate::sealed::Sealed {
     /// The same number.
     fn widen(self) -> i128;
     /// `self + steps`, wrapping.
@@ -29,7 +25,7 @@ pub trait Integer: Copy + private::Sealed {
 
 macro_rules! integers {
     ($($type:ty)*) => {$(
-        impl private::Sealed for $type {}
+        impl crate::sealed::Sealed for $type {}
         impl Integer for $type {
             #[inline(always)]
             fn widen(self) -> i128 {

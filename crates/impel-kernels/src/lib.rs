@@ -1,10 +1,11 @@
 //! The kernels of impel. Nothing here is public API: use the `impel` crate.
 //!
-//! Each layer uses only those before it: [`simt`]; [`memory`], [`run`] and [`fault`]; [`warp`]; [`source`], [`step`]
-//! and [`sink`]; [`pass`] with its [`lookback`]; then the [`feed`]s and [`drain`]s that fill a pass's slots.
+//! Each layer uses only those before it: [`tuning`]; [`simt`], [`status`] and [`func`]; [`run`], [`memory`] and [`fault`];
+//! [`warp`] and [`step`]; [`source`], [`search`] and [`sink`]; [`pass`] and [`lookback`]; then the [`feed`]s and
+//! [`consumer`]s that fill a pass's slots, and the [`sort`]s.
 #![no_std]
 
-pub mod drain;
+pub mod consumer;
 pub mod fault;
 pub mod feed;
 pub mod func;
@@ -23,6 +24,27 @@ pub mod step;
 mod total;
 pub mod tuning;
 pub mod warp;
+
+mod sealed {
+    /// Keeps a trait that unsafe code relies on to the types of this crate.
+    pub trait Sealed {}
+}
+
+/// Lets a type implement the sealed traits.
+macro_rules! seal {
+    ($([$($parameters:tt)*])? $type:ident $(<$($argument:tt),*>)?) => {
+        impl<$($($parameters)*)?> $crate::sealed::Sealed for $type $(<$($argument),*>)? {}
+    };
+}
+use seal;
+
+macro_rules! seal_tuple {
+    ($(($type:ident $i:tt))*) => {
+        impl<$($type),*> sealed::Sealed for ($($type,)*) {}
+    };
+}
+for_each_tuple!(seal_tuple);
+impl sealed::Sealed for () {}
 
 /// Calls a macro once for each tuple length, with `(Type index)` for each member.
 #[macro_export]

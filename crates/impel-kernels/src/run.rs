@@ -1,22 +1,19 @@
 //! The neighbouring items that one lane holds in registers.
 
-use crate::{
-    simt::{MAX_WIDTH, Machine},
-    unroll,
-};
+use crate::{simt::Machine, tuning::MAX_WIDTH, unroll};
 use core::{marker::PhantomData, mem::MaybeUninit};
 
 /// How a warp walks its items: in rounds that give each lane `WIDTH` neighbours, with `ROUNDS` rounds loaded at once.
-pub trait Shape {
+pub trait Shape: crate::sealed::Sealed {
     /// An array of at least `WIDTH` items. Without optimisation, every copy of a run takes that much of the stack.
     type Slots<T>;
     /// A power of two, at most [`MAX_WIDTH`].
     const WIDTH: usize;
     /// 0 where nothing is loaded ahead.
     const ROUNDS: usize;
-    /// Whether batches are loaded as streams, to leave the cache to the pass's other loads.
+    /// Whether hauls are loaded as streams, to leave the cache to the pass's other loads.
     const STREAMS: bool = false;
-    /// Whether a round takes long, to run and to compile. Then the next batch is prefetched meanwhile, and the items after
+    /// Whether a round takes long, to run and to compile. Then the next haul is prefetched meanwhile, and the items after
     /// the last whole one go one to a lane, which takes far less code.
     const HEAVY: bool = false;
     /// Whether staging only brings the runs into the cache.
@@ -25,6 +22,7 @@ pub trait Shape {
 
 /// One item for each lane, and nothing loaded ahead.
 pub struct Single;
+crate::seal!(Single);
 
 impl Shape for Single {
     type Slots<T> = [T; 1];
@@ -34,6 +32,7 @@ impl Shape for Single {
 
 /// The same runs as `S`, which are only brought into the cache.
 pub struct Ahead<S>(PhantomData<S>);
+crate::seal!([S] Ahead<S>);
 
 impl<S: Shape> Shape for Ahead<S> {
     type Slots<T> = S::Slots<T>;

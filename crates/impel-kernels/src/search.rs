@@ -11,17 +11,29 @@ use core::ops::{Add, Range, Shr, Sub};
 
 /// A `usize` in a whole sequence, or a `u32` in shared memory.
 pub trait Position:
-    Copy + Ord + Add<Output = Self> + Sub<Output = Self> + Shr<u32, Output = Self> + From<bool>
+    Copy + Ord + Add<Output = Self> + Sub<Output = Self> + Shr<u32, Output = Self> + From<bool> + crate::index::Integer
 {
     /// 0.
     const ZERO: Self;
     /// 1.
     const ONE: Self;
+
+    /// The middle of `self..end`.
+    #[inline(always)]
+    fn between(self, end: Self) -> Self {
+        self + ((end - self) >> 1)
+    }
 }
 
 impl Position for u32 {
     const ZERO: Self = 0;
     const ONE: Self = 1;
+
+    /// Shared memory is too small for the sum to overflow.
+    #[inline(always)]
+    fn between(self, end: Self) -> Self {
+        (self + end) >> 1
+    }
 }
 
 impl Position for usize {
@@ -31,10 +43,10 @@ impl Position for usize {
 
 /// The first position in `range` for which `is_before` is false.
 #[inline(always)]
-pub fn partition_point<P: Position>(range: Range<P>, is_before: impl Fn(P) -> Result<bool, Fault>) -> Result<P, Fault> {
+pub fn partition_point<P: Position, E>(range: Range<P>, is_before: impl Fn(P) -> Result<bool, E>) -> Result<P, E> {
     let (mut low, mut high) = (range.start, range.end);
     while low < high {
-        let middle = low + ((high - low) >> 1);
+        let middle = low.between(high);
         let passes = is_before(middle)?;
         low = core::hint::select_unpredictable(passes, middle + P::ONE, low);
         high = core::hint::select_unpredictable(passes, high, middle);
@@ -42,7 +54,23 @@ pub fn partition_point<P: Position>(range: Range<P>, is_before: impl Fn(P) -> Re
     Ok(low)
 }
 
-/// The same for `0..end`, at a cost that follows the result.
+/// How far a stable merge has come in its left input, when its positions in the two add up to `sum`.
+///
+/// `goes_first(left, right)` compares the items at two positions. The left one is among the `candidates`.
+#[inline(always)]
+pub fn merge_path<P: Position, E>(
+    sum: P,
+    candidates: Range<P>,
+    goes_first: impl Fn(P, P) -> Result<bool, E>,
+) -> Result<P, E> {
+    partition_point(
+        candidates,
+        #[inline(always)]
+        |left| goes_first(left, sum - P::ONE - left),
+    )
+}
+
+/// A [`partition_point`] in `0..end`, at a cost that follows the result.
 #[inline(always)]
 pub fn gallop<P: Position>(end: P, is_before: impl Fn(P) -> Result<bool, Fault>) -> Result<P, Fault> {
     let mut low = P::ZERO;
@@ -68,6 +96,7 @@ pub struct Search<S, T, F> {
     /// Takes an item and the query.
     pub is_before: F,
 }
+crate::seal!([S, T, F] Search<S, T, F>);
 
 impl<Q, T: Copy, S: Source<Item = T>, F: for<'a> Func<(&'a T, &'a Q), Output = bool>> Step<Q> for Search<S, T, F> {
     type Out = usize;

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// An output. Its methods run under a guard.
-pub trait Sink<T>: Copy {
+pub trait Sink<T>: Copy + crate::sealed::Sealed {
     /// What it adds to a pass.
     const PROFILE: Profile;
 
@@ -58,6 +58,7 @@ impl<T: Copy> Sink<T> for Slice<T> {
 /// Drops every item.
 #[derive(Clone, Copy)]
 pub struct Discard;
+crate::seal!(Discard);
 
 impl<T> Sink<T> for Discard {
     const PROFILE: Profile = Profile::NONE;
@@ -83,6 +84,7 @@ pub struct Mapped<K, F> {
     pub sink: K,
     pub f: F,
 }
+crate::seal!([K, F] Mapped<K, F>);
 
 impl<T, F: Func<(T,)>, K: Sink<F::Output>> Sink<T> for Mapped<K, F> {
     const PROFILE: Profile = K::PROFILE;
@@ -110,6 +112,7 @@ impl<T, F: Func<(T,)>, K: Sink<F::Output>> Sink<T> for Mapped<K, F> {
 /// Fills a sink from its end.
 #[derive(Clone, Copy)]
 pub struct Mirrored<K>(pub K);
+crate::seal!([K] Mirrored<K>);
 
 impl<T, K: Sink<T>> Sink<T> for Mirrored<K> {
     const PROFILE: Profile = K::PROFILE;

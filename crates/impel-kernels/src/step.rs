@@ -1,9 +1,9 @@
 //! What happens to each item on its own.
 
-use crate::{fault::Fault, func::Func, index::Integer, simt::Machine, source::Source, tuning::Profile};
+use crate::{fault::Fault, func::Func, index::Integer, simt::Machine, tuning::Profile};
 
 /// Turns an item into at most one item.
-pub trait Step<In>: Copy {
+pub trait Step<In>: Copy + crate::sealed::Sealed {
     /// What it makes.
     type Out;
     /// Whether the result is never `None`.
@@ -24,6 +24,7 @@ pub struct Stepped<I, S> {
     /// What happens to them.
     pub step: S,
 }
+crate::seal!([I, S] Stepped<I, S>);
 
 /// What a step adds to a pass.
 pub const fn profile<In, S: Step<In>>() -> Profile {
@@ -33,6 +34,7 @@ pub const fn profile<In, S: Step<In>>() -> Profile {
 /// Applies a function.
 #[derive(Clone, Copy)]
 pub struct Map<F>(pub F);
+crate::seal!([F] Map<F>);
 
 impl<In, F: Func<(In,)>> Step<In> for Map<F> {
     type Out = F::Output;
@@ -45,6 +47,7 @@ impl<In, F: Func<(In,)>> Step<In> for Map<F> {
 /// Applies a function to the second member of a pair.
 #[derive(Clone, Copy)]
 pub struct MapSecond<F>(pub F);
+crate::seal!([F] MapSecond<F>);
 
 impl<A, B, F: Func<(B,)>> Step<(A, B)> for MapSecond<F> {
     type Out = (A, F::Output);
@@ -57,6 +60,7 @@ impl<A, B, F: Func<(B,)>> Step<(A, B)> for MapSecond<F> {
 /// Keeps the items that pass a test.
 #[derive(Clone, Copy)]
 pub struct Filter<F>(pub F);
+crate::seal!([F] Filter<F>);
 
 impl<In, F: for<'a> Func<(&'a In,), Output = bool>> Step<In> for Filter<F> {
     type Out = In;
@@ -70,6 +74,7 @@ impl<In, F: for<'a> Func<(&'a In,), Output = bool>> Step<In> for Filter<F> {
 /// Keeps what a function returns in `Some`.
 #[derive(Clone, Copy)]
 pub struct FilterMap<F>(pub F);
+crate::seal!([F] FilterMap<F>);
 
 impl<In, Out, F: Func<(In,), Output = Option<Out>>> Step<In> for FilterMap<F> {
     type Out = Out;
@@ -83,6 +88,7 @@ impl<In, Out, F: Func<(In,), Output = Option<Out>>> Step<In> for FilterMap<F> {
 /// Pairs each item with its position.
 #[derive(Clone, Copy)]
 pub struct Enumerate;
+crate::seal!(Enumerate);
 
 impl<In> Step<In> for Enumerate {
     type Out = (usize, In);
@@ -92,22 +98,10 @@ impl<In> Step<In> for Enumerate {
     }
 }
 
-/// Looks each index up in a source that may be read any number of times.
-#[derive(Clone, Copy)]
-pub struct Gather<S>(pub S);
-
-impl<I: Integer, S: Source> Step<I> for Gather<S> {
-    type Out = S::Item;
-    #[inline(always)]
-    unsafe fn apply<M: Machine>(&self, _: usize, index: I) -> Result<Option<S::Item>, Fault> {
-        // SAFETY: the position is in range.
-        unsafe { self.0.read::<M>(index.position(self.0.len())?) }.map(Some)
-    }
-}
-
 /// Turns the index of each `(index, value)` into a position in a buffer of this length.
 #[derive(Clone, Copy)]
 pub struct Locate(pub usize);
+crate::seal!(Locate);
 
 impl<I: Integer, T> Step<(I, T)> for Locate {
     type Out = (usize, T);

@@ -7,7 +7,8 @@ pub mod sort;
 
 pub use profile::Profile;
 
-use crate::simt::MAX_WIDTH;
+/// The most neighbouring items that a lane holds.
+pub const MAX_WIDTH: usize = 16;
 
 /// What a device has room for.
 #[derive(Clone, Copy, Debug)]
@@ -99,8 +100,8 @@ pub const fn rounds(pass: &Profile, lanes: usize) -> usize {
     } else {
         32
     };
-    // Each item takes a register of its own however small it is, and the shared memory of a batch must fit a tile.
-    let fits_shared = afford(128, width * (pass.held + pass.batched), 8);
+    // Each item takes a register of its own however small it is, and the shared memory of a haul must fit a tile.
+    let fits_shared = afford(128, width * (pass.held + pass.hauled), 8);
     afford(bytes, width * pass.loaded, min(fits_shared, if pass.bins { 64 } else { 32 } / width))
 }
 
@@ -108,7 +109,7 @@ pub const fn rounds(pass: &Profile, lanes: usize) -> usize {
 /// make their own loads, hides its waits only behind other warps.
 pub const fn min_blocks(pass: &Profile) -> u32 {
     // Segments of larger items would spill, which costs most beside a gather: that drives the spills out of the cache.
-    let has_small_segments = matches!(pass.batched, 1..=8);
+    let has_small_segments = matches!(pass.hauled, 1..=8);
     if pass.largest > 32 {
         1
     } else if pass.expands && !pass.looks_back {
@@ -189,22 +190,22 @@ impl Limits {
             return self.merge_tile(pass, work);
         }
         let round = self.lanes() * width(pass, self.lanes());
-        let batch = round * rounds(pass, self.lanes());
-        let whole_batches = |units: usize| (units / batch).max(1) * batch;
+        let haul = round * rounds(pass, self.lanes());
+        let whole_hauls = |units: usize| (units / haul).max(1) * haul;
         match self.architecture {
             Architecture::Cpu => {
                 // What a tile holds stays in the core's own cache.
                 let most = (128 << 10) / pass.held.max(2);
-                Tile { warps: 1, span: whole_batches((work / 64).max(64).min(most)), pause: 0, poll: 0 }
+                Tile { warps: 1, span: whole_hauls((work / 64).max(64).min(most)), pause: 0, poll: 0 }
             }
-            // Tests of all sizes take both the whole-batch path and the other.
-            Architecture::Emulator => Tile { warps: 2, span: round + batch * (work % 2), pause: 0, poll: 0 },
+            // Tests of all sizes take both the whole-haul path and the other.
+            Architecture::Emulator => Tile { warps: 2, span: round + haul * (work % 2), pause: 0, poll: 0 },
             Architecture::Sm(_) => {
                 let blocks = min_blocks(pass).max(3) as usize;
                 let block_bytes = (self.processor_shared_bytes / 8 * 7).min(192 << 10) / blocks;
-                let warps = afford(block_bytes, batch * (pass.held + pass.batched), MAX_WARPS);
+                let warps = afford(block_bytes, haul * (pass.held + pass.hauled), MAX_WARPS);
                 let (most, pause) = match (pass.held, pass.looks_back, pass.searches) {
-                    (0, false, false) => (batch, 0),
+                    (0, false, false) => (haul, 0),
                     (0, false, true) => (256, 0),
                     (0, true, false) if !pass.keyed => ((16 << 10) / pass.loaded.max(4), 0),
                     (0, true, _) => ((32 << 10) / pass.loaded.max(4), 0),
@@ -212,8 +213,8 @@ impl Limits {
                     (held, ..) => (block_bytes / warps / held, if 4 * pass.loaded < 3 * held { 1000 } else { 2000 }),
                 };
                 // A small input is spread over the whole GPU, and its few tiles have nobody to make way for.
-                let spread = (work / (4 * self.processors * warps)).next_multiple_of(batch);
-                let span = if work <= 8 * warps * round { round } else { whole_batches(most.min(spread)) };
+                let spread = (work / (4 * self.processors * warps)).next_multiple_of(haul);
+                let span = if work <= 8 * warps * round { round } else { whole_hauls(most.min(spread)) };
                 let (pause, poll) = if spread < 2 * most { (0, 0) } else { (pause, 100) };
                 // Warps that share nothing and end at different times make way sooner in small blocks.
                 let warps = if pass.expands && !pass.looks_back && !pass.bins { 2 } else { warps };

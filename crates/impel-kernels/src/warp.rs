@@ -26,13 +26,13 @@ pub enum From {
 #[inline(always)]
 fn shuffle_words<M: Machine, T: Copy>(m: M, value: MaybeUninit<T>, from: From) -> MaybeUninit<T> {
     #[repr(C, align(4))]
-    struct Words<T>(MaybeUninit<T>);
+    struct WholeWords<T>(MaybeUninit<T>);
     if M::LANES == 1 {
         return value;
     }
-    let mut words = MaybeUninit::new(Words(value));
-    unroll!(M, i < size_of::<Words<T>>() / 4, {
-        // SAFETY: `Words` is a whole number of aligned words, and a `Word` may hold anything.
+    let mut words = MaybeUninit::new(WholeWords(value));
+    unroll!(M, i < size_of::<WholeWords<T>>() / 4, {
+        // SAFETY: `WholeWords` is a whole number of aligned words, and a `Word` may hold anything.
         let word = unsafe { &mut *words.as_mut_ptr().cast::<Word>().add(i) };
         *word = match from {
             From::Lane(lane) => m.shuffle(*word, lane),
@@ -40,7 +40,7 @@ fn shuffle_words<M: Machine, T: Copy>(m: M, value: MaybeUninit<T>, from: From) -
             From::Above(distance) => m.shuffle_down(*word, distance),
         };
     });
-    // SAFETY: a `Words` may hold anything.
+    // SAFETY: a `WholeWords` may hold anything.
     unsafe { words.assume_init() }.0
 }
 

@@ -3,7 +3,7 @@
 use super::Linear;
 use crate::{
     memory,
-    pass::{Context, Drain, Feed, Layout, Lengths},
+    pass::{Drain, Feed, Layout, Lengths, PassThread},
     run::Shape,
     simt::Machine,
     source::Slice,
@@ -16,6 +16,7 @@ pub struct Bounded<T> {
     items: Linear<Slice<T>>,
     len: *mut usize,
 }
+crate::seal!([T] Bounded<T>);
 
 impl<T> Bounded<T> {
     /// `len` holds one number, which is at most the length of `room`. That many of its items are valid.
@@ -58,8 +59,8 @@ impl<T: Copy> Feed for Bounded<T> {
     fn reserve(&mut self, _: &mut Layout) {}
 
     #[inline(always)]
-    unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, drain: impl Drain<T>) {
+    unsafe fn push<M: Machine, S: Shape>(&self, cx: &PassThread<M>, drain: impl Drain<T>) {
         // SAFETY: the caller's promise, and the span lies within the length.
-        unsafe { self.items.run::<M, S>(cx, drain) }
+        unsafe { self.items.push::<M, S>(cx, drain) }
     }
 }

@@ -8,7 +8,7 @@ use crate::{
     fault::Fault,
     index::Integer,
     memory,
-    pass::{Context, Drain, Feed, Layout, Lengths},
+    pass::{Drain, Feed, Layout, Lengths, PassThread},
     run::{Run, Shape},
     simt::{Gpu, Machine},
     source::Slice,
@@ -28,6 +28,7 @@ pub struct Expand<T, I> {
     work: usize,
     rows_per_unit: f32,
 }
+crate::seal!([T, I] Expand<T, I>);
 
 impl<T: Copy, I: Integer> Expand<T, I> {
     /// Takes the [measured](super::Measure) rows, the inclusive scan of their lengths, and the source's
@@ -105,7 +106,7 @@ impl<T: Copy, I: Integer> Feed for Expand<T, I> {
     fn reserve(&mut self, _: &mut Layout) {}
 
     #[inline(always)]
-    unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, mut drain: impl Drain<(T, I)>) {
+    unsafe fn push<M: Machine, S: Shape>(&self, cx: &PassThread<M>, mut drain: impl Drain<(T, I)>) {
         // SAFETY: the caller's promise, and the loop tests the window.
         unsafe {
             let this = if cx.is_open() { self.measured::<M>() } else { *self };
@@ -134,7 +135,7 @@ impl<T: Copy, I: Integer> Expand<T, I> {
     /// # Safety
     /// The memory of the ends is still there.
     #[inline(always)]
-    unsafe fn find_span<M: Machine>(&self, cx: &Context<M>) -> Cursor {
+    unsafe fn find_span<M: Machine>(&self, cx: &PassThread<M>) -> Cursor {
         // SAFETY: it is called only for windows, which have a row.
         let outputs_before = |row: usize| unsafe { self.end_of::<M>(row - 1) };
         let is_passed = |rows: usize| outputs_before(rows) + EXPANDED_WIDTH * rows <= cx.start;
@@ -158,7 +159,7 @@ impl<T: Copy, I: Integer> Expand<T, I> {
     #[inline(always)]
     unsafe fn walk_window<M: Machine, S: Shape>(
         &self,
-        cx: &Context<M>,
+        cx: &PassThread<M>,
         at: &mut Cursor,
         drain: &mut impl Drain<(T, I)>,
     ) {

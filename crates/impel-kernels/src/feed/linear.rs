@@ -1,7 +1,7 @@
 //! Reads a source from start to end.
 
 use crate::{
-    pass::{Context, Drain, Feed, Layout},
+    pass::{Drain, Feed, Layout, PassThread},
     run::{Ahead, Run, Shape, Single},
     simt::Machine,
     source::{Source, Uninit},
@@ -12,6 +12,7 @@ use crate::{
 /// The items of a source.
 #[derive(Clone, Copy)]
 pub struct Linear<I>(pub I);
+crate::seal!([I] Linear<I>);
 
 impl<I: Source> Feed for Linear<I> {
     type Item = I::Item;
@@ -30,24 +31,24 @@ impl<I: Source> Feed for Linear<I> {
     fn reserve(&mut self, _: &mut Layout) {}
 
     #[inline(always)]
-    unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, mut drain: impl Drain<I::Item>) {
+    unsafe fn push<M: Machine, S: Shape>(&self, cx: &PassThread<M>, mut drain: impl Drain<I::Item>) {
         let (round, mut start, mut left) = ((M::LANES * S::WIDTH) as u32, cx.start, (cx.end - cx.start) as u32);
         let size = S::ROUNDS as u32 * round;
         // Two loops, so that the first is as plain as can be.
-        macro_rules! read_batches {
+        macro_rules! read_hauls {
             ($shape:ty, $least:expr, $len:expr, $whole:expr) => {
                 while left >= $least && !cx.stopped() {
-                    let batch = Batch { start, end: start + $len as usize, whole: $whole };
+                    let haul = Haul { start, end: start + $len as usize, whole: $whole };
                     let prefetch = || {
                         if $whole && S::HEAVY && M::LANES > 1 && left >= 2 * size {
-                            let first = batch.end + cx.m.lane() * S::WIDTH;
-                            // SAFETY: the next batch lies within the span.
+                            let first = haul.end + cx.m.lane() * S::WIDTH;
+                            // SAFETY: the next haul lies within the span.
                             unsafe { self.0.stage::<M, Ahead<S>>(&mut Uninit::uninit(), first, round as isize) }
                         }
                     };
                     // SAFETY: the span lies within the source, and is this warp's alone.
                     unsafe {
-                        batch.read::<M, $shape, I>(
+                        haul.read::<M, $shape, I>(
                             cx,
                             &self.0,
                             prefetch,
@@ -55,18 +56,18 @@ impl<I: Source> Feed for Linear<I> {
                             |run| drain.accept(cx, run),
                         );
                     }
-                    (start, left) = (batch.end, left - $len);
+                    (start, left) = (haul.end, left - $len);
                     M::keep_rolled();
                 }
             };
         }
         if const { S::ROUNDS > 0 } {
-            read_batches!(S, size, size, true);
+            read_hauls!(S, size, size, true);
         }
         if const { S::HEAVY } {
-            read_batches!(Single, 1, left.min(M::LANES as u32), false);
+            read_hauls!(Single, 1, left.min(M::LANES as u32), false);
         } else {
-            read_batches!(S, 1, round.min(left), false);
+            read_hauls!(S, 1, round.min(left), false);
         }
         drain.close(cx);
     }
@@ -74,15 +75,15 @@ impl<I: Source> Feed for Linear<I> {
 
 /// The items that a warp reads in one go.
 #[derive(Clone, Copy)]
-pub struct Batch {
+pub struct Haul {
     pub start: usize,
     pub end: usize,
     /// Whether it is `S::ROUNDS` full rounds. Otherwise it is one round, read item by item.
     whole: bool,
 }
 
-impl Batch {
-    /// The first batch of `start..end`. The next one starts on a whole run, so that it can be loaded wide.
+impl Haul {
+    /// The first haul of `start..end`. The next one starts on a whole run, so that it can be loaded wide.
     #[inline(always)]
     pub fn next<M: Machine, S: Shape>(start: usize, end: usize) -> Self {
         let round = (M::LANES * S::WIDTH) as u32;
@@ -95,11 +96,11 @@ impl Batch {
     /// Starts the loads, calls `meanwhile`, and hands each round to `accept` until a lane fails.
     ///
     /// # Safety
-    /// The batch lies within the source, and the contract of [`Source::get`] holds for its items.
+    /// The haul lies within the source, and the contract of [`Source::get`] holds for its items.
     #[inline(always)]
     pub unsafe fn read<M: Machine, S: Shape, I: Source>(
         self,
-        cx: &Context<M>,
+        cx: &PassThread<M>,
         source: &I,
         meanwhile: impl Fn(),
         mut accept: impl FnMut(Run<I::Item, S>),

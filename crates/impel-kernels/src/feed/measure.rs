@@ -4,7 +4,7 @@ use crate::{
     func::Func,
     index::Integer,
     memory,
-    pass::{Context, Drain, Feed, Layout},
+    pass::{Drain, Feed, Layout, PassThread},
     run::{Run, Shape, Single},
     simt::Machine,
     source::Slice,
@@ -22,6 +22,7 @@ pub struct Measure<F, T, I> {
     /// Room for a row for each unit.
     pub rows: Slice<(T, I)>,
 }
+crate::seal!([F, T, I] Measure<F, T, I>);
 
 impl<F: Feed<Item = (T, Range<I>)>, T: Copy, I: Integer> Feed for Measure<F, T, I> {
     type Item = usize;
@@ -40,9 +41,9 @@ impl<F: Feed<Item = (T, Range<I>)>, T: Copy, I: Integer> Feed for Measure<F, T, 
     }
 
     #[inline(always)]
-    unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, drain: impl Drain<usize>) {
+    unsafe fn push<M: Machine, S: Shape>(&self, cx: &PassThread<M>, drain: impl Drain<usize>) {
         // SAFETY: the caller's promise.
-        unsafe { self.input.run::<M, Single>(cx, Measuring { rows: self.rows, drain }) }
+        unsafe { self.input.push::<M, Single>(cx, Measuring { rows: self.rows, drain }) }
     }
 }
 
@@ -53,7 +54,7 @@ struct Measuring<T, I, D> {
 
 impl<T: Copy, I: Integer, D: Drain<usize>> Drain<(T, Range<I>)> for Measuring<T, I, D> {
     #[inline(always)]
-    fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, mut run: Run<(T, Range<I>), S>) {
+    fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, mut run: Run<(T, Range<I>), S>) {
         let mut lengths = Run::<usize, S>::empty(run.index);
         unroll!(M, k < S::WIDTH, {
             let mut length = 0;
@@ -67,12 +68,8 @@ impl<T: Copy, I: Integer, D: Drain<usize>> Drain<(T, Range<I>)> for Measuring<T,
         self.drain.accept(cx, lengths);
     }
 
-    fn prepend<M: Machine>(&mut self, _: &Context<M>, _: Run<(T, Range<I>), Single>) {
-        unreachable!("`expand` follows no collective stage")
-    }
-
     #[inline(always)]
-    fn close<M: Machine>(self, cx: &Context<M>) {
+    fn close<M: Machine>(self, cx: &PassThread<M>) {
         self.drain.close(cx);
     }
 }

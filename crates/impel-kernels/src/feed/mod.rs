@@ -6,28 +6,28 @@
 mod bounded;
 mod expand;
 mod linear;
-mod marked;
+mod mark_changes;
+mod mark_offsets;
 mod measure;
 mod merge;
 mod offsets;
+mod reduce_marked;
 mod reduce_offsets;
-mod reduce_runs;
 mod regroup;
-mod runs;
 mod scan;
 mod step;
 
 pub use bounded::Bounded;
 pub use expand::Expand;
 pub use linear::Linear;
-pub use marked::Marked;
+pub use mark_changes::MarkChanges;
+pub use mark_offsets::MarkOffsets;
 pub use measure::{AddLengths, Measure};
 pub use merge::{Difference, Everything, Intersection, Merge, Rule, SymmetricDifference, Union};
 pub use offsets::{Check, Chunks, Offsets, Stored};
+pub use reduce_marked::ReduceMarked;
 pub use reduce_offsets::ReduceOffsets;
-pub use reduce_runs::ReduceRuns;
 pub use regroup::Regroup;
-pub use runs::Runs;
 pub use scan::Scan;
 
 /// Implements all that concerns size, for a stage that makes no more items than `self.input`.

@@ -1,10 +1,10 @@
 //! Segments whose ends are known by position: stored offsets, or a fixed width.
 
-use crate::{fault::Fault, index::Integer, memory, pass::Context, simt::Machine, source::Slice, step::Step, warp};
+use crate::{fault::Fault, index::Integer, memory, pass::PassThread, simt::Machine, source::Slice, step::Step, warp};
 use core::ops::Range;
 
 /// Boundaries that must rise from 0 to the number of items without falling.
-pub trait Offsets: Copy {
+pub trait Offsets: Copy + crate::sealed::Sealed {
     /// How many segments there are.
     fn segments(&self) -> usize;
 
@@ -28,7 +28,7 @@ pub trait Offsets: Copy {
     /// # Safety
     /// As for `check`.
     #[inline(always)]
-    unsafe fn admit<M: Machine>(&self, cx: &Context<M>) -> bool {
+    unsafe fn admit<M: Machine>(&self, cx: &PassThread<M>) -> bool {
         // SAFETY: the caller's promise.
         !cx.m.any_failed(cx.attempt(|| unsafe { self.check::<M>() }).is_none())
     }
@@ -44,7 +44,7 @@ pub trait Offsets: Copy {
     /// # Safety
     /// The work is the number of segments plus `items`, and the memory of the offsets is still there.
     #[inline(always)]
-    unsafe fn share<M: Machine>(&self, cx: &Context<M>, items: usize) -> (Range<usize>, Range<usize>) {
+    unsafe fn share<M: Machine>(&self, cx: &PassThread<M>, items: usize) -> (Range<usize>, Range<usize>) {
         let ended_before = |unit: usize, least: usize, most: usize| {
             let candidates = least.max(unit.saturating_sub(items))..most.min(self.segments());
             // SAFETY: the candidates are segments.
@@ -66,6 +66,7 @@ pub struct Stored<T> {
     /// Where an earlier pass leaves the position of the first that exceeds that, or is less than the one before it.
     pub first_stray: Slice<Option<usize>>,
 }
+crate::seal!([T] Stored<T>);
 
 impl<T: Integer> Offsets for Stored<T> {
     #[inline(always)]
@@ -103,6 +104,7 @@ impl<T: Integer> Offsets for Stored<T> {
 /// Ends the pass if the offsets are bad.
 #[derive(Clone, Copy)]
 pub struct Check<O>(pub O);
+crate::seal!([O] Check<O>);
 
 impl<In, O: Offsets> Step<In> for Check<O> {
     type Out = ();
@@ -120,6 +122,7 @@ pub struct Chunks {
     items: usize,
     segments: usize,
 }
+crate::seal!(Chunks);
 
 impl Chunks {
     /// `width` is not 0.

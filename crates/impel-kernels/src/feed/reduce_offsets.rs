@@ -1,19 +1,19 @@
 //! Reduces segments whose ends are known by position, empty ones too.
 //!
-//! A warp scans each batch into shared memory. Then each lane takes one segment that ended in it, and picks up the
+//! A warp scans each haul into shared memory. Then each lane takes one segment that ended in it, and picks up the
 //! running value at its last item.
 
 use super::{
-    linear::Batch,
-    marked::Marks,
+    linear::Haul,
+    mark_offsets::Marks,
     offsets::Offsets,
-    reduce_runs::{Late, close_segments},
+    reduce_marked::{Late, close_segments},
 };
 use crate::{
     func::Operator,
     lookback::{Carry, Relay},
     memory::{self, Region, Wide},
-    pass::{Context, Drain, Feed, Layout},
+    pass::{Drain, Feed, Layout, PassThread},
     run::{Run, Shape},
     simt::Machine,
     source::Source,
@@ -33,6 +33,7 @@ pub struct ReduceOffsets<I, T, O, Op> {
     marks: Marks,
     scanned: Region<T>,
 }
+crate::seal!([I, T, O, Op] ReduceOffsets<I, T, O, Op>);
 
 impl<I, T: Copy, O, Op> ReduceOffsets<I, T, O, Op> {
     /// The offsets must end at the source's length, and that plus the segments fits in a `usize`. `empty` is the total of an
@@ -50,7 +51,7 @@ impl<I: Source<Item = T>, T: Copy, O: Offsets, Op: Operator<T>> Feed for ReduceO
         folds: true,
         searches: true,
         looks_up: true,
-        batched: size_of::<T>() + 1,
+        hauled: size_of::<T>() + 1,
         ..I::PROFILE
     };
 
@@ -66,11 +67,11 @@ impl<I: Source<Item = T>, T: Copy, O: Offsets, Op: Operator<T>> Feed for ReduceO
     fn reserve(&mut self, layout: &mut Layout) {
         self.relay.reserve(layout);
         self.marks.reserve(layout);
-        self.scanned = Region::place(&mut layout.shared_bytes, layout.warps, layout.batch);
+        self.scanned = Region::place(&mut layout.shared_bytes, layout.tile.warps, layout.haul);
     }
 
     #[inline(always)]
-    unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, mut drain: impl Drain<T>) {
+    unsafe fn push<M: Machine, S: Shape>(&self, cx: &PassThread<M>, mut drain: impl Drain<T>) {
         // SAFETY: the work is as `share` asks, so its ranges are in range and this warp's alone.
         unsafe {
             if !self.offsets.admit(cx) {
@@ -82,7 +83,7 @@ impl<I: Source<Item = T>, T: Copy, O: Offsets, Op: Operator<T>> Feed for ReduceO
             if const { M::LANES == 1 } {
                 self.segment_by_segment(cx, &mut span, items, &mut drain);
             } else {
-                self.batch_by_batch::<M, S>(cx, &mut span, items, &mut drain);
+                self.haul_by_haul::<M, S>(cx, &mut span, items, &mut drain);
             }
             let ends_any = !segments.is_empty();
             let running = Carry { value: span.running, closed: ends_any || !began_before };
@@ -107,9 +108,9 @@ impl<I: Source<Item = T>, T: Copy, O: Offsets, Op: Operator<T>> ReduceOffsets<I,
     /// # Safety
     /// The span and `items` come from `share`.
     #[inline(always)]
-    unsafe fn batch_by_batch<M: Machine, S: Shape>(
+    unsafe fn haul_by_haul<M: Machine, S: Shape>(
         &self,
-        cx: &Context<M>,
+        cx: &PassThread<M>,
         span: &mut Span<T>,
         items: Range<usize>,
         drain: &mut impl Drain<T>,
@@ -119,25 +120,25 @@ impl<I: Source<Item = T>, T: Copy, O: Offsets, Op: Operator<T>> ReduceOffsets<I,
         let limit = self.offsets.segments().min(span.segments.end + 1);
         self.marks.clear::<M, S>(m);
         m.sync_warp();
-        // The later batches start on whole rounds, so that they load whole cache lines.
+        // The later hauls start on whole rounds, so that they load whole cache lines.
         let round_end = (items.start | (M::LANES * S::WIDTH - 1)).saturating_add(1);
-        let mut batch = Batch::next::<M, S>(items.start, items.end.min(round_end));
+        let mut haul = Haul::next::<M, S>(items.start, items.end.min(round_end));
         loop {
-            // SAFETY: the caller's promise. The segments before the batch are handed on, so those after the next one
-            // start in it or later. Each run of the batch has its own aligned room.
+            // SAFETY: the caller's promise. The segments before the haul are handed on, so those after the next one
+            // start in it or later. Each run of the haul has its own aligned room.
             unsafe {
                 let next = span.segments.start + 1;
-                batch.read::<M, S, I>(
+                haul.read::<M, S, I>(
                     cx,
                     &self.source,
-                    || _ = self.marks.set(m, &self.offsets, batch, next, limit),
+                    || _ = self.marks.set(m, &self.offsets, haul, next, limit),
                     #[inline(always)]
                     |run| {
-                        let (run, mut scanned) = (self.marks.take(m, batch, run), Run::<T, S>::empty(0));
+                        let (run, mut scanned) = (self.marks.take(m, haul, run), Run::<T, S>::empty(0));
                         warp::scan_round(cx, &self.op, &run, true, &mut span.running, |k, _, _, after| {
                             scanned.set(k, Some(after));
                         });
-                        let to = self.scanned.mine(m).add(run.index - batch.start);
+                        let to = self.scanned.mine(m).add(run.index - haul.start);
                         Wide::<M, T, S>::store_run(to, scanned.slots(), Wide::<M, T, S>::APPLIES);
                     },
                 );
@@ -145,32 +146,38 @@ impl<I: Source<Item = T>, T: Copy, O: Offsets, Op: Operator<T>> ReduceOffsets<I,
                     return;
                 }
                 m.sync_warp();
-                self.hand_on(cx, span, batch, drain);
+                self.hand_on(cx, span, haul, drain);
             }
-            if batch.end == items.end {
+            if haul.end == items.end {
                 return;
             }
-            batch = Batch::next::<M, S>(batch.end, items.end);
+            haul = Haul::next::<M, S>(haul.end, items.end);
         }
     }
 
-    /// Gives the drain each segment that ends in the batch.
+    /// Gives the drain each segment that ends in the haul.
     ///
     /// # Safety
-    /// The batch is scanned, and the segments that end before it are handed on.
+    /// The haul is scanned, and the segments that end before it are handed on.
     #[inline(always)]
-    unsafe fn hand_on<M: Machine>(&self, cx: &Context<M>, span: &mut Span<T>, batch: Batch, drain: &mut impl Drain<T>) {
+    unsafe fn hand_on<M: Machine>(
+        &self,
+        cx: &PassThread<M>,
+        span: &mut Span<T>,
+        haul: Haul,
+        drain: &mut impl Drain<T>,
+    ) {
         let m = cx.m;
         loop {
             let segment = span.segments.start + m.lane();
-            let (mut ends, mut ends_batch, mut total) = (false, false, None);
+            let (mut ends, mut ends_haul, mut total) = (false, false, None);
             if segment < span.segments.end {
-                // SAFETY: it is a segment. If it has items in the span and ends in the batch, the last is scanned.
+                // SAFETY: it is a segment. If it has items in the span and ends in the haul, the last is scanned.
                 unsafe {
                     let (start, end) = (self.offsets.start::<M>(segment), self.offsets.start::<M>(segment + 1));
-                    (ends, ends_batch) = (end <= batch.end, end == batch.end);
+                    (ends, ends_haul) = (end <= haul.end, end == haul.end);
                     if ends && start.max(span.first_item) < end {
-                        total = Some(memory::read::<M, T>(self.scanned.mine(m).add(end - 1 - batch.start)));
+                        total = Some(memory::read::<M, T>(self.scanned.mine(m).add(end - 1 - haul.start)));
                     }
                     if ends && start < span.first_item {
                         span.late = total.take();
@@ -183,7 +190,7 @@ impl<I: Source<Item = T>, T: Copy, O: Offsets, Op: Operator<T>> ReduceOffsets<I,
             if ended == 0 {
                 return;
             }
-            if m.any(ends_batch) {
+            if m.any(ends_haul) {
                 span.running = None;
             }
             span.segments.start += ended;
@@ -201,7 +208,7 @@ impl<I: Source<Item = T>, T: Copy, O: Offsets, Op: Operator<T>> ReduceOffsets<I,
     #[inline(always)]
     unsafe fn segment_by_segment<M: Machine>(
         &self,
-        cx: &Context<M>,
+        cx: &PassThread<M>,
         span: &mut Span<T>,
         items: Range<usize>,
         drain: &mut impl Drain<T>,

@@ -5,7 +5,7 @@
 use crate::{
     func::{Func, Operator},
     lookback::{Carry, Relay},
-    pass::{Context, Drain, Feed, Layout},
+    pass::{Drain, Feed, Layout, PassThread},
     run::{Run, Shape, Single},
     simt::Machine,
     total::Total,
@@ -51,6 +51,7 @@ pub struct Regroup<I, K, V, Op> {
     join: JoinOpen<Op>,
     relay: Relay<Open<K, V>>,
 }
+crate::seal!([I, K, V, Op] Regroup<I, K, V, Op>);
 
 impl<I, K: Copy, V: Copy, Op> Regroup<I, K, V, Op> {
     /// The input prepends at most one item to each span.
@@ -73,11 +74,11 @@ impl<I: Feed<Item = (K, V)>, K: Copy + PartialEq, V: Copy, Op: Operator<V>> Feed
     }
 
     #[inline(always)]
-    unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, drain: impl Drain<(K, V)>) {
+    unsafe fn push<M: Machine, S: Shape>(&self, cx: &PassThread<M>, drain: impl Drain<(K, V)>) {
         let regrouping =
             Regrouping { join: &self.join, relay: &self.relay, drain, first: None, open: None, owed: Total::EMPTY };
         // SAFETY: the caller's promise.
-        unsafe { self.input.run::<M, S>(cx, regrouping) }
+        unsafe { self.input.push::<M, S>(cx, regrouping) }
     }
 }
 
@@ -96,13 +97,13 @@ struct Regrouping<'a, K, V, Op, D> {
 impl<K: Copy + PartialEq, V: Copy, Op: Operator<V>, D: Drain<(K, V)>> Regrouping<'_, K, V, Op, D> {
     /// The two as one segment, if they are one.
     #[inline(always)]
-    fn merge<M: Machine>(&self, cx: &Context<M>, left: (K, V), right: (K, V)) -> Option<(K, V)> {
+    fn merge<M: Machine>(&self, cx: &PassThread<M>, left: (K, V), right: (K, V)) -> Option<(K, V)> {
         let joined = cx.apply(self.join, Open::new(left), Open::new(right));
         joined.alone.then_some(joined.item)
     }
 
     #[inline(always)]
-    fn settle<M: Machine>(&mut self, cx: &Context<M>) {
+    fn settle<M: Machine>(&mut self, cx: &PassThread<M>) {
         if const { M::LANES == 1 }
             && let (Some(open), Some(owed)) = (&mut self.open, self.owed.take(cx, &self.join.0))
         {
@@ -112,7 +113,7 @@ impl<K: Copy + PartialEq, V: Copy, Op: Operator<V>, D: Drain<(K, V)>> Regrouping
 
     /// A lone lane takes an item as a plain loop would.
     #[inline(always)]
-    fn accept_alone<M: Machine>(&mut self, cx: &Context<M>, item: (K, V)) {
+    fn accept_alone<M: Machine>(&mut self, cx: &PassThread<M>, item: (K, V)) {
         if self.open.is_some_and(|open| cx.call(|| open.item.0 == item.0).unwrap_or(true)) {
             self.owed.push(cx, &self.join.0, Some(item.1));
             return;
@@ -126,7 +127,8 @@ impl<K: Copy + PartialEq, V: Copy, Op: Operator<V>, D: Drain<(K, V)>> Regrouping
 
     /// Puts lane 0's item before the span.
     #[inline(always)]
-    fn put_before<M: Machine>(&mut self, cx: &Context<M>, item: Option<(K, V)>) {
+    fn put_before<M: Machine>(&mut self, cx: &PassThread<M>, item: Option<(K, V)>) {
+        const { assert!(D::TAKES_LATE) };
         self.settle(cx);
         let mut finished = None;
         match (item.filter(|_| cx.m.lane() == 0), self.first, self.open) {
@@ -146,8 +148,10 @@ impl<K: Copy + PartialEq, V: Copy, Op: Operator<V>, D: Drain<(K, V)>> Regrouping
 }
 
 impl<K: Copy + PartialEq, V: Copy, Op: Operator<V>, D: Drain<(K, V)>> Drain<(K, V)> for Regrouping<'_, K, V, Op, D> {
+    const TAKES_LATE: bool = D::TAKES_LATE;
+
     #[inline(always)]
-    fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, run: Run<(K, V), S>) {
+    fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, run: Run<(K, V), S>) {
         if const { M::LANES == 1 } {
             return run.get(0).map_or((), |item| self.accept_alone(cx, item));
         }
@@ -181,12 +185,12 @@ impl<K: Copy + PartialEq, V: Copy, Op: Operator<V>, D: Drain<(K, V)>> Drain<(K, 
     }
 
     #[inline(always)]
-    fn prepend<M: Machine>(&mut self, cx: &Context<M>, run: Run<(K, V), Single>) {
+    fn prepend<M: Machine>(&mut self, cx: &PassThread<M>, run: Run<(K, V), Single>) {
         self.put_before(cx, run.get(0));
     }
 
     #[inline(always)]
-    fn close<M: Machine>(mut self, cx: &Context<M>) {
+    fn close<M: Machine>(mut self, cx: &PassThread<M>) {
         self.settle(cx);
         let summary = Carry { value: self.open, closed: self.open.is_some_and(|open| !open.alone) };
         let before = self.relay.exchange(cx, self.join, summary);

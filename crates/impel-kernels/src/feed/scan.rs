@@ -7,8 +7,8 @@ use crate::{
     func::Operator,
     lookback::{Carry, Relay},
     memory::{self, Region, Wide},
-    pass::{Context, Drain, Feed, Layout},
-    run::{Run, Shape, Single},
+    pass::{Drain, Feed, Layout, PassThread},
+    run::{Run, Shape},
     simt::Machine,
     total::Total,
     tuning::Profile,
@@ -27,18 +27,39 @@ pub struct Scan<I, T, Op, const SEGMENTED: bool, const EXCLUSIVE: bool> {
     /// For each parked run of an input with gaps, a bit for each slot that holds an item.
     masks: Region<u16>,
 }
+crate::seal!([I, T, Op, const SEGMENTED: bool, const EXCLUSIVE: bool] Scan<I, T, Op, SEGMENTED, EXCLUSIVE>);
 
-impl<I, T: Copy, Op, const SEGMENTED: bool> Scan<I, T, Op, SEGMENTED, false> {
-    /// Each item becomes the running value after it.
-    pub fn inclusive(input: I, op: Op, relay: Relay<T>) -> Self {
-        Self { input, op, init: None, relay, parked: Region::UNPLACED, masks: Region::UNPLACED }
+impl<I, T: Copy, Op, const SEGMENTED: bool, const EXCLUSIVE: bool> Scan<I, T, Op, SEGMENTED, EXCLUSIVE> {
+    fn new(input: I, init: Option<T>, op: Op, relay: Relay<T>) -> Self {
+        Self { input, op, init, relay, parked: Region::UNPLACED, masks: Region::UNPLACED }
     }
 }
 
-impl<I, T: Copy, Op, const SEGMENTED: bool> Scan<I, T, Op, SEGMENTED, true> {
-    /// Each item becomes the running value before it, which starts at `init`.
+impl<I, T: Copy, Op> Scan<I, T, Op, false, false> {
+    /// Each item becomes the running value after it. No item starts a segment.
+    pub fn inclusive(input: I, op: Op, relay: Relay<T>) -> Self {
+        Self::new(input, None, op, relay)
+    }
+}
+
+impl<I, T: Copy, Op> Scan<I, T, Op, false, true> {
+    /// Each item becomes the running value before it, which starts at `init`. No item starts a segment.
     pub fn exclusive(input: I, init: T, op: Op) -> Self {
-        Self { input, op, init: Some(init), relay: Relay::silent(), parked: Region::UNPLACED, masks: Region::UNPLACED }
+        Self::new(input, Some(init), op, Relay::silent())
+    }
+}
+
+impl<I, T: Copy, Op> Scan<I, T, Op, true, false> {
+    /// An inclusive scan that starts afresh in each segment.
+    pub fn segmented_inclusive(input: I, op: Op, relay: Relay<T>) -> Self {
+        Self::new(input, None, op, relay)
+    }
+}
+
+impl<I, T: Copy, Op> Scan<I, T, Op, true, true> {
+    /// An exclusive scan that starts at `init` in each segment.
+    pub fn segmented_exclusive(input: I, init: T, op: Op) -> Self {
+        Self::new(input, Some(init), op, Relay::silent())
     }
 }
 
@@ -54,14 +75,14 @@ impl<I: Feed<Item = (bool, T)>, T: Copy, Op: Operator<T>, const SEGMENTED: bool,
     fn reserve(&mut self, layout: &mut Layout) {
         self.input.reserve(layout);
         self.relay.reserve(layout);
-        self.parked = Region::place(&mut layout.shared_bytes, layout.warps, layout.span);
+        self.parked = Region::place(&mut layout.shared_bytes, layout.tile.warps, layout.tile.span);
         if !I::EXACT {
-            self.masks = Region::place(&mut layout.shared_bytes, layout.warps, layout.span / layout.width);
+            self.masks = Region::place(&mut layout.shared_bytes, layout.tile.warps, layout.tile.span / layout.width);
         }
     }
 
     #[inline(always)]
-    unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, drain: impl Drain<T>) {
+    unsafe fn push<M: Machine, S: Shape>(&self, cx: &PassThread<M>, drain: impl Drain<T>) {
         let scanning = Scanning {
             scan: self,
             drain,
@@ -75,7 +96,7 @@ impl<I: Feed<Item = (bool, T)>, T: Copy, Op: Operator<T>, const SEGMENTED: bool,
             shape: PhantomData::<S>,
         };
         // SAFETY: the caller's promise.
-        unsafe { self.input.run::<M, S>(cx, scanning) }
+        unsafe { self.input.push::<M, S>(cx, scanning) }
     }
 }
 
@@ -107,7 +128,7 @@ impl<I: Feed, T: Copy, Op: Operator<T>, D: Drain<T>, S: Shape, const SEGMENTED: 
 
     /// Adds `prefix` to the parked round at position `round`, and hands it on.
     #[inline(always)]
-    fn replay<M: Machine>(&mut self, cx: &Context<M>, round: u32, full: bool, prefix: Option<T>) {
+    fn replay<M: Machine>(&mut self, cx: &PassThread<M>, round: u32, full: bool, prefix: Option<T>) {
         let (m, scan) = (cx.m, self.scan);
         let first = round + (m.lane() * S::WIDTH) as u32;
         let mut run = Run::<T, S>::empty(cx.start + first as usize);
@@ -137,7 +158,7 @@ impl<I: Feed, T: Copy, Op: Operator<T>, D: Drain<T>, Sh: Shape, const SEGMENTED:
     Drain<(bool, T)> for Scanning<'_, Scan<I, T, Op, SEGMENTED, EXCLUSIVE>, T, D, Sh>
 {
     #[inline(always)]
-    fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, run: Run<(bool, T), S>) {
+    fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, run: Run<(bool, T), S>) {
         debug_assert_eq!(S::WIDTH, Sh::WIDTH);
         let (m, scan) = (cx.m, self.scan);
         let first = self.parked + (m.lane() * S::WIDTH) as u32;
@@ -197,12 +218,8 @@ impl<I: Feed, T: Copy, Op: Operator<T>, D: Drain<T>, Sh: Shape, const SEGMENTED:
         }
     }
 
-    fn prepend<M: Machine>(&mut self, _: &Context<M>, _: Run<(bool, T), Single>) {
-        unreachable!("a scan follows no collective stage")
-    }
-
     #[inline(always)]
-    fn close<M: Machine>(mut self, cx: &Context<M>) {
+    fn close<M: Machine>(mut self, cx: &PassThread<M>) {
         let scan = self.scan;
         let mut prefix = scan.relay.exchange(cx, &scan.op, Carry { value: self.running, closed: self.closed });
         if EXCLUSIVE {

@@ -1,7 +1,7 @@
 //! Passes each item of a feed through a step.
 
 use crate::{
-    pass::{Context, Drain, Feed, Layout},
+    pass::{Drain, Feed, Layout, PassThread},
     run::{Run, Shape, Single},
     simt::Machine,
     step::{self, Step, Stepped},
@@ -21,9 +21,9 @@ impl<I: Feed, St: Step<I::Item>> Feed for Stepped<I, St> {
     }
 
     #[inline(always)]
-    unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, drain: impl Drain<St::Out>) {
+    unsafe fn push<M: Machine, S: Shape>(&self, cx: &PassThread<M>, drain: impl Drain<St::Out>) {
         // SAFETY: the caller's promise.
-        unsafe { self.input.run::<M, S>(cx, Stepping { step: &self.step, drain }) }
+        unsafe { self.input.push::<M, S>(cx, Stepping { step: &self.step, drain }) }
     }
 }
 
@@ -35,7 +35,7 @@ struct Stepping<'a, St, D> {
 /// Fills `out` with the run after the step. Returns false if a lane of the warp has failed.
 #[inline(always)]
 fn apply<M: Machine, S: Shape, In, St: Step<In>>(
-    cx: &Context<M>,
+    cx: &PassThread<M>,
     step: &St,
     mut run: Run<In, S>,
     out: &mut Run<St::Out, S>,
@@ -47,7 +47,7 @@ fn apply<M: Machine, S: Shape, In, St: Step<In>>(
         || {
             unroll!(M, k < S::WIDTH, {
                 if let Some(item) = run.take(k) {
-                    // SAFETY: the promise of `Feed::run`.
+                    // SAFETY: the promise of `Feed::push`.
                     out.set(k, unsafe { step.apply::<M>(run.index + k, item) }?);
                 }
             });
@@ -63,10 +63,11 @@ fn apply<M: Machine, S: Shape, In, St: Step<In>>(
 }
 
 impl<In, St: Step<In>, D: Drain<St::Out>> Drain<In> for Stepping<'_, St, D> {
+    const TAKES_LATE: bool = D::TAKES_LATE;
     const COUNTS_EARLY: bool = St::KEEPS_ALL && D::COUNTS_EARLY;
 
     #[inline(always)]
-    fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, run: Run<In, S>) {
+    fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, run: Run<In, S>) {
         let mut out = Run::empty(run.index);
         if apply(cx, self.step, run, &mut out) {
             self.drain.accept(cx, out);
@@ -74,7 +75,7 @@ impl<In, St: Step<In>, D: Drain<St::Out>> Drain<In> for Stepping<'_, St, D> {
     }
 
     #[inline(always)]
-    fn prepend<M: Machine>(&mut self, cx: &Context<M>, run: Run<In, Single>) {
+    fn prepend<M: Machine>(&mut self, cx: &PassThread<M>, run: Run<In, Single>) {
         let mut out = Run::empty(run.index);
         if apply(cx, self.step, run, &mut out) {
             self.drain.prepend(cx, out);
@@ -82,17 +83,17 @@ impl<In, St: Step<In>, D: Drain<St::Out>> Drain<In> for Stepping<'_, St, D> {
     }
 
     #[inline(always)]
-    fn count_early<M: Machine>(&mut self, cx: &Context<M>, late: bool) {
+    fn count_early<M: Machine>(&mut self, cx: &PassThread<M>, late: bool) {
         self.drain.count_early(cx, late);
     }
 
     #[inline(always)]
-    fn resolve_early<M: Machine>(&mut self, cx: &Context<M>) {
+    fn resolve_early<M: Machine>(&mut self, cx: &PassThread<M>) {
         self.drain.resolve_early(cx);
     }
 
     #[inline(always)]
-    fn close<M: Machine>(self, cx: &Context<M>) {
+    fn close<M: Machine>(self, cx: &PassThread<M>) {
         self.drain.close(cx);
     }
 }

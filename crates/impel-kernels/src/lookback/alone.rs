@@ -1,31 +1,31 @@
 //! The look-back of a CPU, whose few tiles in flight need no groups. Each slot holds a [`Total`] of tiles.
 
-use super::{Carry, chain::Chain, slot};
-use crate::{func::Operator, pass::Context, simt::Machine, total::Total};
+use super::{Carry, slot, tiles::TileSlots};
+use crate::{func::Operator, pass::PassThread, simt::Machine, total::Total};
 
-impl<T: Copy> Chain<T> {
+impl<T: Copy> TileSlots<T> {
     /// A slot has cache lines of its own. The two seeds come first.
     pub(super) const LONE_BYTES: usize = slot::bytes::<Total<T>>().next_multiple_of(64);
 
     #[inline(always)]
-    fn lone_slot<M: Machine>(&self, cx: &Context<M>, index: u32) -> *mut u64 {
+    fn lone_slot<M: Machine>(&self, cx: &PassThread<M>, index: u32) -> *mut u64 {
         self.address(cx, self.seeds + index as usize * Self::LONE_BYTES)
     }
 
     #[inline(always)]
-    fn peek_alone<M: Machine>(&self, cx: &Context<M>, index: u32, epoch: u32) -> Option<Carry<Total<T>>> {
+    fn peek_alone<M: Machine>(&self, cx: &PassThread<M>, index: u32, epoch: u32) -> Option<Carry<Total<T>>> {
         // SAFETY: `reserve` made room for the slot, which is cleared before the pass and posted once in an epoch.
         unsafe { slot::peek_whole(self.lone_slot(cx, index), epoch) }
     }
 
     #[inline(always)]
-    fn post_alone<M: Machine>(&self, cx: &Context<M>, index: u32, total: Total<T>, closed: bool) {
+    fn post_alone<M: Machine>(&self, cx: &PassThread<M>, index: u32, total: Total<T>, closed: bool) {
         // SAFETY: as in `peek_alone`.
         unsafe { slot::post_whole(self.lone_slot(cx, index), cx.header.epoch, Carry { value: Some(total), closed }) }
     }
 
     #[inline(always)]
-    fn wait_for_tile<M: Machine>(&self, cx: &Context<M>, tile: u32) -> (Total<T>, bool) {
+    fn wait_for_tile<M: Machine>(&self, cx: &PassThread<M>, tile: u32) -> (Total<T>, bool) {
         loop {
             match self.peek_alone(cx, 2 + tile, cx.header.epoch) {
                 Some(Carry { value, closed }) => return (value.unwrap_or(Total::EMPTY), closed),
@@ -36,7 +36,7 @@ impl<T: Copy> Chain<T> {
 
     /// The total of the launches before this one, or `None` if the last of them did not run.
     #[inline(always)]
-    pub(super) fn seed_alone<M: Machine>(&self, cx: &Context<M>) -> Option<Total<T>> {
+    pub(super) fn seed_alone<M: Machine>(&self, cx: &PassThread<M>) -> Option<Total<T>> {
         let epoch = cx.header.epoch - 1;
         if cx.header.continues { self.peek_alone(cx, epoch % 2, epoch)?.value } else { Some(Total::EMPTY) }
     }
@@ -47,7 +47,7 @@ impl<T: Copy> Chain<T> {
     #[inline(always)]
     pub(super) fn tile_by_tile<M: Machine>(
         &self,
-        cx: &Context<M>,
+        cx: &PassThread<M>,
         op: &impl Operator<T>,
         summary: Carry<T>,
         wants_prefix: bool,

@@ -1,19 +1,19 @@
 //! Tells each warp what all earlier warps of the pass have summed up.
 //!
-//! A [`Relay`] joins the warps of a tile in shared memory, and its `Chain` joins the tiles in device memory.
+//! A [`Relay`] joins the warps of a tile in shared memory, and its `TileSlots` join the tiles in device memory.
 
 mod alone;
-mod chain;
 pub mod slot;
+mod tiles;
 
 use crate::{
     func::{AddCounts, Operator},
     memory::{self, Region},
-    pass::{Context, Layout},
+    pass::{Layout, PassThread},
     simt::{Machine, Waiting},
     warp::{self, Lanes},
 };
-use chain::Chain;
+use tiles::TileSlots;
 
 /// The summary of some neighbouring items.
 #[derive(Clone, Copy)]
@@ -32,7 +32,7 @@ impl<T: Copy> Carry<T> {
     }
 
     #[inline(always)]
-    fn then<M: Machine>(self, cx: &Context<M>, op: &impl Operator<T>, next: Self) -> Self {
+    fn then<M: Machine>(self, cx: &PassThread<M>, op: &impl Operator<T>, next: Self) -> Self {
         if next.closed { next } else { Self { value: cx.join(op, self.value, next.value), closed: self.closed } }
     }
 }
@@ -42,7 +42,7 @@ impl<T: Copy> Carry<T> {
 #[derive(Clone, Copy)]
 pub struct Relay<T> {
     warps: Region<Carry<T>>,
-    chain: Chain<T>,
+    tiles: TileSlots<T>,
     /// Two relays that resolve between the same barriers use different warps, so that their waits overlap.
     resolver: u32,
 }
@@ -50,7 +50,7 @@ pub struct Relay<T> {
 impl<T: Copy> Relay<T> {
     /// A relay that posts the pass's total to a slot in host memory, unless that is null.
     pub fn reporting_to(report: *mut u64) -> Self {
-        Self { warps: Region::UNPLACED, chain: Chain::new(report), resolver: 0 }
+        Self { warps: Region::UNPLACED, tiles: TileSlots::new(report), resolver: 0 }
     }
 
     /// A relay that reports nothing.
@@ -67,15 +67,15 @@ impl<T: Copy> Relay<T> {
     /// The same, for one that only makes the [`total`](Self::total).
     pub fn reserve_for_total(&mut self, layout: &mut Layout) {
         layout.waiting = layout.waiting.max(Waiting::Last);
-        self.warps = Region::place(&mut layout.shared_bytes, layout.warps, 1);
-        self.chain.reserve(layout);
-        self.resolver = (layout.relays % layout.warps) as u32;
+        self.warps = Region::place(&mut layout.shared_bytes, layout.tile.warps, 1);
+        self.tiles.reserve(layout);
+        self.resolver = (layout.relays % layout.tile.warps) as u32;
         layout.relays += 1;
     }
 
     /// Shares lane 0's summary of this warp's span.
     #[inline(always)]
-    pub fn post<M: Machine>(&self, cx: &Context<M>, summary: Carry<T>) {
+    pub fn post<M: Machine>(&self, cx: &PassThread<M>, summary: Carry<T>) {
         if cx.m.lane() == 0 {
             // SAFETY: the slot is this warp's.
             unsafe { memory::write::<M, _>(self.warps.mine(cx.m), summary) }
@@ -84,7 +84,7 @@ impl<T: Copy> Relay<T> {
 
     /// Looks back, in one warp.
     #[inline(always)]
-    pub fn resolve<M: Machine>(&self, cx: &Context<M>, op: &impl Operator<T>) {
+    pub fn resolve<M: Machine>(&self, cx: &PassThread<M>, op: &impl Operator<T>) {
         if cx.m.warp() == self.resolver as usize {
             self.look_back(cx, op, |_| true);
         }
@@ -92,7 +92,7 @@ impl<T: Copy> Relay<T> {
 
     /// In place of `resolve`, makes only the pass's total, so few tiles wait. One thread of the pass gets it.
     #[inline(always)]
-    pub fn total<M: Machine>(&self, cx: &Context<M>, op: &impl Operator<T>) -> Option<Option<T>> {
+    pub fn total<M: Machine>(&self, cx: &PassThread<M>, op: &impl Operator<T>) -> Option<Option<T>> {
         if cx.m.warp() != self.resolver as usize {
             return None;
         }
@@ -103,7 +103,7 @@ impl<T: Copy> Relay<T> {
     #[inline(always)]
     fn look_back<M: Machine, Op: Operator<T>>(
         &self,
-        cx: &Context<M>,
+        cx: &PassThread<M>,
         op: &Op,
         wants_prefix: impl Fn(Option<T>) -> bool,
     ) -> Option<T> {
@@ -114,7 +114,7 @@ impl<T: Copy> Relay<T> {
         let (heads, mut total) = (if Op::NEUTRAL.is_some() { 0 } else { m.ballot(summary.closed) }, None);
         let in_tile = warp::scan(cx, op, summary.value, Lanes::First(m.warps()), heads, &mut total);
         let wants_prefix = wants_prefix(total);
-        let outside = self.chain.exchange(cx, op, Carry { value: total, closed: heads != 0 }, wants_prefix);
+        let outside = self.tiles.exchange(cx, op, Carry { value: total, closed: heads != 0 }, wants_prefix);
         if wants_prefix && has_slot {
             let in_tile = Carry { value: in_tile, closed: warp::below(m, heads) != 0 };
             // SAFETY: the slot's warp waits at the barrier.
@@ -125,14 +125,14 @@ impl<T: Copy> Relay<T> {
 
     /// The running value before this warp's span.
     #[inline(always)]
-    pub fn take<M: Machine>(&self, cx: &Context<M>) -> Option<T> {
+    pub fn take<M: Machine>(&self, cx: &PassThread<M>) -> Option<T> {
         // SAFETY: `resolve` wrote the slot before the barrier.
         unsafe { memory::read::<M, _>(self.warps.mine(cx.m)) }.value
     }
 
     /// Does it all: gives lane 0's summary of this warp's span, and returns the running value before the span.
     #[inline(always)]
-    pub fn exchange<M: Machine>(&self, cx: &Context<M>, op: &impl Operator<T>, summary: Carry<T>) -> Option<T> {
+    pub fn exchange<M: Machine>(&self, cx: &PassThread<M>, op: &impl Operator<T>, summary: Carry<T>) -> Option<T> {
         self.post(cx, summary);
         cx.m.sync_block();
         self.resolve(cx, op);
@@ -144,18 +144,18 @@ impl<T: Copy> Relay<T> {
 impl Relay<usize> {
     /// The count of the launches before this one, or `None` if the last of them did not run.
     #[inline(always)]
-    pub fn seed<M: Machine>(&self, cx: &Context<M>) -> Option<usize> {
+    pub fn seed<M: Machine>(&self, cx: &PassThread<M>) -> Option<usize> {
         let count = if const { M::LANES == 1 } {
-            self.chain.seed_alone(cx)?.get(cx, &AddCounts)
+            self.tiles.seed_alone(cx)?.get(cx, &AddCounts)
         } else {
-            self.chain.seed(cx)?.value
+            self.tiles.seed(cx)?.value
         };
         Some(count.unwrap_or(0))
     }
 
     /// Like `resolve`, but a GPU's tile that counts nothing does not wait, and has no prefix to take, unless it `insists`.
     #[inline(always)]
-    pub fn resolve_unless_empty<M: Machine>(&self, cx: &Context<M>, insists: bool) {
+    pub fn resolve_unless_empty<M: Machine>(&self, cx: &PassThread<M>, insists: bool) {
         if cx.m.warp() == self.resolver as usize {
             self.look_back(cx, &AddCounts, |count| count != Some(0) || insists || M::LANES == 1);
         }

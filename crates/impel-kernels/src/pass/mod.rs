@@ -11,12 +11,12 @@ use crate::{
     fault::{Fault, Status, Thread},
     run::{Run, Shape, Single},
     simt::{Kernel, Machine, Waiting},
-    tuning::{self, Limits, Profile},
+    tuning::{self, Limits, Profile, Tile},
 };
 use core::{marker::PhantomData, ops::Deref};
 
 /// The part of a pipeline that makes items.
-pub trait Feed: Copy {
+pub trait Feed: Copy + crate::sealed::Sealed {
     /// What it makes.
     type Item;
     /// Whether it makes exactly [`bound`](Self::bound) items, and tells each its position.
@@ -54,11 +54,14 @@ pub trait Feed: Copy {
     ///
     /// # Safety
     /// Every thread of the launch calls it, after `reserve`. The memory that the feed was built on is still there.
-    unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, drain: impl Drain<Self::Item>);
+    unsafe fn push<M: Machine, S: Shape>(&self, cx: &PassThread<M>, drain: impl Drain<Self::Item>);
 }
 
 /// The host, as it waits for the size of a feed.
-pub trait Lengths {
+///
+/// # Safety
+/// It gives the true numbers.
+pub unsafe trait Lengths {
     /// Why it cannot.
     type Error;
 
@@ -78,29 +81,33 @@ pub const SPILL: usize = 4;
 
 /// Takes one warp's items. All lanes call each method together.
 pub trait Drain<T>: Sized {
+    /// Whether it has [`prepend`](Self::prepend). Those that only follow a source do not.
+    const TAKES_LATE: bool = false;
     /// Whether it counts each item that it is given, and so can look back before a late item is known.
     const COUNTS_EARLY: bool = false;
 
     /// Takes the next round.
-    fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, run: Run<T, S>);
+    fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, run: Run<T, S>);
 
     /// Takes lane 0's item, if it has one, which goes before all that came so far. Fewer than [`SPILL`] come this way.
-    fn prepend<M: Machine>(&mut self, cx: &Context<M>, run: Run<T, Single>);
+    fn prepend<M: Machine>(&mut self, _cx: &PassThread<M>, _run: Run<T, Single>) {
+        unreachable!("a stage with late items demands a drain that takes them")
+    }
 
     /// Shares its count with the block, including one more item if `late`. A barrier follows.
     #[inline(always)]
-    fn count_early<M: Machine>(&mut self, _cx: &Context<M>, _late: bool) {}
+    fn count_early<M: Machine>(&mut self, _cx: &PassThread<M>, _late: bool) {}
 
     /// Looks back after `count_early`. A barrier follows.
     #[inline(always)]
-    fn resolve_early<M: Machine>(&mut self, _cx: &Context<M>) {}
+    fn resolve_early<M: Machine>(&mut self, _cx: &PassThread<M>) {}
 
     /// Finishes. Every warp of the block calls it, so it may hold barriers.
-    fn close<M: Machine>(self, cx: &Context<M>);
+    fn close<M: Machine>(self, cx: &PassThread<M>);
 }
 
 /// The part of a pipeline that ends it: the recipe for each warp's [`Drain`].
-pub trait Consumer<T>: Copy {
+pub trait Consumer<T>: Copy + crate::sealed::Sealed {
     /// What it adds to a pass.
     const PROFILE: Profile;
     /// Whether it overwrites the pass's input out of place. Then tiles are fenced, and a panic stops nothing, so that no
@@ -117,11 +124,11 @@ pub trait Consumer<T>: Copy {
 
     /// Sets up what the block shares. Every thread calls it before the feed runs, so it may hold barriers.
     #[inline(always)]
-    fn prepare<M: Machine>(&self, _cx: &Context<M>) {}
+    fn prepare<M: Machine>(&self, _cx: &PassThread<M>) {}
 
     /// Whether this launch may run. All threads give the same answer.
     #[inline(always)]
-    fn admits<M: Machine>(&self, _cx: &Context<M>) -> bool {
+    fn admits<M: Machine>(&self, _cx: &PassThread<M>) -> bool {
         true
     }
 
@@ -137,16 +144,14 @@ pub trait Consumer<T>: Copy {
 pub struct Layout {
     /// What the device has room for.
     pub limits: Limits,
-    /// The warps in a block.
-    pub warps: usize,
-    /// The units of work in a span.
-    pub span: usize,
+    /// The shape of the launch.
+    pub tile: Tile,
     /// The most items that a span makes, beside the [`SPILL`].
     pub yields: usize,
     /// The most tiles in a launch.
     pub tiles: usize,
     /// The items that a warp loads at once.
-    pub batch: usize,
+    pub haul: usize,
     /// The items in a lane's run.
     pub width: usize,
     /// The shared memory given out so far.
@@ -183,7 +188,7 @@ pub struct Header {
 }
 
 /// A thread of a pass.
-pub struct Context<M> {
+pub struct PassThread<M> {
     thread: Thread<M>,
     /// What the launch shares.
     pub header: Header,
@@ -206,7 +211,7 @@ struct Place {
     is_last: bool,
 }
 
-impl<M> Deref for Context<M> {
+impl<M> Deref for PassThread<M> {
     type Target = Thread<M>;
     #[inline(always)]
     fn deref(&self) -> &Thread<M> {
@@ -214,7 +219,7 @@ impl<M> Deref for Context<M> {
     }
 }
 
-impl<M: Machine> Context<M> {
+impl<M: Machine> PassThread<M> {
     /// The number of this tile in its launch or lap.
     #[inline(always)]
     pub fn tile(&self) -> u32 {
@@ -271,10 +276,10 @@ impl<F: Feed, C: Consumer<F::Item>> Pass<F, C> {
         // SAFETY: the host keeps the status and the pipeline's memory for the launch, and has called `reserve`.
         unsafe {
             let (thread, is_last) = (Thread::new(m, header.status), start < end && end == work);
-            let cx = Context { thread, header, start, end, is_last, in_place: C::IN_PLACE, place };
+            let cx = PassThread { thread, header, start, end, is_last, in_place: C::IN_PLACE, place };
             if self.consumer.admits(&cx) {
                 self.consumer.prepare(&cx);
-                self.feed.run::<M, ShapeOf<M, F, C>>(&cx, self.consumer.open());
+                self.feed.push::<M, ShapeOf<M, F, C>>(&cx, self.consumer.open());
                 cx.finish();
             }
         }
@@ -282,6 +287,7 @@ impl<F: Feed, C: Consumer<F::Item>> Pass<F, C> {
 }
 
 struct ShapeOf<M, F, C>(PhantomData<(M, F, C)>);
+crate::seal!([M, F, C] ShapeOf<M, F, C>);
 
 impl<M: Machine, F: Feed, C: Consumer<F::Item>> Shape for ShapeOf<M, F, C> {
     type Slots<T> = M::Slots<T>;

@@ -1,6 +1,7 @@
 //! The GPU as a [`Machine`], and the entry through which the PTX build finds a kernel.
 
-use super::{Kernel, MAX_WIDTH, Machine, PanicSite, Word, intrinsics};
+use super::{Kernel, Machine, PanicSite, Word, intrinsics};
+use crate::tuning::MAX_WIDTH;
 use core::{
     hash::{Hash, Hasher},
     mem::{ManuallyDrop, MaybeUninit},
@@ -73,7 +74,8 @@ macro_rules! call {
     }};
 }
 
-impl Machine for Gpu {
+// SAFETY: each method is its intrinsic, which the PTX build or the emulator provides.
+unsafe impl Machine for Gpu {
     const LANES: usize = 32;
     type Slots<T> = [T; MAX_WIDTH];
 
@@ -148,19 +150,19 @@ impl Machine for Gpu {
 
     #[inline(always)]
     fn guard<R>(self, f: impl FnOnce() -> R) -> Result<R, PanicSite> {
-        struct Call<F, R>(ManuallyDrop<F>, MaybeUninit<R>);
+        struct Guarded<F, R>(ManuallyDrop<F>, MaybeUninit<R>);
         #[inline]
         unsafe extern "C-unwind" fn body<F: FnOnce() -> R, R>(call: *mut u8) {
-            // SAFETY: `run` passes its own `Call`, and the intrinsic calls this once.
+            // SAFETY: `run` passes its own `Guarded`, and the intrinsic calls this once.
             unsafe {
-                let call = &mut *call.cast::<Call<F, R>>();
+                let call = &mut *call.cast::<Guarded<F, R>>();
                 call.1.write(ManuallyDrop::take(&mut call.0)());
             }
         }
         #[inline(always)]
         fn run<F: FnOnce() -> R, R>(f: F) -> Result<R, PanicSite> {
-            let mut call = Call::<F, R>(ManuallyDrop::new(f), MaybeUninit::uninit());
-            // SAFETY: `body` gets the `Call` that it expects, and has written the result unless it panicked.
+            let mut call = Guarded::<F, R>(ManuallyDrop::new(f), MaybeUninit::uninit());
+            // SAFETY: `body` gets the `Guarded` that it expects, and has written the result unless it panicked.
             unsafe {
                 match PanicSite::new(intrinsics::guard(body::<F, R>, (&raw mut call).cast())) {
                     Some(site) => Err(site),

@@ -27,7 +27,7 @@ macro_rules! intrinsics {
     ($($(#[$doc:meta])* fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {
         /// Stands in for a GPU. Each method is the intrinsic of the same name.
         #[allow(missing_docs, clippy::missing_safety_doc)]
-        pub trait Emulator: Sync {
+        pub unsafe trait Emulator: Sync {
             $($(#[$doc])* unsafe fn $name(&self, $($argument: $type),*) $(-> $result)?;)*
         }
         $(

@@ -7,9 +7,6 @@ pub use gpu::{Gpu, entry, entry_for_ptx_only, kernel_id};
 
 use core::{mem::MaybeUninit, num::NonZeroU32};
 
-/// The most neighbouring items that a lane holds.
-pub const MAX_WIDTH: usize = 16;
-
 /// Four bytes of any value, which may be padding.
 pub type Word = MaybeUninit<u32>;
 
@@ -61,7 +58,10 @@ pub trait Kernel: Copy {
 ///
 /// All lanes of a warp must reach each shuffle, vote and warp barrier together, and all threads of a block each block
 /// barrier. A block may wait for blocks with lower numbers only.
-pub trait Machine: Copy {
+///
+/// # Safety
+/// Each method does what it says.
+pub unsafe trait Machine: Copy {
     /// The threads in a warp.
     const LANES: usize;
     /// An array as long as the longest run of a pass.

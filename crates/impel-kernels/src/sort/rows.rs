@@ -9,7 +9,10 @@ use crate::{
 };
 
 /// Gives room for the items of a column.
-pub trait Allocate {
+///
+/// # Safety
+/// The room is memory of the rows' device that nothing else uses, for as long as they are.
+pub unsafe trait Allocate {
     /// Why it may fail.
     type Error;
     /// Room for `len` items, not initialised.

@@ -6,20 +6,40 @@ use crate::{
     index::Integer,
     run::Shape,
     simt::Machine,
-    step::{Gather, Stepped},
+    step::{Step, Stepped},
     tuning::{self, Profile},
     unroll,
 };
 
-/// The same items as the stepped source. Where no closure stands in the way, it starts all the lookups of a batch before
+/// Looks each index up in a source that may be read any number of times.
+#[derive(Clone, Copy)]
+pub struct Gather<S>(pub S);
+crate::seal!([S] Gather<S>);
+
+impl<I: Integer, S: Source> Step<I> for Gather<S> {
+    type Out = S::Item;
+    #[inline(always)]
+    unsafe fn apply<M: Machine>(&self, _: usize, index: I) -> Result<Option<S::Item>, Fault> {
+        // SAFETY: the position is in range.
+        unsafe { self.0.read::<M>(index.position(self.0.len())?) }.map(Some)
+    }
+}
+
+/// The same items as the stepped source. Where no closure stands in the way, it starts all the lookups of a haul before
 /// any is used, so that they overlap.
 #[derive(Clone, Copy)]
 pub struct Gathered<I, T>(pub Stepped<I, Gather<T>>);
+crate::seal!([I, T] Gathered<I, T>);
 
 impl<I: Source<Item: Integer>, T: Source> Gathered<I, T> {
     const fn stages<M: Machine, S: Shape>() -> bool {
         let bytes = S::ROUNDS * S::WIDTH * size_of::<T::Item>();
-        M::LANES > 1 && I::PLAIN && T::PLAIN && !S::PREFETCHES && bytes > 0 && bytes <= tuning::GATHERED_BYTES
+        M::LANES > 1
+            && I::ONLY_COPIES
+            && T::ONLY_COPIES
+            && !S::PREFETCHES
+            && bytes > 0
+            && bytes <= tuning::GATHERED_BYTES
     }
 }
 

@@ -11,6 +11,7 @@ pub struct Counting<T> {
     /// How many there are.
     pub len: usize,
 }
+crate::seal!([T] Counting<T>);
 
 impl<T: Integer> Source for Counting<T> {
     type Item = T;
@@ -36,6 +37,7 @@ pub struct Repeat<T> {
     /// How many times.
     pub len: usize,
 }
+crate::seal!([T] Repeat<T>);
 
 impl<T: Copy> Source for Repeat<T> {
     type Item = T;

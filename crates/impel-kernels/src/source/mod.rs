@@ -6,10 +6,10 @@ mod permutation;
 mod reorder;
 mod slice;
 
-pub use gathered::Gathered;
+pub use gathered::{Gather, Gathered};
 pub use generated::{Counting, Repeat};
 pub use permutation::Permutation;
-pub use reorder::{Chain, Reindex, Rev, Window, Windows};
+pub use reorder::{Chain, Reindex, Rev, Subrange, Windows};
 pub use slice::{Slice, SliceMut};
 
 use crate::{
@@ -22,18 +22,18 @@ use crate::{
 
 /// A lazy sequence.
 ///
-/// A warp reads it a batch at a time, in two phases: [`stage`](Self::stage) starts every load, and only then does
+/// A warp reads it a haul at a time, in two phases: [`stage`](Self::stage) starts every load, and only then does
 /// [`get`](Self::get) run closures. So loads stay wide and overlap, whatever lies between a slice and its consumer.
 #[allow(clippy::len_without_is_empty)]
-pub trait Source: Copy {
+pub trait Source: Copy + crate::sealed::Sealed {
     /// What it yields.
     type Item;
-    /// The registers that hold a batch of one lane.
+    /// The registers that hold a haul of one lane.
     type Staged: Uninit;
     /// What it adds to a pass.
     const PROFILE: Profile;
     /// Whether it only copies items: it runs no closure and finds no fault, so it may be read early, again and unguarded.
-    const PLAIN: bool = false;
+    const ONLY_COPIES: bool = false;
 
     /// How many items it has.
     fn len(&self) -> usize;
@@ -68,7 +68,7 @@ pub trait Source: Copy {
 }
 
 /// Registers that need no first value.
-pub trait Uninit {
+pub trait Uninit: crate::sealed::Sealed {
     /// Fresh ones.
     fn uninit() -> Self;
 }
@@ -121,7 +121,7 @@ macro_rules! zip {
             type Item = ($($type::Item,)*);
             type Staged = ($($type::Staged,)*);
             const PROFILE: Profile = Profile { largest: size_of::<Self::Item>(), ..Profile::NONE }$(.and($type::PROFILE))*;
-            const PLAIN: bool = $($type::PLAIN)&&*;
+            const ONLY_COPIES: bool = $($type::ONLY_COPIES)&&*;
 
             #[inline(always)]
             fn len(&self) -> usize {

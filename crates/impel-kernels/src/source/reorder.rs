@@ -7,17 +7,18 @@ use core::mem::MaybeUninit;
 /// The items at `skip..skip + len`, which lie within the input.
 #[derive(Clone, Copy)]
 #[allow(missing_docs)]
-pub struct Window<I> {
+pub struct Subrange<I> {
     pub input: I,
     pub skip: usize,
     pub len: usize,
 }
+crate::seal!([I] Subrange<I>);
 
-impl<I: Source> Source for Window<I> {
+impl<I: Source> Source for Subrange<I> {
     type Item = I::Item;
     type Staged = I::Staged;
     const PROFILE: Profile = I::PROFILE;
-    const PLAIN: bool = I::PLAIN;
+    const ONLY_COPIES: bool = I::ONLY_COPIES;
 
     #[inline(always)]
     fn len(&self) -> usize {
@@ -45,12 +46,13 @@ impl<I: Source> Source for Window<I> {
 /// The items from last to first.
 #[derive(Clone, Copy)]
 pub struct Rev<I>(pub I);
+crate::seal!([I] Rev<I>);
 
 impl<I: Source> Source for Rev<I> {
     type Item = I::Item;
     type Staged = I::Staged;
     const PROFILE: Profile = I::PROFILE;
-    const PLAIN: bool = I::PLAIN;
+    const ONLY_COPIES: bool = I::ONLY_COPIES;
 
     #[inline(always)]
     fn len(&self) -> usize {
@@ -88,6 +90,7 @@ pub struct Reindex<I, F> {
     pub len: usize,
     pub position: F,
 }
+crate::seal!([I, F] Reindex<I, F>);
 
 impl<I: Source, F: Fn(usize) -> usize + Copy> Source for Reindex<I, F> {
     type Item = I::Item;
@@ -109,6 +112,7 @@ impl<I: Source, F: Fn(usize) -> usize + Copy> Source for Reindex<I, F> {
 /// One source and then another. The sum of their lengths fits in a `usize`.
 #[derive(Clone, Copy)]
 pub struct Chain<A, B>(pub A, pub B);
+crate::seal!([A, B] Chain<A, B>);
 
 impl<A: Source, B: Source<Item = A::Item>> Source for Chain<A, B> {
     type Item = A::Item;
@@ -135,6 +139,7 @@ impl<A: Source, B: Source<Item = A::Item>> Source for Chain<A, B> {
 /// Every `N` neighbours of an input that may be read any number of times. `N` is not 0.
 #[derive(Clone, Copy)]
 pub struct Windows<I, const N: usize>(pub I);
+crate::seal!([I, const N: usize] Windows<I, N>);
 
 impl<I: Source, const N: usize> Source for Windows<I, N> {
     type Item = [I::Item; N];

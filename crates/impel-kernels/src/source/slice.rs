@@ -4,7 +4,7 @@ use super::{Source, Uninit};
 use crate::{
     fault::Fault,
     memory::{self, Wide},
-    run::Shape,
+    run::{Ahead, Shape},
     simt::Machine,
     tuning::Profile,
     unroll,
@@ -14,6 +14,7 @@ use core::{marker::PhantomData, mem::MaybeUninit};
 /// Room for what one lane loads ahead from one slice. What a shape leaves unused costs nothing.
 #[repr(C, align(16))]
 pub struct Registers<T>([T; 0], MaybeUninit<[u8; 256]>);
+crate::seal!([T] Registers<T>);
 
 impl<T> Uninit for Registers<T> {
     #[inline(always)]
@@ -48,6 +49,7 @@ pub struct Slice<T> {
     /// How many there are.
     pub len: usize,
 }
+crate::seal!([T] Slice<T>);
 
 impl<T> Slice<T> {
     /// The address of an item.
@@ -70,7 +72,7 @@ impl<T: Copy> Source for Slice<T> {
     type Item = T;
     type Staged = Registers<T>;
     const PROFILE: Profile = Profile { loaded: size_of::<T>(), ..Profile::column::<T>() };
-    const PLAIN: bool = true;
+    const ONLY_COPIES: bool = true;
 
     #[inline(always)]
     fn len(&self) -> usize {
@@ -117,6 +119,7 @@ impl<T: Copy> Source for Slice<T> {
 /// The items of a buffer, by `&mut`.
 #[derive(Clone, Copy)]
 pub struct SliceMut<'a, T>(pub Slice<T>, pub PhantomData<&'a ()>);
+crate::seal!(['a, T] SliceMut<'a, T>);
 
 impl<'a, T: Copy + 'a> Source for SliceMut<'a, T> {
     type Item = &'a mut T;
@@ -132,10 +135,8 @@ impl<'a, T: Copy + 'a> Source for SliceMut<'a, T> {
     #[inline(always)]
     unsafe fn stage<M: Machine, S: Shape>(&self, _: &mut (), first: usize, stride: isize) {
         // No load can pass the closure's store before it, so only the cache can fetch ahead.
-        unroll!(M, round < S::ROUNDS, {
-            // SAFETY: the runs are in range.
-            M::prefetch(unsafe { self.0.at::<M>(first).offset(round as isize * stride) })
-        });
+        // SAFETY: the caller's promise.
+        unsafe { self.0.stage::<M, Ahead<S>>(&mut Uninit::uninit(), first, stride) }
     }
 
     #[inline(always)]

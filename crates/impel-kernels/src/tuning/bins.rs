@@ -1,12 +1,11 @@
 //! The numbers for passes that end in bins.
 
-use super::{Architecture, Limits, Profile, Tile, afford, min};
-use crate::{pass::Layout, simt::MAX_WIDTH};
+use super::{Architecture, Limits, MAX_WIDTH, Profile, Tile, afford, min};
 
 /// How many lanes must be left with an item before they look for equal indices among themselves.
 pub const CROWD: u32 = 4;
 /// How many indices may turn out to be alone before the lanes give up looking for equal ones.
-pub const LONERS: u32 = 2;
+pub const UNSHARED_TRIES: u32 = 2;
 /// How many bins a thread sends to device memory at once.
 pub const FLUSH_WIDTH: usize = 8;
 
@@ -22,7 +21,7 @@ pub(super) const fn loaded_bytes(pass: &Profile) -> usize {
 
 /// How many ordinary blocks' warps share one table. Large bins leave room for only one block on a multiprocessor.
 pub const fn gang(pass: &Profile) -> usize {
-    if pass.bins && pass.held + pass.batched + pass.merged == 0 && pass.largest <= 32 { 3 } else { 1 }
+    if pass.bins && pass.held + pass.hauled + pass.merged == 0 && pass.largest <= 32 { 3 } else { 1 }
 }
 
 impl Limits {
@@ -59,13 +58,14 @@ impl Limits {
     }
 
     /// How many of the bins a tile keeps in shared memory, and in how many replicas: a power of two up to `most`.
-    pub fn private_bins(layout: &Layout, bins: usize, cell_bytes: usize, most: usize) -> (usize, usize) {
-        let (limits, items, used) = (&layout.limits, layout.warps * layout.span, layout.shared_bytes);
-        let room = limits.bin_room().min(limits.block_shared_bytes.saturating_sub(used + 512));
+    /// The tile has `used` some bytes already.
+    pub fn private_bins(&self, tile: Tile, used: usize, bins: usize, cell_bytes: usize, most: usize) -> (usize, usize) {
+        let items = tile.warps * tile.span;
+        let room = self.bin_room().min(self.block_shared_bytes.saturating_sub(used + 512));
         let private = if bins / 2 <= items.min(room / cell_bytes) { bins.min(room / cell_bytes) } else { 0 };
-        let (bytes, most) = match limits.architecture {
+        let (bytes, most) = match self.architecture {
             Architecture::Cpu => (16 << 10, 4),
-            _ => ((layout.warps << 13).saturating_sub(used), most),
+            _ => ((tile.warps << 13).saturating_sub(used), most),
         };
         (private, afford((bytes.min(room) / cell_bytes).min(items / 4), private, most))
     }

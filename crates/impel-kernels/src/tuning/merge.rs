@@ -1,7 +1,6 @@
 //! The numbers for merges and for searches of sorted items.
 
-use super::{Architecture, Limits, MAX_WARPS, Profile, Tile, afford, max, min};
-use crate::simt::MAX_WIDTH;
+use super::{Architecture, Limits, MAX_WARPS, MAX_WIDTH, Profile, Tile, afford, max, min};
 
 /// The registers for the items that a thread walks, unless one alone is larger.
 pub const WALK_BYTES: usize = 128;
@@ -12,19 +11,19 @@ pub const fn span(item_bytes: usize) -> usize {
 }
 
 /// The items that a warp loads at once.
-pub const fn batch(item_bytes: usize) -> usize {
+pub const fn haul(item_bytes: usize) -> usize {
     32 * afford(64, item_bytes, MAX_WIDTH)
 }
 
 /// The items in a lane's run while it loads.
 pub const fn width(input: &Profile, item_bytes: usize) -> usize {
     let column = if input.widest == 0 { item_bytes } else { input.widest };
-    if column.is_power_of_two() { min(afford(16, column, MAX_WIDTH), batch(item_bytes) / 32) } else { 1 }
+    if column.is_power_of_two() { min(afford(16, column, MAX_WIDTH), haul(item_bytes) / 32) } else { 1 }
 }
 
-/// The slots of shared memory that a tile takes for whole batches of both inputs.
+/// The slots of shared memory that a tile takes for whole hauls of both inputs.
 pub const fn slots(item_bytes: usize, warps: usize) -> usize {
-    warps * span(item_bytes) + 2 * (batch(item_bytes) + MAX_WIDTH)
+    warps * span(item_bytes) + 2 * (haul(item_bytes) + MAX_WIDTH)
 }
 
 impl Limits {

@@ -13,8 +13,8 @@ pub struct Profile {
     pub largest: usize,
     /// The shared memory that each item of a span takes until the look-back is done.
     pub held: usize,
-    /// The shared memory that each item of a batch takes.
-    pub batched: usize,
+    /// The shared memory that each item of a haul takes.
+    pub hauled: usize,
     /// Whether tiles are joined by a look-back.
     pub looks_back: bool,
     /// Whether each round is reduced across the warp.
@@ -46,7 +46,7 @@ impl Profile {
         widest: 0,
         largest: 0,
         held: 0,
-        batched: 0,
+        hauled: 0,
         looks_back: false,
         folds: false,
         packs: false,
@@ -72,7 +72,7 @@ impl Profile {
             widest: max(self.widest, other.widest),
             largest: max(self.largest, other.largest),
             held: self.held + other.held,
-            batched: self.batched + other.batched,
+            hauled: self.hauled + other.hauled,
             looks_back: self.looks_back | other.looks_back,
             folds: self.folds | other.folds,
             packs: self.packs | other.packs,

@@ -1,7 +1,6 @@
 //! The shapes of the sorts, by the size of a row.
 
 use super::{Architecture, Limits};
-use crate::source::Source;
 use core::marker::PhantomData;
 
 /// The largest row that a sort moves. Of larger ones it sorts the indices.
@@ -21,7 +20,7 @@ pub const TOP_K_SAMPLES: usize = 1 << 14;
 
 /// The tile of one kernel.
 #[derive(Clone, Copy, Debug)]
-pub struct Shape {
+pub struct SortShape {
     /// The rows of a thread. Odd in a merge, so that the threads' runs start in different banks.
     pub items: usize,
     /// The most warps in a block.
@@ -30,14 +29,14 @@ pub struct Shape {
     pub blocks: u32,
 }
 
-const fn shape(items: usize, warps: usize, blocks: u32) -> Shape {
-    Shape { items, warps, blocks }
+const fn shape(items: usize, warps: usize, blocks: u32) -> SortShape {
+    SortShape { items, warps, blocks }
 }
 
 /// Names a shape in a kernel's type.
-pub trait Shaped: Copy {
+pub trait Shaped: Copy + crate::sealed::Sealed {
     /// The shape.
-    const SHAPE: Shape;
+    const SHAPE: SortShape;
 }
 
 macro_rules! table {
@@ -46,8 +45,10 @@ macro_rules! table {
         #[derive(Clone, Copy)]
         pub struct $name<T>(PhantomData<T>);
 
+        crate::seal!([T] $name<T>);
+
         impl<T: Copy> Shaped for $name<T> {
-            const SHAPE: Shape = match size_of::<T>() {
+            const SHAPE: SortShape = match size_of::<T>() {
                 $($bytes => $shape,)*
             };
         }
@@ -87,15 +88,17 @@ table! {
 /// A radix pass over the columns `R` with keys `K`, with at least 8 warps. Large tiles write long runs to each bin.
 #[derive(Clone, Copy)]
 pub struct ForRadix<R, K>(PhantomData<(R, K)>);
+crate::seal!([R, K] ForRadix<R, K>);
 
-impl<R: Source, K: Copy> Shaped for ForRadix<R, K> {
-    const SHAPE: Shape = match (size_of::<R::Item>(), R::PROFILE.widest, size_of::<K>()) {
+/// That shape, from the sizes of a row, of its widest column and of a key.
+pub const fn radix(row: usize, widest: usize, key: usize) -> SortShape {
+    match (row, widest, key) {
         // 2^27 pairs on an H100, in microseconds: 4634 with 48 items, 4471 with 56, 4368 with 64.
         (0..=4, ..) | (5..=8, 0..=4, 0..=4) => shape(64, 8, 2),
         (5..=8, ..) => shape(40, 8, 2),
         (9..=16, ..) => shape(24, 8, 2),
         _ => shape(8, 8, 2),
-    };
+    }
 }
 
 /// The rows that a thread of a radix pass stores at once.
@@ -105,12 +108,12 @@ pub const fn radix_batch(items: usize) -> usize {
 
 impl Limits {
     /// The most warps whose shared memory fits.
-    fn warps_that_fit(&self, shape: Shape, shared_bytes: fn(usize) -> usize) -> usize {
+    fn warps_that_fit(&self, shape: SortShape, shared_bytes: fn(usize) -> usize) -> usize {
         (1..=shape.warps).rfind(|&warps| shared_bytes(warps) <= self.block_shared_bytes).unwrap_or(1)
     }
 
     /// The warps in a block of a merge sort's kernel: a power of two.
-    pub fn merge_warps(&self, shape: Shape, shared_bytes: fn(usize) -> usize) -> usize {
+    pub fn merge_warps(&self, shape: SortShape, shared_bytes: fn(usize) -> usize) -> usize {
         match self.architecture {
             Architecture::Emulator => 2,
             _ => 1 << self.warps_that_fit(shape, shared_bytes).ilog2(),
@@ -118,7 +121,7 @@ impl Limits {
     }
 
     /// The warps that hold rows in a radix pass over `len` of them. A block has at least a thread for each digit.
-    pub fn radix_warps(&self, shape: Shape, len: usize, shared_bytes: fn(usize) -> usize) -> usize {
+    pub fn radix_warps(&self, shape: SortShape, len: usize, shared_bytes: fn(usize) -> usize) -> usize {
         match self.architecture {
             // Tests take both whole tiles and many small ones.
             Architecture::Emulator if len.is_multiple_of(2) => 1,

@@ -34,22 +34,24 @@ pub type Panics = Mutex<Vec<String>>;
 /// # Safety
 /// The contract of `Kernel::run` holds.
 pub unsafe fn launch<K: Kernel>(kernel: &K, grid: Grid, waiting: Waiting, panics: &Panics) {
-    struct Shared<'a, K>(&'a K);
-    // SAFETY: a kernel holds closures and elements, which are `Sync`, and pointers that it is built to share.
-    unsafe impl<K> Sync for Shared<'_, K> {}
-
-    impl<K: Copy> Shared<'_, K> {
-        /// A thread's own copy cannot alias what the kernel writes, so its fields stay in registers.
-        fn copy(&self) -> K {
-            *self.0
-        }
-    }
-
-    let kernel = Shared(kernel);
+    // A thread's own copy cannot alias what the kernel writes, so its fields stay in registers.
+    let kernel = Shared(*kernel);
     team::for_each_block(grid.blocks, grid.shared_bytes, waiting, &|block, shared| {
         // SAFETY: the caller's promise.
-        unsafe { kernel.copy().run(Cpu { block, blocks: grid.blocks, shared, panics }) }
+        unsafe { kernel.get().run(Cpu { block, blocks: grid.blocks, shared, panics }) }
     });
+}
+
+/// A kernel, the addresses of buffers, or a closure with its context, for several threads.
+pub struct Shared<A>(pub A);
+
+// SAFETY: closures and elements are `Sync`, and each access through the addresses says why it does not race.
+unsafe impl<A> Sync for Shared<A> {}
+
+impl<A: Copy> Shared<A> {
+    pub fn get(&self) -> A {
+        self.0
+    }
 }
 
 /// One block on the CPU.
@@ -77,7 +79,8 @@ fn record(panics: &Panics, payload: Box<dyn Any + Send>) -> PanicSite {
     PanicSite::new(panics.len() as u32).unwrap_or(PanicSite::MIN)
 }
 
-impl Machine for Cpu<'_> {
+// SAFETY: a lone thread has nobody to meet, and the rest are the atomics of `std`.
+unsafe impl Machine for Cpu<'_> {
     const LANES: usize = 1;
     type Slots<T> = [T; 1];
 

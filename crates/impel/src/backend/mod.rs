@@ -1,5 +1,6 @@
 //! What runs kernels and holds memory: the CPU, or a GPU behind its driver.
 
+mod backlog;
 mod capture;
 pub mod cpu;
 #[cfg(feature = "cuda")]
@@ -15,7 +16,6 @@ pub mod registry;
 mod stats;
 mod team;
 mod transfer;
-mod window;
 pub mod workspace;
 
 pub use capture::Capture;
@@ -46,8 +46,8 @@ pub struct Backend {
     orphans: Mutex<Vec<Block>>,
     idle_workspaces: Mutex<Vec<Workspace>>,
     ferries: Mutex<Vec<transfer::Ferry>>,
-    window: Mutex<window::Window>,
-    /// Whether the window has launches.
+    backlog: Mutex<backlog::Backlog>,
+    /// Whether the backlog has launches.
     holds_back: AtomicBool,
     captures: Mutex<Vec<Capture>>,
     has_captures: AtomicBool,
@@ -66,7 +66,7 @@ impl Backend {
             orphans: Mutex::default(),
             idle_workspaces: Mutex::default(),
             ferries: Mutex::default(),
-            window: Mutex::default(),
+            backlog: Mutex::default(),
             holds_back: AtomicBool::new(false),
             captures: Mutex::default(),
             has_captures: AtomicBool::new(false),

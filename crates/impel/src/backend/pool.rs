@@ -4,7 +4,7 @@
 //! after the work that still uses it.
 
 use impel_kernels::tuning::Architecture;
-use std::{collections::BTreeMap, ptr::NonNull};
+use std::{collections::BTreeMap, mem::MaybeUninit, ptr::NonNull};
 
 /// Memory of a device, aligned to [`Block::ALIGN`].
 #[derive(Debug)]
@@ -31,6 +31,11 @@ impl Default for Block {
         Self::EMPTY
     }
 }
+
+/// Host memory that is aligned for any item.
+#[derive(Clone, Copy)]
+#[repr(C, align(128))]
+pub struct Line(pub MaybeUninit<[u8; 128]>);
 
 pub struct Pool {
     idle: BTreeMap<usize, Vec<Block>>,

@@ -2,9 +2,9 @@
 
 use super::{
     Backend,
+    backlog::Backlog,
     driver::{Driver, Launch, Loaded},
     lock,
-    window::Window,
 };
 use crate::{Error, Result};
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -17,26 +17,26 @@ impl Backend {
     pub fn queue(&self) -> Result<Option<&dyn Driver>> {
         let Some(driver) = self.driver() else { return Ok(None) };
         if self.holds_back.load(Acquire) {
-            self.send(driver, &mut lock(&self.window))?;
+            self.send(driver, &mut lock(&self.backlog))?;
         }
         Ok(Some(driver))
     }
 
-    fn send(&self, driver: &dyn Driver, window: &mut Window) -> Result<()> {
+    fn send(&self, driver: &dyn Driver, backlog: &mut Backlog) -> Result<()> {
         // SAFETY: the promise made to `launch`, since all other work waits for these.
-        let outcome = window.drain(|launches| unsafe { driver.launch_all(launches) });
+        let outcome = backlog.drain(|launches| unsafe { driver.launch_all(launches) });
         self.holds_back.store(false, Release);
         outcome
     }
 
-    /// Notes that a call of a batch starts with this kernel, and says whether that starts a window.
-    pub fn starts_window(&self, kernel: u64) -> Result<bool> {
+    /// Notes that a call of a batch starts with this kernel, and says whether that starts a backlog.
+    pub fn starts_backlog(&self, kernel: u64) -> Result<bool> {
         let Some(driver) = self.driver() else { return Ok(false) };
-        let window = &mut *lock(&self.window);
-        if window.ends_before(kernel) {
-            self.send(driver, window)?;
+        let backlog = &mut *lock(&self.backlog);
+        if backlog.ends_before(kernel) {
+            self.send(driver, backlog)?;
         }
-        Ok(window.is_empty())
+        Ok(backlog.is_empty())
     }
 
     /// Queues a kernel on the GPU. If it is to be `held_back`, the driver gets it with later ones.
@@ -48,9 +48,9 @@ impl Backend {
         let loaded = self.with_room(|| driver.load(launch))?;
         // SAFETY: the caller's promise.
         unsafe {
-            if held_back && launch.align <= Window::ALIGN {
-                let mut window = lock(&self.window);
-                window.push(launch);
+            if held_back && launch.align <= Backlog::ALIGN {
+                let mut backlog = lock(&self.backlog);
+                backlog.push(launch);
                 self.holds_back.store(true, Release);
             } else {
                 self.queue()?;

@@ -4,7 +4,7 @@
 //! a block that waits for that one, neither ever ends. So a job takes blocks that wait only if it began before any
 //! closure of the launch did, and cannot lie on top of one.
 
-use super::lock;
+use super::{lock, pool::Line};
 use impel_kernels::simt::Waiting;
 use std::{
     cell::Cell,
@@ -24,9 +24,6 @@ const BEGUN: usize = 1 << (usize::BITS - 1);
 
 /// Runs each block with its shared memory. They start in order, so one that waits for another waits for a running thread.
 pub fn for_each_block(blocks: usize, shared_bytes: usize, waiting: Waiting, run: &(dyn Fn(usize, *mut u8) + Sync)) {
-    #[repr(align(128))]
-    struct Line(#[expect(dead_code)] [u8; 128]);
-
     let run_all = |blocks: &mut dyn Iterator<Item = usize>| {
         let mut shared = Vec::<Line>::with_capacity(shared_bytes.div_ceil(size_of::<Line>()));
         blocks.for_each(|block| run(block, shared.as_mut_ptr().cast()));

@@ -11,7 +11,7 @@ use impel_kernels::{
 };
 use std::mem;
 
-/// The steps of a window below which it is not worth a fill to make the next one the same.
+/// The steps of a backlog below which it is not worth a fill to make the next one the same.
 const REPLAYED_STEPS: u32 = 8;
 
 impl Call {
@@ -33,9 +33,9 @@ impl Call {
         let Joined { device, scope, scratch, has_launched, .. } = self.joined();
         let backend = device.backend();
         if !mem::replace(has_launched, true) {
-            let starts_window = matches!(scope, Scope::Batch(_)) && backend.starts_window(kernel)?;
+            let starts_backlog = matches!(scope, Scope::Batch(_)) && backend.starts_backlog(kernel)?;
             let workspace = scope.workspace();
-            if workspace.is_worn() || starts_window && workspace.recent_steps() >= REPLAYED_STEPS {
+            if workspace.is_worn() || starts_backlog && workspace.recent_steps() >= REPLAYED_STEPS {
                 workspace.clear(backend)?;
             }
         }

@@ -240,7 +240,8 @@ impl Call {
 
 const EXPANDED: Reason = "the total of `expand`";
 
-impl Lengths for Call {
+// SAFETY: each number comes from the device, after the work that makes it has run without a fault.
+unsafe impl Lengths for Call {
     type Error = Error;
 
     unsafe fn read(&mut self, at: *mut usize) -> Result<usize> {

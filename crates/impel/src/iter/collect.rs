@@ -8,7 +8,7 @@ use crate::{
     sink::Sink,
 };
 use impel_kernels::{
-    drain::Scatter,
+    consumer::Scatter,
     step::{Locate, Stepped},
 };
 
@@ -111,7 +111,7 @@ pub trait CollectOps: DeviceIterator {
 
     /// The items that pass a test and those that do not, each in order.
     ///
-    /// While it runs, each of the two buffers has room for every item that the pipeline could yield.
+    /// While it mark_changes, each of the two buffers has room for every item that the pipeline could yield.
     ///
     /// ```
     /// # use impel::prelude::*;

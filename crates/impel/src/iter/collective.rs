@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{DeviceClosure, DeviceSlice, Element, Integer};
 use impel_kernels::{
-    feed::{Linear, Runs, Scan},
+    feed::{Linear, MarkChanges, Scan},
     func::{Func, Operator},
     lookback::Relay,
     pass::Feed,
@@ -212,8 +212,8 @@ pub trait CollectiveOps: DeviceIterator {
         F: Fn(V, V) -> V + DeviceClosure,
     {
         lazy::stream(move |call| {
-            let values = values_of(keyed_runs(self.source(call)?));
-            Ok(Scan::<_, _, _, true, false>::inclusive(values, op, Relay::silent()))
+            let values = values_of(mark_key_changes(self.source(call)?));
+            Ok(Scan::segmented_inclusive(values, op, Relay::silent()))
         })
     }
 
@@ -238,7 +238,7 @@ pub trait CollectiveOps: DeviceIterator {
         F: Fn(V, V) -> V + DeviceClosure,
     {
         lazy::stream(move |call| {
-            Ok(Scan::<_, _, _, true, true>::exclusive(values_of(keyed_runs(self.source(call)?)), init, op))
+            Ok(Scan::segmented_exclusive(values_of(mark_key_changes(self.source(call)?)), init, op))
         })
     }
 }
@@ -249,9 +249,7 @@ pub(super) fn inclusive_scan<T: Element, L: AllowsCollective>(
     input: impl DeviceIterator<Item = T, Level = L>,
     op: impl Operator<T>,
 ) -> impl DeviceIterator<Item = T, Level = L::Scanned> {
-    lazy::stream(move |call| {
-        Ok(Scan::<_, _, _, false, false>::inclusive(unsegmented(input.feed(call)?), op, Relay::silent()))
-    })
+    lazy::stream(move |call| Ok(Scan::inclusive(unsegmented(input.feed(call)?), op, Relay::silent())))
 }
 
 pub(super) fn exclusive_scan<T: Element, L: AllowsCollective>(
@@ -259,7 +257,7 @@ pub(super) fn exclusive_scan<T: Element, L: AllowsCollective>(
     init: T,
     op: impl Operator<T>,
 ) -> impl DeviceIterator<Item = T, Level = L::Scanned> {
-    lazy::stream(move |call| Ok(Scan::<_, _, _, false, true>::exclusive(unsegmented(input.feed(call)?), init, op)))
+    lazy::stream(move |call| Ok(Scan::exclusive(unsegmented(input.feed(call)?), init, op)))
 }
 
 /// Marks no item as the start of a segment.
@@ -271,26 +269,26 @@ pub(super) fn unsegmented<T>(input: impl Feed<Item = T>) -> impl Feed<Item = (bo
 }
 
 /// Marks each item that is not the `same` as the one before. The source may be read any number of times.
-pub(super) fn runs<T: Copy>(
+pub(super) fn mark_changes<T: Copy>(
     source: impl Source<Item = T>,
     same: impl for<'a> Func<(&'a T, &'a T), Output = bool>,
 ) -> impl Feed<Item = (bool, T)> {
-    Runs { input: Linear(source), keys: source, key: identity::<T>, same }
+    MarkChanges { input: Linear(source), keys: source, key: identity::<T>, same }
 }
 
 /// Marks each item whose key differs from that of the one before. The source may be read any number of times.
-pub(super) fn keyed_runs<K: Copy + PartialEq, V: Copy>(
+pub(super) fn mark_key_changes<K: Copy + PartialEq, V: Copy>(
     pairs: impl Source<Item = (K, V)>,
 ) -> impl Feed<Item = (bool, (K, V))> {
-    keyed_runs_with(pairs, Stepped { input: pairs, step: Map(key_of::<K, V>) })
+    mark_key_changes_with(pairs, Stepped { input: pairs, step: Map(key_of::<K, V>) })
 }
 
 /// The same, where only the `keys` may be read again.
-pub(super) fn keyed_runs_with<K: Copy + PartialEq, V: Copy>(
+pub(super) fn mark_key_changes_with<K: Copy + PartialEq, V: Copy>(
     pairs: impl Source<Item = (K, V)>,
     keys: impl Source<Item = K>,
 ) -> impl Feed<Item = (bool, (K, V))> {
-    Runs { input: Linear(pairs), keys, key: key_of::<K, V>, same: K::eq }
+    MarkChanges { input: Linear(pairs), keys, key: key_of::<K, V>, same: K::eq }
 }
 
 pub(super) fn values_of<K, V>(input: impl Feed<Item = (bool, (K, V))>) -> impl Feed<Item = (bool, V)> {

@@ -21,8 +21,7 @@ pub(super) fn expand<T: Element, N: Integer>(
 /// Adds the first pass, which stores each row, and the number of outputs up to its end.
 fn prepare<T: Element, N: Integer>(input: impl Feed<Item = (T, Range<N>)>, call: &mut Call) -> Result<Expand<T, N>> {
     let (rows, ends) = (call.scratch(input.work())?, call.scratch(input.work())?);
-    let scan =
-        move |relay| Scan::<_, _, _, false, false>::inclusive(unsegmented(Measure { input, rows }), AddLengths, relay);
+    let scan = move |relay| Scan::inclusive(unsegmented(Measure { input, rows }), AddLengths, relay);
     call.before(move |call| launch::expand(call, scan, ends));
     Ok(Expand::new(rows, ends, input.stored_len()))
 }

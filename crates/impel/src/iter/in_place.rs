@@ -2,7 +2,7 @@
 
 use super::{
     Columns, GrowableColumns, IndexedDeviceIterator, IntoDeviceIterator,
-    collective::{keyed_runs_with, runs, unsegmented, values_of},
+    collective::{mark_changes, mark_key_changes_with, unsegmented, values_of},
     segments::heads,
 };
 use crate::{
@@ -11,12 +11,12 @@ use crate::{
     launch::{self, Launcher},
 };
 use impel_kernels::{
-    drain::{InPlace, Pack, Retain},
+    consumer::{InPlace, Pack, Retain},
     feed::{Linear, Scan},
     lookback::Relay,
     pass::{Consumer, Feed},
     sink::Mirrored,
-    source::{Rev, Source, Window},
+    source::{Rev, Source, Subrange},
 };
 
 /// Changes to one buffer, or to a tuple of equally long columns such as `(&mut a, &mut b)`, whose rows are then tuples.
@@ -59,7 +59,7 @@ pub trait InPlaceOps: Columns {
         Self: GrowableColumns + Sized,
         Self::Row: PartialEq,
     {
-        compact(self, |rows, kept| (heads(runs(rows, <Self::Row as PartialEq>::eq)), kept))
+        compact(self, |rows, kept| (heads(mark_changes(rows, <Self::Row as PartialEq>::eq)), kept))
     }
 
     /// Keeps the first row of each run of neighbours with equal keys. The key of a row is computed twice.
@@ -78,7 +78,7 @@ pub trait InPlaceOps: Columns {
         Self: GrowableColumns + Sized,
     {
         let same = move |a: &Self::Row, b: &Self::Row| key(a) == key(b);
-        compact(self, |rows, kept| (heads(runs(rows, same)), kept))
+        compact(self, |rows, kept| (heads(mark_changes(rows, same)), kept))
     }
 
     /// Puts the rows in the opposite order.
@@ -95,7 +95,7 @@ pub trait InPlaceOps: Columns {
         Call::run(|call| {
             let rows = self.bind(call)?;
             // One thread reads a row and its mirror image, and writes each to the other's place.
-            let pairs = Window { input: (Rev(rows), rows), skip: 0, len: rows.len() / 2 };
+            let pairs = Subrange { input: (Rev(rows), rows), skip: 0, len: rows.len() / 2 };
             launch::write(call, Linear(pairs), (rows, Mirrored(rows))).map(drop)
         })
     }
@@ -114,9 +114,7 @@ pub trait InPlaceOps: Columns {
     where
         F: Fn(Self::Row, Self::Row) -> Self::Row + DeviceClosure,
     {
-        overwrite(self, |rows, _| {
-            Ok(Scan::<_, _, _, false, false>::inclusive(unsegmented(Linear(rows)), op, Relay::silent()))
-        })
+        overwrite(self, |rows, _| Ok(Scan::inclusive(unsegmented(Linear(rows)), op, Relay::silent())))
     }
 
     /// Replaces each row with the running total before it, starting at `init`.
@@ -133,7 +131,7 @@ pub trait InPlaceOps: Columns {
     where
         F: Fn(Self::Row, Self::Row) -> Self::Row + DeviceClosure,
     {
-        overwrite(self, |rows, _| Ok(Scan::<_, _, _, false, true>::exclusive(unsegmented(Linear(rows)), init, op)))
+        overwrite(self, |rows, _| Ok(Scan::exclusive(unsegmented(Linear(rows)), init, op)))
     }
 
     /// An inclusive scan that starts afresh with each run of equal keys. The keys are a buffer or any indexed pipeline,
@@ -164,7 +162,7 @@ pub trait InPlaceOps: Columns {
     {
         overwrite(self, |rows, call| {
             let marked = marked_by(keys.into_device_iter().source(call)?, rows)?;
-            Ok(Scan::<_, _, _, true, false>::inclusive(marked, op, Relay::silent()))
+            Ok(Scan::segmented_inclusive(marked, op, Relay::silent()))
         })
     }
 
@@ -186,7 +184,7 @@ pub trait InPlaceOps: Columns {
     {
         overwrite(self, |rows, call| {
             let marked = marked_by(keys.into_device_iter().source(call)?, rows)?;
-            Ok(Scan::<_, _, _, true, true>::exclusive(marked, init, op))
+            Ok(Scan::segmented_exclusive(marked, init, op))
         })
     }
 }
@@ -198,7 +196,7 @@ fn marked_by<K: Copy + PartialEq, T: Copy>(
     rows: impl Source<Item = T>,
 ) -> Result<impl Feed<Item = (bool, T)>> {
     Error::unless_equal(rows.len(), keys.len())?;
-    Ok(values_of(keyed_runs_with((keys, rows), keys)))
+    Ok(values_of(mark_key_changes_with((keys, rows), keys)))
 }
 
 /// Runs an exact feed over the rows into the same rows. Only the thread that writes a row may read it.

@@ -2,7 +2,7 @@
 
 use super::{DeviceIterator, IndexedDeviceIterator, IntoDeviceIterator, Zip, lazy, read_linearly};
 use crate::{Error, Result, call::Call};
-use impel_kernels::source::{self, Permutation, Reindex, Source, Window};
+use impel_kernels::source::{self, Permutation, Reindex, Source, Subrange};
 
 /// Stages that need each item's position. They keep a pipeline indexed, and do not compile after a filter or a
 /// collective stage.
@@ -210,8 +210,12 @@ macro_rules! stage {
 }
 
 stage!(Rev(), "rev", |self, input| Ok(source::Rev(input)));
-stage!(Skip(usize), "skip", |self, input| Ok(Window { input, skip: self.1, len: input.len().saturating_sub(self.1) }));
-stage!(Take(usize), "take", |self, input| Ok(Window { input, skip: 0, len: input.len().min(self.1) }));
+stage!(Skip(usize), "skip", |self, input| Ok(Subrange {
+    input,
+    skip: self.1,
+    len: input.len().saturating_sub(self.1)
+}));
+stage!(Take(usize), "take", |self, input| Ok(Subrange { input, skip: 0, len: input.len().min(self.1) }));
 stage!(StepBy(usize), "step_by", |self, input| match self.1 {
     0 => Err(Error::invalid("the step of `step_by` must not be 0")),
     step => Ok(Reindex { input, len: input.len().div_ceil(step), position: move |i: usize| i.wrapping_mul(step) }),

@@ -11,10 +11,10 @@
 //! Per-item stages and consumers follow any level. Only a generic function that scans a filtered pipeline needs to name
 //! one: it takes an `impl DeviceIterator<Item = T, Level = Filtered>`.
 
-use super::{DeviceIterator, IndexedDeviceIterator, collective::keyed_runs};
+use super::{DeviceIterator, IndexedDeviceIterator, collective::mark_key_changes};
 use crate::{Element, Result, call::Call};
 use impel_kernels::{
-    feed::{ReduceRuns, Regroup},
+    feed::{ReduceMarked, Regroup},
     func::Operator,
     pass::Feed,
 };
@@ -119,7 +119,7 @@ impl<I: IndexedDeviceIterator + Clone> AllowsKeyedReduce<I> for Indexed {
     where
         I: DeviceIterator<Item = (K, V)>,
     {
-        Ok(ReduceRuns::new(keyed_runs(input.source(call)?), op))
+        Ok(ReduceMarked::new(mark_key_changes(input.source(call)?), op))
     }
 }
 

@@ -101,5 +101,5 @@ impl<I, S: Clone> GatherFrom<I, S> {
 
 keeps_all!(
     GatherFrom<I, S> => S::Item where [I::Item: Integer, S: IndexedDeviceIterator],
-    |self, call| step::Gather(self.source.source(call)?), as Gathered
+    |self, call| impel_kernels::source::Gather(self.source.source(call)?), as Gathered
 );

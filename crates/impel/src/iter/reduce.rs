@@ -8,7 +8,7 @@ use crate::{
     sink::Sink,
 };
 use impel_kernels::{
-    drain::Fold,
+    consumer::Fold,
     func::Operator,
     lookback::Relay,
     pass::Feed,

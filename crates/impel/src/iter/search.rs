@@ -11,7 +11,7 @@ use impel_kernels::{
     func::Func,
     pass::Feed,
     search::Search,
-    source::{Reindex, Source, Window},
+    source::{Reindex, Source, Subrange},
     step::{Enumerate, FilterMap, Stepped},
 };
 use std::fmt;
@@ -143,7 +143,7 @@ fn first_difference<A: Source<Item: PartialEq<B::Item>>, B: Source>(
         (a != b).then_some(position)
     }
     let len = a.len().min(b.len());
-    let pairs = Linear((Window { input: a, skip: 0, len }, Window { input: b, skip: 0, len }));
+    let pairs = Linear((Subrange { input: a, skip: 0, len }, Subrange { input: b, skip: 0, len }));
     let unequal =
         Stepped { input: Stepped { input: pairs, step: Enumerate }, step: FilterMap(if_unequal::<A::Item, B::Item>) };
     Ok(fold::first(call, unequal)?.or((a.len() != b.len()).then_some(len)))

@@ -2,14 +2,14 @@
 
 use super::{
     DeviceIterator, IndexedDeviceIterator,
-    collective::{runs, value_of},
+    collective::{mark_changes, value_of},
     lazy,
     level::{Collective, Keyed, Level, Packed},
 };
 use crate::{DeviceClosure, DeviceSlice, Element, Error, Integer, Result, call::Call, launch};
 use impel_kernels::{
-    drain::Fold,
-    feed::{Chunks, Marked, Offsets, ReduceOffsets, ReduceRuns, Scan, Stored},
+    consumer::Fold,
+    feed::{Chunks, MarkOffsets, Offsets, ReduceMarked, ReduceOffsets, Scan, Stored},
     func::{Compose, Func, Identity, Operator},
     lookback::Relay,
     pass::Feed,
@@ -117,7 +117,7 @@ impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, T, F: Func<(I::Item,), Ou
         T: Element,
         Op: Fn(T, T) -> T + DeviceClosure,
     {
-        lazy::stream(move |call| Ok(Scan::<_, _, _, true, false>::inclusive(self.marked(call)?, op, Relay::silent())))
+        lazy::stream(move |call| Ok(Scan::segmented_inclusive(self.marked(call)?, op, Relay::silent())))
     }
 
     /// The running total before each item, which starts at `init` in each segment.
@@ -134,7 +134,7 @@ impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, T, F: Func<(I::Item,), Ou
         T: Element,
         Op: Fn(T, T) -> T + DeviceClosure,
     {
-        lazy::stream(move |call| Ok(Scan::<_, _, _, true, true>::exclusive(self.marked(call)?, init, op)))
+        lazy::stream(move |call| Ok(Scan::segmented_exclusive(self.marked(call)?, init, op)))
     }
 
     fn marked(self, call: &mut Call) -> Result<impl Feed<Item = (bool, T)> + use<I, B, T, F>> {
@@ -201,7 +201,7 @@ impl<T: Copy, Same: Fn(&T, &T) -> bool + Copy> Boundaries<T> for ByTest<Same> {
         source: S,
         _: &mut Call,
     ) -> Result<impl Feed<Item = (bool, T)> + use<Same, T, S>> {
-        Ok(runs(source, self.0))
+        Ok(mark_changes(source, self.0))
     }
 
     fn reduce<S: Source<Item = T>, U: Copy, F: Func<(T,), Output = U>, Op: Operator<U>>(
@@ -215,8 +215,8 @@ impl<T: Copy, Same: Fn(&T, &T) -> bool + Copy> Boundaries<T> for ByTest<Same> {
         fn keyless<U>(value: U) -> ((), U) {
             ((), value)
         }
-        let input = Stepped { input: runs(source, self.0), step: MapSecond(Compose(f, keyless::<U>)) };
-        Ok(Stepped { input: ReduceRuns::new(input, op), step: Map(value_of::<(), U>) })
+        let input = Stepped { input: mark_changes(source, self.0), step: MapSecond(Compose(f, keyless::<U>)) };
+        Ok(Stepped { input: ReduceMarked::new(input, op), step: Map(value_of::<(), U>) })
     }
 }
 
@@ -234,7 +234,7 @@ impl<T, P: Positions> Boundaries<T> for P {
         source: S,
         call: &mut Call,
     ) -> Result<impl Feed<Item = (bool, T)> + use<P, T, S>> {
-        Ok(Marked::new(source, self.offsets(source.len(), call)?))
+        Ok(MarkOffsets::new(source, self.offsets(source.len(), call)?))
     }
 
     fn reduce<S: Source<Item = T>, U: Copy, F: Func<(T,), Output = U>, Op: Operator<U>>(
@@ -279,7 +279,7 @@ impl<'a, N: Integer> Positions for ByOffsets<'a, N> {
         let stray = move |(position, (starts_rise, offset)): (usize, (bool, N))| {
             ((starts_rise && position > 0) || offset.widen() > len as i128).then_some(position)
         };
-        let marked = Stepped { input: runs(offsets, rises::<N>), step: Enumerate };
+        let marked = Stepped { input: mark_changes(offsets, rises::<N>), step: Enumerate };
         let first = Fold::<_, _, _, false> { op: usize::min, relay: Relay::silent(), sink: first_stray };
         call.before(move |call| launch::queue(call, Stepped { input: marked, step: FilterMap(stray) }, first));
         Ok(Stored { offsets, items: len, first_stray })

@@ -3,13 +3,13 @@
 use super::{drain, queue, queue_with};
 use crate::{DeviceVec, Result, call::Call};
 use impel_kernels::{
-    drain::bins::{Count, LOCKS, Reduce, Settle, Target},
+    consumer::bins::{Count, LOCKS, Reduce, Settle, Target},
     feed::Linear,
     func::Operator,
     index::Integer,
     pass::Feed,
     source::{Counting, Slice},
-    step::Stepped,
+    step::{Locate, Stepped},
 };
 
 /// How often each index below `bins` comes.
@@ -33,7 +33,7 @@ pub fn reduce<N: Integer, T: Copy>(
 ) -> Result<()> {
     let locks = call.zeroed(if Target::needs_locks(values) { LOCKS } else { 0 })?.start;
     let mut reduce = Reduce::new(Target { values, locks }, op);
-    queue_with(call, feed, reduce, |call, consumer| {
+    queue_with(call, Stepped { input: feed, step: Locate(values.len) }, reduce, |call, consumer| {
         consumer.copy_memory = call.zeroed(consumer.copy_bytes() / size_of::<u32>())?.start.cast();
         reduce = *consumer;
         Ok(())

@@ -6,7 +6,7 @@ use crate::{
     call::{Call, Promise},
 };
 use impel_kernels::{
-    drain::{Apart, Pack, Part, Partition},
+    consumer::{Apart, Pack, Part, Partition},
     func::Func,
     pass::{Feed, SPILL},
     sink::Sink,

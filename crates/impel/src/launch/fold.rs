@@ -6,7 +6,7 @@ use crate::{
     call::{Call, Pending},
 };
 use impel_kernels::{
-    drain::Fold,
+    consumer::Fold,
     func::{AddCounts, Operator},
     pass::Feed,
     sink::Discard,

@@ -73,7 +73,7 @@ pub fn launch_open<F: Feed, C: Consumer<F::Item>>(
     let (limits, most_work) = (call.backend().limits, feed.work().min(AMPLE_WORK));
     let mut plan = Plan::new(call.backend(), &Pass::<F, C>::PROFILE, most_work, consumer.most_tiles(&limits));
     let (resident, lap) = limits.open_grid(OpenPass::<F, C>::MIN_BLOCKS);
-    let blocks = most_work.div_ceil(plan.layout.warps * limits.lanes() * plan.layout.width).clamp(1, resident);
+    let blocks = most_work.div_ceil(plan.layout.tile.warps * limits.lanes() * plan.layout.width).clamp(1, resident);
     plan.layout.tiles = plan.remaining().max(blocks).next_power_of_two().min(lap);
     let ticket = OpenPass::<F, C>::reserve(&mut plan.layout);
     feed.reserve(&mut plan.layout);

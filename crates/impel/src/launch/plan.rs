@@ -14,7 +14,6 @@ use impel_kernels::{
 pub struct Plan {
     pub(super) layout: Layout,
     pub(super) work: usize,
-    tile: Tile,
     /// The tiles launched so far.
     pub done: usize,
 }
@@ -24,29 +23,28 @@ impl Plan {
         let limits = &backend.limits;
         let (width, tile) = (tuning::width(profile, limits.lanes()), limits.tile(profile, work));
         let tile = most_tiles.map_or(tile, |tiles| limits.stretched(tile, profile, work, tiles));
-        let batch = limits.lanes() * width * tuning::rounds(profile, limits.lanes());
+        let haul = limits.lanes() * width * tuning::rounds(profile, limits.lanes());
         #[cfg(feature = "__tune")]
         let tile = if limits.lanes() > 1 { backend.overrides.apply(tile, limits.lanes() * width) } else { tile };
         let tiles = work.div_ceil(tile.warps * tile.span).clamp(1, limits.max_tiles(profile, &tile));
         let layout = Layout {
             limits: *limits,
-            warps: tile.warps,
-            span: tile.span,
+            tile,
             yields: tile.span,
             tiles,
-            batch,
+            haul,
             width,
             shared_bytes: 0,
             state_bytes: 0,
             relays: 0,
             waiting: Waiting::Never,
         };
-        Self { layout, work, tile, done: 0 }
+        Self { layout, work, done: 0 }
     }
 
     /// The units of work in a tile.
     pub fn tile_work(&self) -> usize {
-        self.layout.warps * self.layout.span
+        self.layout.tile.warps * self.layout.tile.span
     }
 
     /// The most tiles in one launch.
@@ -68,7 +66,7 @@ impl Plan {
             )));
         }
         let (states, status) = (call.prepare(kernel, self.layout.state_bytes)?, call.next_step());
-        let Tile { span, pause, poll, .. } = self.tile;
+        let Tile { span, pause, poll, .. } = self.layout.tile;
         Ok(Header { first: 0, span, states, epoch: 0, continues: false, finishes: false, pause, poll, status })
     }
 
@@ -82,6 +80,10 @@ impl Plan {
     }
 
     pub(super) fn grid(&self, blocks: usize) -> Grid {
-        Grid { blocks, threads: self.layout.warps * self.layout.limits.lanes(), shared_bytes: self.layout.shared_bytes }
+        Grid {
+            blocks,
+            threads: self.layout.tile.warps * self.layout.limits.lanes(),
+            shared_bytes: self.layout.shared_bytes,
+        }
     }
 }

@@ -3,7 +3,7 @@
 use super::launcher::{Launcher, launch_open};
 use crate::{Error, Result, call::Call};
 use impel_kernels::{
-    drain::{Apart, Counted, Pack, Write},
+    consumer::{Apart, Counted, Pack, Write},
     lookback::Relay,
     pass::{Consumer, Feed},
     sink::{Discard, Sink},

@@ -2,7 +2,7 @@
 
 use crate::{
     Error, Result,
-    backend::{Cpu, bytes_of, panic_message},
+    backend::{Cpu, bytes_of, cpu::Shared, panic_message},
 };
 use impel_kernels::{
     feed::Offsets,
@@ -79,16 +79,4 @@ fn as_one_slice<T: Copy + Send>(rows: impl Rows<T>, sort: impl FnOnce(&mut [T]))
     // SAFETY: each index is in range, and comes once.
     sorted.for_each(|(i, row)| unsafe { rows.get().put::<Cpu>(i, row) });
     Ok(())
-}
-
-/// The addresses of buffers, or a closure with its context, for several threads.
-struct Shared<A>(A);
-
-// SAFETY: closures and elements are `Sync`, and each access through the addresses says why it does not race.
-unsafe impl<A> Sync for Shared<A> {}
-
-impl<A: Copy> Shared<A> {
-    fn get(&self) -> A {
-        self.0
-    }
 }

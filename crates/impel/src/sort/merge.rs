@@ -7,7 +7,7 @@ use impel_kernels::{
     simt::{Kernel, kernel_id},
     sort::{
         Compare, Rows,
-        merge::{CutTiles, Length, Merge, Partition, Segments, SortTiles, Split, Whole},
+        merge::{CutTiles, Grouping, Length, MergeTasks, PlanTasks, SortTiles, Split, Whole},
     },
     step::{Map, Stepped},
     tuning::{
@@ -77,7 +77,7 @@ fn block<S: Shaped>(limits: &Limits, shared_bytes: fn(usize) -> usize) -> (usize
     (warps, warps * limits.lanes() * S::SHAPE.items)
 }
 
-fn sort_groups<T: Copy, R: Rows<T>, F: Compare<T>, G: Segments, TileShape: Shaped, MergeShape: Shaped>(
+fn sort_groups<T: Copy, R: Rows<T>, F: Compare<T>, G: Grouping, TileShape: Shaped, MergeShape: Shaped>(
     call: &mut Call,
     home: R,
     compare: F,
@@ -88,7 +88,7 @@ fn sort_groups<T: Copy, R: Rows<T>, F: Compare<T>, G: Segments, TileShape: Shape
     let _span = tracing::info_span!("sort", kernel = "merge", size = home.len()).entered();
     let limits = call.backend().limits;
     let (sort_bytes, merge_bytes) =
-        (SortTiles::<R, F, G, TileShape>::shared_bytes, Merge::<R, F, G, MergeShape>::shared_bytes);
+        (SortTiles::<R, F, G, TileShape>::shared_bytes, MergeTasks::<R, F, G, MergeShape>::shared_bytes);
     let (sort_warps, first_run) = block::<TileShape>(&limits, sort_bytes);
     let (merge_warps, tile) = block::<MergeShape>(&limits, merge_bytes);
 
@@ -99,7 +99,7 @@ fn sort_groups<T: Copy, R: Rows<T>, F: Compare<T>, G: Segments, TileShape: Shape
         groups.rows / pair * pair.div_ceil(tile) + (groups.rows % pair).div_ceil(tile)
     };
     let mut tasks = call.scratch(groups.count * (0..passes).map(group_tasks).max().unwrap_or(0))?;
-    let tangled = call.zeroed(passes as usize)?;
+    let cuts_cross = call.zeroed(passes as usize)?;
     let spare = if passes == 0 { home } else { home.spare(call)? };
     // The last pass must write the caller's columns.
     let (mut to, mut from) = if passes.is_multiple_of(2) { (home, spare) } else { (spare, home) };
@@ -122,22 +122,23 @@ fn sort_groups<T: Copy, R: Rows<T>, F: Compare<T>, G: Segments, TileShape: Shape
 
         for pass in 0..passes {
             mem::swap(&mut from, &mut to);
-            let (run, group_tasks, tangled) = (first_run << pass, group_tasks(pass), tangled.start.add(pass as usize));
+            let (run, group_tasks, cuts_cross) =
+                (first_run << pass, group_tasks(pass), cuts_cross.start.add(pass as usize));
             tasks.len = groups.count * group_tasks;
 
-            let threads = Partition::<R, F, G>::MAX_THREADS as usize;
-            let blocks = tasks.len.div_ceil(threads / limits.lanes() * Partition::<R, F, G>::WARP_TASKS);
-            let partition = Partition { from, compare, segments, run, tile, group_tasks, tasks, tangled, status };
+            let threads = PlanTasks::<R, F, G>::MAX_THREADS as usize;
+            let blocks = tasks.len.div_ceil(threads / limits.lanes() * PlanTasks::<R, F, G>::WARP_TASKS);
+            let partition = PlanTasks { from, compare, segments, run, tile, group_tasks, tasks, cuts_cross, status };
             launch_on_gpu(call, status, partition, blocks, threads, 0)?;
 
             let backwards = pass.is_multiple_of(2);
-            let merge = Merge::<R, F, G, MergeShape> {
+            let merge = MergeTasks::<R, F, G, MergeShape> {
                 from,
                 to,
                 compare,
                 tasks,
                 backwards,
-                tangled,
+                cuts_cross,
                 status,
                 types: PhantomData,
             };

@@ -125,7 +125,8 @@ fn permute<T: Copy>(call: &mut Call, rows: impl Rows<T>, order: Slice<usize>) ->
     launch::write(call, Linear(gathered), rows).map(drop)
 }
 
-impl Allocate for Call {
+// SAFETY: scratch memory lasts for the call.
+unsafe impl Allocate for Call {
     type Error = Error;
 
     fn column<T>(&mut self, len: usize) -> Result<Slice<T>> {

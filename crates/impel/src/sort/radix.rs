@@ -6,7 +6,7 @@ use impel_kernels::{
     simt::kernel_id,
     sort::{
         Key, KeyOf, Rows,
-        radix::{Bins, Chain, Count, DIGITS, Schedule, Sweep, passes},
+        radix::{Bins, CountDigits, DIGITS, DigitLookBack, Schedule, Sweep, passes},
     },
     tuning::sort::{ForCounting, ForRadix, Shaped},
 };
@@ -45,7 +45,7 @@ fn shaped<T: Copy, K: Key, R: Rows<T>, F: KeyOf<T, K>, S: Shaped, const TRUSTED:
     let [states, next_states] = [0, states_bytes].map(|at| block.wrapping_add(bins_bytes + at).cast::<u32>());
     let spare = home.spare(call)?;
 
-    call.prepare(kernel_id::<Count<R, F, K, ForCounting<T>>>(), 0)?;
+    call.prepare(kernel_id::<CountDigits<R, F, K, ForCounting<T>>>(), 0)?;
     // SAFETY: the call keeps all memory, and each kernel gets the block and the shared memory that it asks for, after
     // those whose results it reads.
     unsafe {
@@ -55,21 +55,21 @@ fn shaped<T: Copy, K: Key, R: Rows<T>, F: KeyOf<T, K>, S: Shaped, const TRUSTED:
         let shape = ForCounting::<T>::SHAPE;
         let threads = shape.warps * limits.lanes();
         let blocks = limits.striding_blocks(len.div_ceil(threads * shape.items), shape.blocks as usize).max(len >> 31);
-        let count = Count::<R, F, K, ForCounting<T>> { rows: home, key, bins, status, types: PhantomData };
-        launch_on_gpu(call, status, count, blocks, threads, Count::<R, F, K, ForCounting<T>>::SHARED_BYTES)?;
+        let count = CountDigits::<R, F, K, ForCounting<T>> { rows: home, key, bins, status, types: PhantomData };
+        launch_on_gpu(call, status, count, blocks, threads, CountDigits::<R, F, K, ForCounting<T>>::SHARED_BYTES)?;
         // A key that panics does so here, before any row has moved.
         let status = call.next_step();
 
         let schedule = Schedule { bins, len, passes: passes::<K>() };
         launch_on_gpu(call, status, schedule, 1, DIGITS, Schedule::SHARED_BYTES)?;
 
-        let chain = Chain { bins, pass: 0, launch: 0, states, next_states, most_tiles };
+        let lookback = DigitLookBack { bins, pass: 0, launch: 0, states, next_states, most_tiles };
         let mut sweep =
-            Sweep::<R, F, K, S, TRUSTED> { home, spare, key, chain, first: 0, tile, status, types: PhantomData };
+            Sweep::<R, F, K, S, TRUSTED> { home, spare, key, lookback, first: 0, tile, status, types: PhantomData };
         let (threads, shared_bytes) = (DIGITS.max(warps * limits.lanes()), shared_bytes(warps));
-        while sweep.chain.pass < passes::<K>() {
+        while sweep.lookback.pass < passes::<K>() {
             for (launch, first) in (0..len).step_by(most_tiles * tile).enumerate() {
-                (sweep.chain.launch, sweep.first) = (launch, first);
+                (sweep.lookback.launch, sweep.first) = (launch, first);
                 launch_on_gpu(
                     call,
                     status,
@@ -78,9 +78,9 @@ fn shaped<T: Copy, K: Key, R: Rows<T>, F: KeyOf<T, K>, S: Shaped, const TRUSTED:
                     threads,
                     shared_bytes,
                 )?;
-                mem::swap(&mut sweep.chain.states, &mut sweep.chain.next_states);
+                mem::swap(&mut sweep.lookback.states, &mut sweep.lookback.next_states);
             }
-            sweep.chain.pass += 1;
+            sweep.lookback.pass += 1;
         }
         let blocks = limits.striding_blocks(len.div_ceil(threads), S::SHAPE.blocks as usize);
         launch_on_gpu(call, status, sweep, blocks, threads, shared_bytes)

@@ -12,7 +12,7 @@ use crate::{
     fault::Fault,
     func::Func,
     memory,
-    pass::{Context, Drain, Feed, Layout},
+    pass::{Drain, Feed, Layout, PassThread},
     run::{Run, Shape},
     search,
     simt::Machine,
@@ -37,6 +37,7 @@ pub struct Merge<T, A, B, F, R> {
     room: Room<T>,
     rule: PhantomData<R>,
 }
+crate::seal!([T, A, B, F, R] Merge<T, A, B, F, R>);
 
 impl<T: Copy, A: Source<Item = T>, B: Source<Item = T>, F, R: Rule> Merge<T, A, B, F, R>
 where
@@ -90,7 +91,7 @@ where
     /// # Safety
     /// The memory of the sources and the cuts is still there.
     #[inline(always)]
-    unsafe fn cut<M: Machine>(&self, cx: &Context<M>, units: usize) -> Option<Cut<usize>> {
+    unsafe fn cut<M: Machine>(&self, cx: &PassThread<M>, units: usize) -> Option<Cut<usize>> {
         let stored = |i| match i < self.cuts.len {
             // SAFETY: the cut is stored.
             true => unsafe { memory::read::<M, _>(self.cuts.at::<M>(i)) },
@@ -109,7 +110,7 @@ where
     #[inline(always)]
     unsafe fn walk_alone<M: Machine, S: Shape>(
         &self,
-        cx: &Context<M>,
+        cx: &PassThread<M>,
         at: Cut<usize>,
         drain: &mut impl Drain<T>,
     ) -> Option<Cut<usize>> {
@@ -165,7 +166,7 @@ where
     fn reserve(&mut self, layout: &mut Layout) {
         if !R::yields(true, false) && !R::yields(false, true) {
             // Each item takes two units. A lane's last pair may end one unit late.
-            layout.yields = (layout.span + layout.limits.lanes()).div_ceil(2).min(layout.span);
+            layout.yields = (layout.tile.span + layout.limits.lanes()).div_ceil(2).min(layout.tile.span);
         }
         if layout.limits.lanes() > 1 {
             self.room = Room::place(layout);
@@ -173,7 +174,7 @@ where
     }
 
     #[inline(always)]
-    unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, mut drain: impl Drain<T>) {
+    unsafe fn push<M: Machine, S: Shape>(&self, cx: &PassThread<M>, mut drain: impl Drain<T>) {
         // SAFETY: the caller's promise, and every cut comes from a path within the sources.
         unsafe {
             if const { M::LANES > 1 } {
@@ -192,6 +193,7 @@ where
 /// Turns a number into the cut after that many spacings.
 #[derive(Clone, Copy)]
 struct Cutting<G>(G);
+crate::seal!([G] Cutting<G>);
 
 impl<T: Copy, A: Source<Item = T>, B: Source<Item = T>, F, R: Rule> Step<usize> for Cutting<Merge<T, A, B, F, R>>
 where
@@ -207,7 +209,8 @@ where
         let Range { start, end } = path.candidates(units);
         // All threads probe the same few items first, which therefore stay in the cache.
         let coarse = start.div_ceil(spacing)..end.div_ceil(spacing);
-        let passed = search::partition_point(coarse, |i| path.has_passed(units, i * spacing))?.saturating_mul(spacing);
+        let passed = search::partition_point(coarse, |i| path.goes_first(i * spacing, units - 1 - i * spacing))?
+            .saturating_mul(spacing);
         path.cut_among(units, start.max(passed.saturating_sub(spacing - 1))..end.min(passed)).map(Some)
     }
 }

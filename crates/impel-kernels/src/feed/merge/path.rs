@@ -64,19 +64,20 @@ where
         self.from.a.max(units - units.min(self.to.b))..self.to.a.min(units - self.from.b)
     }
 
-    /// Whether a plain merge has passed the candidate `a` after `units`.
+    /// Whether a plain merge passes an item of the first input before one of the second.
     #[inline(always)]
-    pub fn has_passed(&self, units: P, a: P) -> Result<bool, Fault> {
-        Ok((self.compare)(&(self.a)(a)?, &(self.b)(units - P::ONE - a)?).is_le())
+    pub fn goes_first(&self, a: P, b: P) -> Result<bool, Fault> {
+        Ok((self.compare)(&(self.a)(a)?, &(self.b)(b)?).is_le())
     }
 
     /// The cut after `units`, given some of its candidates.
     #[inline(always)]
     pub fn cut_among(&self, units: P, candidates: Range<P>) -> Result<Cut<P>, Fault> {
-        let a = search::partition_point(
+        let a = search::merge_path(
+            units,
             candidates,
             #[inline(always)]
-            |a| self.has_passed(units, a),
+            |a, b| self.goes_first(a, b),
         )?;
         let cut = Cut { a, b: units - a };
         if R::PAIRS && cut.a > self.from.a && cut.b < self.to.b { self.balance(cut) } else { Ok(cut) }

@@ -1,7 +1,7 @@
 //! What sets a merge and the set operations apart.
 
 /// Which items a merge yields.
-pub trait Rule: Copy {
+pub trait Rule: Copy + crate::sealed::Sealed {
     /// Whether equal items of the two inputs are passed in pairs. Otherwise every item is yielded.
     const PAIRS: bool;
     /// Whether a turn that passes an item of these inputs yields one. Of a pair, that is the first input's.
@@ -13,6 +13,8 @@ macro_rules! rules {
         $(#[$doc])*
         #[derive(Clone, Copy)]
         pub struct $name;
+
+        crate::seal!($name);
 
         impl Rule for $name {
             const PAIRS: bool = $pairs;

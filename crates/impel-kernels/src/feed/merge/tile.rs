@@ -8,13 +8,14 @@ use super::{
     path::{Cut, Path},
 };
 use crate::{
-    feed::linear::Batch,
+    feed::linear::Haul,
     func::Func,
     memory::{self, Region, Wide},
-    pass::{Context, Drain, Feed, Layout},
+    pass::{Drain, Feed, Layout, PassThread},
     run::{Run, Shape},
-    simt::{MAX_WIDTH, Machine},
+    simt::Machine,
     source::Source,
+    tuning::MAX_WIDTH,
     tuning::{self, merge::WALK_BYTES},
     unroll, warp,
 };
@@ -34,8 +35,8 @@ impl<T> Room<T> {
     pub const UNPLACED: Self = Self { cuts: Region::UNPLACED, failures: Region::UNPLACED, items: Region::UNPLACED };
 
     pub fn place(layout: &mut Layout) -> Self {
-        assert!(layout.span <= tuning::merge::span(size_of::<T>()), "a merge's span is too long");
-        let (used, warps) = (&mut layout.shared_bytes, layout.warps);
+        assert!(layout.tile.span <= tuning::merge::span(size_of::<T>()), "a merge's span is too long");
+        let (used, warps) = (&mut layout.shared_bytes, layout.tile.warps);
         Self {
             cuts: Region::place(used, 1, 2),
             failures: Region::place(used, 1, warps),
@@ -44,13 +45,15 @@ impl<T> Room<T> {
     }
 }
 
-/// How a warp reads a batch of the source `I`.
+/// How a warp reads a haul of the source `I`.
 struct Loading<I>(PhantomData<I>);
+
+crate::seal!([I] Loading<I>);
 
 impl<I: Source> Shape for Loading<I> {
     type Slots<T> = [T; MAX_WIDTH];
     const WIDTH: usize = tuning::merge::width(&I::PROFILE, size_of::<I::Item>());
-    const ROUNDS: usize = tuning::merge::batch(size_of::<I::Item>()) / 32 / Self::WIDTH;
+    const ROUNDS: usize = tuning::merge::haul(size_of::<I::Item>()) / 32 / Self::WIDTH;
 }
 
 /// What a thread's walk has passed: an item for each turn, and a bit for each that it yields.
@@ -79,14 +82,14 @@ where
 {
     const SPAN: usize = tuning::merge::span(size_of::<T>());
     const TURNS: usize = Self::SPAN / 32;
-    const BATCH: usize = tuning::merge::batch(size_of::<T>());
+    const BATCH: usize = tuning::merge::haul(size_of::<T>());
 
     /// Pushes the items of this warp's span into `drain`.
     ///
     /// # Safety
-    /// As for `Feed::run`.
+    /// As for `Feed::push`.
     #[inline(always)]
-    pub(super) unsafe fn run_tile<M: Machine>(&self, cx: &Context<M>, drain: &mut impl Drain<T>) -> Option<()> {
+    pub(super) unsafe fn run_tile<M: Machine>(&self, cx: &PassThread<M>, drain: &mut impl Drain<T>) -> Option<()> {
         let (m, tile_work) = (cx.m, cx.m.warps() * cx.header.span);
         let start = cx.header.first + m.block() * tile_work;
         let mut walked = Walked { items: MaybeUninit::uninit(), yielded: 0 };
@@ -107,7 +110,7 @@ where
 
     /// The cuts round the tile, unless it is empty or a search has failed. All threads get the same.
     #[inline(always)]
-    unsafe fn find_tile<M: Machine>(&self, cx: &Context<M>, tile: Range<usize>) -> Option<(Cut<usize>, Cut<usize>)> {
+    unsafe fn find_tile<M: Machine>(&self, cx: &PassThread<M>, tile: Range<usize>) -> Option<(Cut<usize>, Cut<usize>)> {
         let (m, cuts) = (cx.m, self.room.cuts.of_warp(cx.m, 0));
         // SAFETY: the promise of `run_tile`. Each of two threads writes a slot, and all read them after the barrier.
         let (from, to) = unsafe {
@@ -128,7 +131,7 @@ where
     #[inline(always)]
     unsafe fn load_tile<M: Machine>(
         &self,
-        cx: &Context<M>,
+        cx: &PassThread<M>,
         from: Cut<usize>,
         to: Cut<usize>,
     ) -> Option<(Cut<u32>, Cut<u32>)> {
@@ -148,30 +151,30 @@ where
         }
     }
 
-    /// Loads this warp's share of the whole batches that hold the `wanted` items, into the room from `first_batch` on.
+    /// Loads this warp's share of the whole hauls that hold the `wanted` items, into the room from `first_haul` on.
     /// Returns the slots of those items.
     #[inline(always)]
     unsafe fn load<M: Machine, I: Source<Item = T>>(
         &self,
-        cx: &Context<M>,
+        cx: &PassThread<M>,
         source: &I,
         wanted: Range<usize>,
-        first_batch: u32,
+        first_haul: u32,
     ) -> Range<u32> {
-        let (m, batch_len, skew) = (cx.m, Self::BATCH as u32, wanted.start % Loading::<I>::WIDTH);
+        let (m, haul_len, skew) = (cx.m, Self::BATCH as u32, wanted.start % Loading::<I>::WIDTH);
         let (first, len) = (wanted.start - skew, (skew + wanted.len()) as u32);
-        let room = self.room.items.of_warp(m, 0).wrapping_add((first_batch * batch_len) as usize);
-        // The second input's batches go to the warps in the other order, which evens out their shares.
-        let turn = if first_batch == 0 { m.warp() } else { m.warps() - 1 - m.warp() };
-        let mut offset = turn as u32 * batch_len;
+        let room = self.room.items.of_warp(m, 0).wrapping_add((first_haul * haul_len) as usize);
+        // The second input's hauls go to the warps in the other order, which evens out their shares.
+        let turn = if first_haul == 0 { m.warp() } else { m.warps() - 1 - m.warp() };
+        let mut offset = turn as u32 * haul_len;
         while offset < len && !wanted.is_empty() {
             let mut start = first + offset as usize;
             let end = start + Self::BATCH.min(source.len() - start);
             while start < end && !cx.stopped() {
-                let batch = Batch::next::<M, Loading<I>>(start, end);
-                // SAFETY: the batch lies within the source. Its runs lie within the room, aligned, and each is one lane's.
+                let haul = Haul::next::<M, Loading<I>>(start, end);
+                // SAFETY: the haul lies within the source. Its runs lie within the room, aligned, and each is one lane's.
                 unsafe {
-                    batch.read::<M, Loading<I>, I>(
+                    haul.read::<M, Loading<I>, I>(
                         cx,
                         source,
                         || {},
@@ -182,18 +185,18 @@ where
                         },
                     );
                 }
-                start = batch.end;
+                start = haul.end;
             }
-            offset += m.warps() as u32 * batch_len;
+            offset += m.warps() as u32 * haul_len;
         }
-        first_batch * batch_len + skew as u32..first_batch * batch_len + len
+        first_haul * haul_len + skew as u32..first_haul * haul_len + len
     }
 
     /// Walks this lane's share of the `span` between two cuts of the room. The span has lost its first `late` units.
     #[inline(always)]
     unsafe fn walk_tile<M: Machine>(
         &self,
-        cx: &Context<M>,
+        cx: &PassThread<M>,
         (from, to): (Cut<u32>, Cut<u32>),
         span: Range<u32>,
         late: u32,
@@ -233,7 +236,7 @@ where
     ///
     /// No thread reads the inputs in the room any more, and each lane of this warp has walked all its turns.
     #[inline(always)]
-    unsafe fn hand_on<M: Machine>(&self, cx: &Context<M>, walked: &mut Walked<T>, drain: &mut impl Drain<T>) {
+    unsafe fn hand_on<M: Machine>(&self, cx: &PassThread<M>, walked: &mut Walked<T>, drain: &mut impl Drain<T>) {
         let (m, lane) = (cx.m, cx.m.lane() as u32);
         let items = self.room.items.of_warp(m, 0).wrapping_add(m.warp() * Self::SPAN);
         // The lanes of a plain merge keep all turns, since those past the span's end come last.

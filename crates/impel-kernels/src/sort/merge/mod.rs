@@ -1,7 +1,7 @@
 //! Merge sort, of all rows or within segments.
 //!
-//! [`SortTiles`] makes a sorted run of each tile. Each pass then doubles the runs: [`Partition`] cuts the merge of each
-//! pair into equal tasks, and [`Merge`] does them. Where two runs meet, only the rows of the segment that lies across
+//! [`SortTiles`] makes a sorted run of each tile. Each pass then doubles the runs: [`PlanTasks`] cuts the merge of each
+//! pair into equal tasks, and [`MergeTasks`] does them. Where two runs meet, only the rows of the segment that lies across
 //! the seam change places.
 
 mod pass;
@@ -9,8 +9,8 @@ mod segments;
 mod tile;
 mod tiles;
 
-pub use pass::{Merge, Partition, Task};
-pub use segments::{Cut, CutTiles, Length, Segments, Split, Whole};
+pub use pass::{MergeTasks, PlanTasks, Task};
+pub use segments::{Bound, CutTiles, Grouping, Length, Split, Whole};
 pub use tiles::SortTiles;
 
 use super::Compare;

@@ -1,8 +1,8 @@
 //! One pass, which merges each pair of neighbouring runs.
 
 use super::{
-    Segments, precedes,
-    tile::{self, Seam, Tile, split},
+    Grouping, precedes,
+    tile::{self, Seam, TileRows, split},
 };
 use crate::{
     fault::{Status, Thread},
@@ -28,7 +28,7 @@ pub struct Task {
 
 /// Makes the tasks of a pass. A warp makes one fewer than it has lanes, since a task ends where the next starts.
 #[derive(Clone, Copy)]
-pub struct Partition<R, F, G> {
+pub struct PlanTasks<R, F, G> {
     /// The rows.
     pub from: R,
     /// Their order.
@@ -44,17 +44,17 @@ pub struct Partition<R, F, G> {
     /// Room for the tasks.
     pub tasks: Slice<Task>,
     /// Set if the tasks overlap, which only a comparator that is no order can cause.
-    pub tangled: *mut u32,
+    pub cuts_cross: *mut u32,
     /// Where a panic goes.
     pub status: Status,
 }
 
-impl<R, F, G> Partition<R, F, G> {
+impl<R, F, G> PlanTasks<R, F, G> {
     /// The tasks that a warp makes.
     pub const WARP_TASKS: usize = LANES - 1;
 }
 
-impl<T: Copy, R: Rows<T> + Source<Item = T>, F: Compare<T>, G: Segments> Kernel for Partition<R, F, G> {
+impl<T: Copy, R: Rows<T> + Source<Item = T>, F: Compare<T>, G: Grouping> Kernel for PlanTasks<R, F, G> {
     const MAX_THREADS: u32 = 64;
     const MIN_BLOCKS: u32 = 1;
 
@@ -81,7 +81,7 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: Compare<T>, G: Segments> Kernel 
 
             if m.lane() < Self::WARP_TASKS && index < self.tasks.len {
                 if lefts > len {
-                    M::post(M::global(self.tangled), 1);
+                    M::post(M::global(self.cuts_cross), 1);
                 }
                 let (right, lefts) = (middle + output - left, lefts.min(len));
                 let seam = Seam {
@@ -96,9 +96,9 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: Compare<T>, G: Segments> Kernel 
     }
 }
 
-/// Does one task in each block, or only copies the rows if the tasks are tangled.
+/// Does one task in each block, or only copies the rows if the cuts of the tasks cross.
 #[derive(Clone, Copy)]
-pub struct Merge<R, F, G, S> {
+pub struct MergeTasks<R, F, G, S> {
     /// The rows.
     pub from: R,
     /// Where they go.
@@ -109,39 +109,39 @@ pub struct Merge<R, F, G, S> {
     pub tasks: Slice<Task>,
     /// Whether to start at the last task. Passes take turns, so that each starts with what is still in the cache.
     pub backwards: bool,
-    /// The flag of [`Partition`].
-    pub tangled: *mut u32,
+    /// The flag of [`PlanTasks`].
+    pub cuts_cross: *mut u32,
     /// Where a panic goes.
     pub status: Status,
     /// The kind of segments, and the shape.
     pub types: PhantomData<(G, S)>,
 }
 
-impl<R: Source, F, G, S: Shaped> Merge<R, F, G, S> {
+impl<R: Source, F, G, S: Shaped> MergeTasks<R, F, G, S> {
     /// The shared memory of a block of so many warps.
     pub fn shared_bytes(warps: usize) -> usize {
         tile::shared_bytes::<R::Item, S>(warps, 0)
     }
 }
 
-impl<T: Copy, R: Rows<T> + Source<Item = T>, F: Compare<T>, G: Segments, S: Shaped> Kernel for Merge<R, F, G, S> {
+impl<T: Copy, R: Rows<T> + Source<Item = T>, F: Compare<T>, G: Grouping, S: Shaped> Kernel for MergeTasks<R, F, G, S> {
     const MAX_THREADS: u32 = (S::SHAPE.warps * LANES) as u32;
     const MIN_BLOCKS: u32 = S::SHAPE.blocks;
 
     #[inline(always)]
     unsafe fn run<M: Machine>(&self, m: M) {
         let number = if self.backwards { m.blocks() - 1 - m.block() } else { m.block() };
-        // SAFETY: tasks that are not tangled share out the rows, and all tasks share out the output.
+        // SAFETY: tasks whose cuts do not cross share out the rows, and all tasks share out the output.
         unsafe {
             let t = Thread::new(m, self.status);
             let Task { output, mut left, right, len, mut seam } = read::<M, Task>(self.tasks.at::<M>(number));
-            if read::<M, u32>(M::global(self.tangled)) != 0 {
+            if read::<M, u32>(M::global(self.cuts_cross)) != 0 {
                 (left, seam) = (output, Seam { start: 0, middle: len, end: len });
             }
             let right = right.wrapping_sub(seam.middle as usize);
             let index = |slot: usize| (if (slot as u32) < seam.middle { left } else { right }).wrapping_add(slot);
 
-            let tile = Tile::<M, T, S>::new(m, len, 0);
+            let tile = TileRows::<M, T, S>::new(m, len, 0);
             tile.load(&self.from, index);
             m.sync_block();
             tile.merge(&t, &self.compare, seam, G::MANY);

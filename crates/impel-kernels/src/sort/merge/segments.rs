@@ -13,7 +13,7 @@ use crate::{
 use core::ops::Range;
 
 /// Cuts the rows into segments, groups and tiles. For each method the memory that it was built on is still there.
-pub trait Segments: Copy {
+pub trait Grouping: Copy + crate::sealed::Sealed {
     /// Whether there may be more than one segment.
     const MANY: bool;
 
@@ -46,8 +46,9 @@ pub trait Segments: Copy {
 /// One segment of so many rows.
 #[derive(Clone, Copy)]
 pub struct Whole(pub usize);
+crate::seal!(Whole);
 
-impl Segments for Whole {
+impl Grouping for Whole {
     const MANY: bool = false;
 
     #[inline(always)]
@@ -68,22 +69,23 @@ impl Segments for Whole {
 
 /// Where a tile starts.
 #[derive(Clone, Copy)]
-pub struct Cut {
+pub struct Bound {
     row: usize,
     /// The segment that holds the row, or the number of segments.
     segment: usize,
 }
 
-/// Segments between offsets.
+/// Grouping between offsets.
 #[derive(Clone, Copy)]
 pub struct Split<O> {
     /// The offsets.
     pub offsets: O,
     /// One for each tile and one for the end, once [`CutTiles`] has run.
-    pub cuts: Slice<Cut>,
+    pub cuts: Slice<Bound>,
     /// The tiles of each group.
     pub group_tiles: usize,
 }
+crate::seal!([O] Split<O>);
 
 impl<O: Offsets> Split<O> {
     /// The last offset that is at most `row`.
@@ -99,13 +101,13 @@ impl<O: Offsets> Split<O> {
     }
 
     #[inline(always)]
-    unsafe fn cut<M: Machine>(&self, tile: usize) -> Cut {
+    unsafe fn cut<M: Machine>(&self, tile: usize) -> Bound {
         // SAFETY: the caller passes at most the number of tiles.
-        unsafe { read::<M, Cut>(self.cuts.at::<M>(tile)) }
+        unsafe { read::<M, Bound>(self.cuts.at::<M>(tile)) }
     }
 }
 
-impl<O: Offsets> Segments for Split<O> {
+impl<O: Offsets> Grouping for Split<O> {
     const MANY: bool = true;
 
     #[inline(always)]
@@ -175,7 +177,7 @@ impl<O: Offsets> Kernel for CutTiles<O> {
                 if !tile.is_multiple_of(group_tiles) {
                     row = group_start(tile / group_tiles + 1).min(row + tile % group_tiles * self.tile);
                 }
-                write::<M, Cut>(cuts.at::<M>(tile), Cut { row, segment: self.split.find::<M>(row) });
+                write::<M, Bound>(cuts.at::<M>(tile), Bound { row, segment: self.split.find::<M>(row) });
             }
         }
     }

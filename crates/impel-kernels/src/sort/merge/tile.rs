@@ -4,15 +4,16 @@ use super::precedes;
 use crate::{
     fault::Thread,
     memory::{read, write},
+    search::{self, Position},
     simt::Machine,
     sort::{Compare, Held, LANES, Rows, choose},
     tuning::sort::Shaped,
     unroll,
 };
 use core::{
+    convert::Infallible,
     marker::PhantomData,
     mem::MaybeUninit,
-    ops::{Add, Shr, Sub},
     sync::atomic::{AtomicU32, Ordering::Relaxed},
 };
 
@@ -27,14 +28,14 @@ pub struct Seam<N = u32> {
 /// Each thread has `ITEMS` neighbouring slots, so each warp has a span of them. The first `len` hold rows.
 ///
 /// Shared memory holds a flag, where each thread's merge starts, `extra` bytes for the kernel, and the slots.
-pub struct Tile<M, T, S> {
+pub struct TileRows<M, T, S> {
     m: M,
     slots: *mut MaybeUninit<T>,
     len: u32,
     shape: PhantomData<S>,
 }
 
-impl<M, T, S: Shaped> Tile<M, T, S> {
+impl<M, T, S: Shaped> TileRows<M, T, S> {
     const ITEMS: usize = S::SHAPE.items;
     const SPAN: usize = Self::ITEMS * LANES;
     const EXTRA_AT: usize = ((1 + S::SHAPE.warps * LANES) * size_of::<u32>()).next_multiple_of(128);
@@ -42,10 +43,12 @@ impl<M, T, S: Shaped> Tile<M, T, S> {
 
 /// The shared memory of a block. A merge may load the slot after the last.
 pub fn shared_bytes<T, S: Shaped>(warps: usize, extra: usize) -> usize {
-    Tile::<(), T, S>::EXTRA_AT + extra.next_multiple_of(128) + (warps * Tile::<(), T, S>::SPAN + 1) * size_of::<T>()
+    TileRows::<(), T, S>::EXTRA_AT
+        + extra.next_multiple_of(128)
+        + (warps * TileRows::<(), T, S>::SPAN + 1) * size_of::<T>()
 }
 
-impl<M: Machine, T: Copy, S: Shaped> Tile<M, T, S> {
+impl<M: Machine, T: Copy, S: Shaped> TileRows<M, T, S> {
     /// # Safety
     /// The block has its [`shared_bytes`], and slots for `len` rows. A barrier comes before the first merge.
     #[inline(always)]
@@ -222,17 +225,8 @@ impl<M: Machine, T: Copy, S: Shaped> Tile<M, T, S> {
 /// only of rows in the runs, and the result leaves enough rows of both before `place`.
 #[inline(always)]
 pub fn split<N: Position>(seam: Seam<N>, place: N, overtakes: impl Fn(N, N) -> bool) -> N {
-    let (sum, one) = (place + seam.middle, N::from(1));
-    let mut high = place.min(seam.middle);
-    let mut low = (sum.max(seam.end) - seam.end).max(seam.start).min(high);
-    while low < high {
-        let left = (low + high) >> 1;
-        if overtakes(left, sum - left - one) { high = left } else { low = left + one }
-    }
-    low
+    let (sum, high) = (place + seam.middle, place.min(seam.middle));
+    let low = (sum.max(seam.end) - seam.end).max(seam.start).min(high);
+    let Ok(left) = search::merge_path::<N, Infallible>(sum, low..high, |left, right| Ok(!overtakes(left, right)));
+    left
 }
-
-/// The number of a slot in a tile, or of a row in memory.
-pub trait Position: Copy + Ord + From<u8> + Add<Output = Self> + Sub<Output = Self> + Shr<u32, Output = Self> {}
-impl Position for u32 {}
-impl Position for usize {}

@@ -1,8 +1,8 @@
 //! Sorts each tile: first each thread's rows in registers, then ever longer runs in shared memory.
 
 use super::{
-    Segments, precedes,
-    tile::{self, Seam, Tile},
+    Grouping, precedes,
+    tile::{self, Seam, TileRows},
 };
 use crate::{
     fault::{Status, Thread},
@@ -45,12 +45,12 @@ struct Edges {
     last: u16,
 }
 
-impl<T: Copy, R: Rows<T> + Source<Item = T>, F: Compare<T>, G: Segments, S: Shaped> SortTiles<R, F, G, S> {
+impl<T: Copy, R: Rows<T> + Source<Item = T>, F: Compare<T>, G: Grouping, S: Shaped> SortTiles<R, F, G, S> {
     const ITEMS: usize = S::SHAPE.items;
     const THREADS: usize = S::SHAPE.warps * LANES;
     /// The words with a bit for each slot.
     const HEAD_WORDS: usize = S::SHAPE.warps * Self::ITEMS + 1;
-    /// Segments take those words, and the edges of each thread's run for two merges.
+    /// Grouping take those words, and the edges of each thread's run for two merges.
     const EXTRA: usize = if G::MANY { (Self::HEAD_WORDS + 2 * Self::THREADS) * size_of::<u32>() } else { 0 };
 
     /// The shared memory of a block of so many warps.
@@ -64,7 +64,7 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: Compare<T>, G: Segments, S: Shap
     /// # Safety
     /// All threads call it, with the first row of their tile.
     #[inline(always)]
-    unsafe fn heads<M: Machine>(&self, m: M, tile: &Tile<M, T, S>, start: usize) -> u64 {
+    unsafe fn heads<M: Machine>(&self, m: M, tile: &TileRows<M, T, S>, start: usize) -> u64 {
         let words = tile.extra().cast::<u32>();
         // SAFETY: the bits are those of slots, and barriers part the three uses of the words.
         unsafe {
@@ -111,7 +111,7 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: Compare<T>, G: Segments, S: Shap
     /// # Safety
     /// All threads call it, once they have filled their slots.
     #[inline(always)]
-    unsafe fn merge_all<M: Machine>(&self, t: &Thread<M>, tile: &Tile<M, T, S>, len: u32, heads: u64) {
+    unsafe fn merge_all<M: Machine>(&self, t: &Thread<M>, tile: &TileRows<M, T, S>, len: u32, heads: u64) {
         let (m, items) = (t.m, Self::ITEMS as u32);
         let mut edges = match heads {
             0 => Edges { first: u16::MAX, last: 0 },
@@ -148,7 +148,7 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: Compare<T>, G: Segments, S: Shap
     }
 }
 
-impl<T: Copy, R: Rows<T> + Source<Item = T>, F: Compare<T>, G: Segments, S: Shaped> Kernel for SortTiles<R, F, G, S> {
+impl<T: Copy, R: Rows<T> + Source<Item = T>, F: Compare<T>, G: Grouping, S: Shaped> Kernel for SortTiles<R, F, G, S> {
     const MAX_THREADS: u32 = Self::THREADS as u32;
     const MIN_BLOCKS: u32 = S::SHAPE.blocks;
 
@@ -158,7 +158,7 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: Compare<T>, G: Segments, S: Shap
         unsafe {
             let (t, range) = (Thread::new(m, self.status), self.segments.tile(m, m.threads() * Self::ITEMS));
             let (start, len) = (range.start, range.len() as u32);
-            let tile = Tile::<M, T, S>::new(m, len, Self::EXTRA);
+            let tile = TileRows::<M, T, S>::new(m, len, Self::EXTRA);
             tile.load(&self.from, |slot| start + slot);
             m.sync_warp();
             let heads = if G::MANY { self.heads(m, &tile, start) } else { 0 };

@@ -17,7 +17,7 @@ use core::{
 
 /// Adds each row to one bin of each pass. A block strides over fewer than 2^32 rows.
 #[derive(Clone, Copy)]
-pub struct Count<R, F, K, S> {
+pub struct CountDigits<R, F, K, S> {
     /// The rows.
     pub rows: R,
     /// Gives their keys.
@@ -30,7 +30,7 @@ pub struct Count<R, F, K, S> {
     pub types: PhantomData<(K, S)>,
 }
 
-impl<R, F, K: Key, S> Count<R, F, K, S> {
+impl<R, F, K: Key, S> CountDigits<R, F, K, S> {
     const COUNTERS: usize = passes::<K>() * DIGITS;
     /// Each counter has several copies in neighbouring banks, so that few lanes meet in one whatever their digits.
     const COPIES: usize = {
@@ -59,7 +59,7 @@ impl<R, F, K: Key, S> Count<R, F, K, S> {
     }
 }
 
-impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped> Kernel for Count<R, F, K, S> {
+impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped> Kernel for CountDigits<R, F, K, S> {
     const MAX_THREADS: u32 = (S::SHAPE.warps * LANES) as u32;
     const MIN_BLOCKS: u32 = S::SHAPE.blocks;
 

@@ -1,15 +1,15 @@
 //! Radix sort, from the lowest digit up.
 //!
-//! [`Count`] counts the digits of all passes at once, and [`Schedule`] turns the counts into bins. Each [`Sweep`] then
+//! [`CountDigits`] counts the digits of all passes at once, and [`Schedule`] turns the counts into bins. Each [`Sweep`] then
 //! reads and writes every row once, and one more brings the rows home if need be. The host need not wait in between: which passes
 //! are skipped, and so where the rows are, is known only on the device.
 
-mod chain;
 mod count;
+mod lookback;
 mod sweep;
 
-pub use chain::Chain;
-pub use count::{Count, Schedule};
+pub use count::{CountDigits, Schedule};
+pub use lookback::DigitLookBack;
 pub use sweep::Sweep;
 
 use super::{Key, LANES};
@@ -18,6 +18,13 @@ use crate::{
     simt::Machine,
     unroll,
     warp::{From, shuffle},
+};
+use crate::{
+    source::Source,
+    tuning::{
+        self,
+        sort::{ForRadix, Shaped, SortShape},
+    },
 };
 use core::ops::Add;
 
@@ -73,4 +80,8 @@ unsafe fn sum_before<M: Machine, N: Copy + Default + Add<Output = N>>(m: M, tota
         }
     });
     before
+}
+
+impl<R: Source, K: Copy> Shaped for ForRadix<R, K> {
+    const SHAPE: SortShape = tuning::sort::radix(size_of::<R::Item>(), R::PROFILE.widest, size_of::<K>());
 }

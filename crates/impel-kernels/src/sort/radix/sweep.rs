@@ -3,7 +3,7 @@
 //! Columns go through shared memory one after the other, which makes room for larger tiles. Each step loads whole rows,
 //! and the compiler drops the loads of the columns that it does not use.
 
-use super::{Chain, DIGITS, passes, source, sum_before};
+use super::{DIGITS, DigitLookBack, passes, source, sum_before};
 use crate::{
     fault::{Status, Thread},
     memory::{read, write},
@@ -31,7 +31,7 @@ pub struct Sweep<R, F, K, S, const TRUSTED: bool> {
     /// Gives the key of a row.
     pub key: F,
     /// The pass. The one after the last only brings the rows home, with any number of blocks.
-    pub chain: Chain,
+    pub lookback: DigitLookBack,
     /// The first row of this launch.
     pub first: usize,
     /// The rows in a tile: the spans of some or all of the block's warps.
@@ -44,7 +44,7 @@ pub struct Sweep<R, F, K, S, const TRUSTED: bool> {
 
 /// The start of shared memory. A counter for each warp and digit follows, then a column of the tile, and its digits.
 #[repr(C, align(128))]
-struct Header {
+struct SweepHeader {
     /// For each digit, what turns a row's place in the ordered tile into its place in the output.
     offsets: [usize; DIGITS],
     totals: [u32; LANES],
@@ -64,7 +64,7 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
     const BATCH: usize = radix_batch(Self::ITEMS);
     /// Whether the digits of the ordered tile are stored, because its items do not tell them.
     const STORES_DIGITS: bool = !TRUSTED || R::COLUMNS > 1;
-    const ROWS_AT: usize = size_of::<Header>() + S::SHAPE.warps * DIGITS * size_of::<u32>();
+    const ROWS_AT: usize = size_of::<SweepHeader>() + S::SHAPE.warps * DIGITS * size_of::<u32>();
 
     /// The shared memory of a block whose tile has the spans of so many warps.
     pub fn shared_bytes(warps: usize) -> usize {
@@ -74,13 +74,13 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
     }
 
     #[inline(always)]
-    fn header(m: impl Machine) -> *mut Header {
+    fn header(m: impl Machine) -> *mut SweepHeader {
         m.shared().cast()
     }
 
     #[inline(always)]
     fn counters(m: impl Machine, warp: usize) -> *mut u32 {
-        m.shared().wrapping_add(size_of::<Header>()).cast::<u32>().wrapping_add(warp * DIGITS)
+        m.shared().wrapping_add(size_of::<SweepHeader>()).cast::<u32>().wrapping_add(warp * DIGITS)
     }
 
     /// A column of the ordered tile, and its digits.
@@ -92,7 +92,7 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
 
     #[inline(always)]
     fn digit<M: Machine>(&self, t: &Thread<M>, row: &T) -> u8 {
-        let digit = || self.key.call::<M>((row,)).digit(8 * self.chain.pass as u32);
+        let digit = || self.key.call::<M>((row,)).digit(8 * self.lookback.pass as u32);
         if t.failed() { 0 } else { t.call(digit).unwrap_or(0) }
     }
 
@@ -153,7 +153,7 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
                     }
                 });
                 total -= if digit == DIGITS - 1 { padding } else { 0 };
-                self.chain.announce(m, total);
+                self.lookback.announce(m, total);
             }
             let start = sum_before(m, (&raw mut (*Self::header(m)).totals).cast(), total);
             if digit < DIGITS {
@@ -205,7 +205,7 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
     unsafe fn claim<M: Machine>(&self, m: M, places: Range<u32>) {
         // SAFETY: the caller's promise, and the offset is this thread's own.
         unsafe {
-            let (start, fits) = self.chain.claim(m, places.end - places.start);
+            let (start, fits) = self.lookback.claim(m, places.end - places.start);
             let offset = &raw mut (*Self::header(m)).offsets[m.thread() % DIGITS];
             write::<M, usize>(offset, start.wrapping_sub(places.start as usize));
             if !TRUSTED && !fits {
@@ -310,7 +310,7 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
             m.sync_block();
             if !TRUSTED && read::<M, u32>(overfills) != 0 {
                 // The keys have changed since they were counted.
-                return self.chain.call_off(m, passes::<K>(), source);
+                return self.lookback.call_off(m, passes::<K>(), source);
             }
 
             unroll!(M, column < R::COLUMNS - 1, {
@@ -340,11 +340,11 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
         // SAFETY: the caller's promise.
         unsafe {
             let t = Thread::new(m, self.status);
-            let source = self.chain.source::<M>();
-            if self.chain.pass == passes::<K>() {
+            let source = self.lookback.source::<M>();
+            if self.lookback.pass == passes::<K>() {
                 return self.settle(m, source);
             }
-            self.chain.clear_next(m);
+            self.lookback.clear_next(m);
             if source != source::SKIP {
                 self.sweep(&t, source);
             }

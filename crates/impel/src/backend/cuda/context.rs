@@ -7,14 +7,14 @@ use std::{marker::PhantomData, ptr};
 
 /// A context that some [`Primary`], or the caller of `open_on_stream`, keeps alive for as long as this is used.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Context(CUcontext);
+pub struct CudaContext(CUcontext);
 
 // SAFETY: a context may be current on any number of threads at once.
-unsafe impl Send for Context {}
+unsafe impl Send for CudaContext {}
 // SAFETY: as above.
-unsafe impl Sync for Context {}
+unsafe impl Sync for CudaContext {}
 
-impl Context {
+impl CudaContext {
     /// # Safety
     /// The context outlives every use of the result and of its copies.
     pub unsafe fn from_raw(raw: CUcontext) -> Self {
@@ -59,7 +59,7 @@ impl Drop for Bound {
 
 /// A hold on a GPU's primary context, which the CUDA runtime, `cust` and `cudarc` use too.
 pub struct Primary {
-    pub context: Context,
+    pub context: CudaContext,
     device: CUdevice,
 }
 
@@ -68,7 +68,7 @@ impl Primary {
         let mut context = ptr::null_mut();
         // SAFETY: it writes one handle, and binds nothing.
         unsafe { api::retain_primary(&mut context, device) }?;
-        Ok(Self { context: Context(context), device })
+        Ok(Self { context: CudaContext(context), device })
     }
 }
 

@@ -11,14 +11,14 @@ const MIN_CAPABILITY: u32 = 75;
 
 /// A GPU that can run impel's kernels.
 #[derive(Clone)]
-pub struct Gpu {
+pub struct Card {
     pub handle: CUdevice,
     pub ordinal: usize,
     pub name: String,
     pub limits: Limits,
 }
 
-impl Gpu {
+impl Card {
     /// Starts the driver and finds the GPU with this number.
     pub fn find(ordinal: usize) -> Result<Self> {
         // SAFETY: 0 is the one valid flag, and it may be called any number of times.
@@ -102,7 +102,7 @@ mod tests {
     #[test]
     fn a_gpu_that_is_not_there_is_no_gpu() {
         for ordinal in [1000, 1 << 32, usize::MAX] {
-            assert!(matches!(Gpu::find(ordinal), Err(Error::NoGpu { .. })));
+            assert!(matches!(Card::find(ordinal), Err(Error::NoGpu { .. })));
         }
     }
 }

@@ -1,9 +1,9 @@
-//! Replays windows of launches as CUDA graphs, which takes the driver far less time than a launch each.
+//! Replays backlogs of launches as CUDA graphs, which takes the driver far less time than a launch each.
 //!
-//! A graph serves every window with the same kernels in the same order. Where a launch differs from the last replay's, as
+//! A graph serves every backlog with the same kernels in the same order. Where a launch differs from the last replay's, as
 //! when a closure captures a loop's counter, only its node is updated.
 
-use super::{api, modules::Kernel};
+use super::{api, modules::Function};
 use crate::{Result, backend::driver::Launch};
 use cust::sys::{CUDA_KERNEL_NODE_PARAMS, CUgraph, CUgraphExec, CUgraphNode, CUstream};
 use std::{
@@ -15,7 +15,7 @@ use std::{
 
 /// Fewer launches are not worth a graph.
 const LEAST_LAUNCHES: usize = 8;
-/// How many graphs are kept, and how many windows that have none yet are remembered.
+/// How many graphs are kept, and how many backlogs that have none yet are remembered.
 const KEPT: usize = 32;
 
 /// The graphs of one stream. Their context is bound for every method, and when they are dropped.
@@ -23,7 +23,7 @@ const KEPT: usize = 32;
 pub struct Graphs {
     /// The latest to be used comes first.
     ready: VecDeque<Graph>,
-    /// The hashes of windows that have come once. Making a graph pays only for one that comes again.
+    /// The hashes of backlogs that have come once. Making a graph pays only for one that comes again.
     seen: VecDeque<u64>,
 }
 
@@ -38,7 +38,7 @@ impl Graphs {
     pub unsafe fn replay(
         &mut self,
         launches: &[Launch],
-        kernel: impl Fn(&Launch) -> Result<Kernel>,
+        kernel: impl Fn(&Launch) -> Result<Function>,
         overlaps: bool,
         stream: CUstream,
     ) -> Result<bool> {
@@ -94,7 +94,7 @@ impl Graph {
     ///
     /// # Safety
     /// The launches' arguments are valid.
-    unsafe fn new(launches: &[Launch], kernel: impl Fn(&Launch) -> Result<Kernel>, overlaps: bool) -> Result<Self> {
+    unsafe fn new(launches: &[Launch], kernel: impl Fn(&Launch) -> Result<Function>, overlaps: bool) -> Result<Self> {
         let mut graph = Self { template: ptr::null_mut(), executable: ptr::null_mut(), nodes: Vec::new() };
         // SAFETY: the caller's promise. Each call writes at most one handle, and copies the parameters that it is given.
         unsafe {
@@ -124,7 +124,7 @@ impl Graph {
     ///
     /// # Safety
     /// The launches' arguments are valid, and their kernels are those of the nodes.
-    unsafe fn update(&mut self, launches: &[Launch], kernel: impl Fn(&Launch) -> Result<Kernel>) -> Result<()> {
+    unsafe fn update(&mut self, launches: &[Launch], kernel: impl Fn(&Launch) -> Result<Function>) -> Result<()> {
         for (node, launch) in self.nodes.iter_mut().zip(launches) {
             // SAFETY: the caller's promise, and the driver copies the parameters.
             unsafe {
@@ -154,7 +154,7 @@ impl Drop for Graph {
     }
 }
 
-fn parameters(launch: &Launch, kernel: Kernel, argument: &mut *mut c_void) -> CUDA_KERNEL_NODE_PARAMS {
+fn parameters(launch: &Launch, kernel: Function, argument: &mut *mut c_void) -> CUDA_KERNEL_NODE_PARAMS {
     let [blocks, threads, shared_bytes] = launch.grid.shape();
     CUDA_KERNEL_NODE_PARAMS {
         func: kernel.function,

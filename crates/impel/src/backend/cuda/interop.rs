@@ -1,6 +1,6 @@
 //! Shares a stream and memory with other CUDA code.
 
-use super::{Cuda, api, context::Context, gpu::Gpu, modules::Modules};
+use super::{Cuda, api, context::CudaContext, gpu::Card, modules::Modules};
 use crate::{Error, Result};
 use cust::sys::{CUcontext, CUdeviceptr, CUgraph, CUmemorytype, CUpointer_attribute::*, CUstreamCaptureStatus};
 use std::{
@@ -27,10 +27,10 @@ impl Cuda {
         // SAFETY: the caller's promise.
         let context = unsafe {
             api::stream_context(stream, &mut context)?;
-            Context::from_raw(context)
+            CudaContext::from_raw(context)
         };
         let _bound = context.bind()?;
-        let gpu = Gpu::current()?;
+        let gpu = Card::current()?;
         let modules = Modules::of(context, gpu.limits.architecture);
         Ok(Self { gpu, stream, context, owns_stream: false, graphs: Mutex::default(), modules, primary: None })
     }

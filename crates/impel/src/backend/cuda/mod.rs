@@ -16,9 +16,9 @@ use super::{
 };
 use crate::{Error, Result};
 use api::address;
-use context::{Context, Primary, despite_captures};
+use context::{CudaContext, Primary, despite_captures};
 use cust::sys::{CU_MEMHOSTALLOC_DEVICEMAP, CU_MEMHOSTALLOC_PORTABLE, CUstream, CUstream_flags};
-use gpu::Gpu;
+use gpu::Card;
 use graphs::Graphs;
 use modules::Modules;
 use std::{
@@ -30,9 +30,9 @@ use std::{
 
 /// One stream on one GPU.
 pub struct Cuda {
-    gpu: Gpu,
+    gpu: Card,
     stream: CUstream,
-    context: Context,
+    context: CudaContext,
     owns_stream: bool,
     graphs: Mutex<Graphs>,
     modules: Arc<Modules>,
@@ -48,12 +48,12 @@ unsafe impl Sync for Cuda {}
 impl Cuda {
     /// Makes a stream of its own in the primary context of the GPU with this number.
     pub fn open(ordinal: usize) -> Result<Self> {
-        let gpu = Gpu::find(ordinal)?;
+        let gpu = Card::find(ordinal)?;
         let primary = Primary::retain(gpu.handle)?;
         Self::on_new_stream(gpu, primary.context, Some(Arc::new(primary)))
     }
 
-    fn on_new_stream(gpu: Gpu, context: Context, primary: Option<Arc<Primary>>) -> Result<Self> {
+    fn on_new_stream(gpu: Card, context: CudaContext, primary: Option<Arc<Primary>>) -> Result<Self> {
         let _bound = context.bind()?;
         let mut stream = ptr::null_mut();
         // SAFETY: it writes one handle.

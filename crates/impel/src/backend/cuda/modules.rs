@@ -2,7 +2,7 @@
 
 use super::{
     api,
-    context::{Context, despite_captures},
+    context::{CudaContext, despite_captures},
     status,
 };
 use crate::{
@@ -26,7 +26,7 @@ const LOG_BYTES: usize = 16 << 10;
 
 /// A kernel that is ready to launch, for as long as its [`Modules`] lives.
 #[derive(Clone, Copy)]
-pub struct Kernel {
+pub struct Function {
     pub function: CUfunction,
     pub can_fail: bool,
     shared_bytes: usize,
@@ -34,21 +34,21 @@ pub struct Kernel {
 }
 
 // SAFETY: the driver's handles may be used from any thread.
-unsafe impl Send for Kernel {}
+unsafe impl Send for Function {}
 // SAFETY: as above.
-unsafe impl Sync for Kernel {}
+unsafe impl Sync for Function {}
 
 pub struct Modules {
     /// Whether its kernels wait for earlier work by themselves, and so may be launched before that has ended.
     pub overlaps: bool,
-    context: Context,
-    kernels: RwLock<HashMap<u64, Kernel>>,
+    context: CudaContext,
+    kernels: RwLock<HashMap<u64, Function>>,
 }
 
 impl Modules {
     /// The modules that every device on this context shares. Each must drop them before it lets go of the context.
-    pub fn of(context: Context, architecture: Architecture) -> Arc<Self> {
-        static ALL: Mutex<Vec<(Context, Weak<Modules>)>> = Mutex::new(Vec::new());
+    pub fn of(context: CudaContext, architecture: Architecture) -> Arc<Self> {
+        static ALL: Mutex<Vec<(CudaContext, Weak<Modules>)>> = Mutex::new(Vec::new());
         let overlaps = matches!(architecture, Architecture::Sm(90..)) && api::can_overlap();
         let mut all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
         all.retain(|(_, modules)| modules.strong_count() > 0);
@@ -63,7 +63,7 @@ impl Modules {
 
     /// The kernel of a launch, with room for its shared memory.
     #[inline]
-    pub fn kernel(&self, launch: &Launch) -> Result<Kernel> {
+    pub fn kernel(&self, launch: &Launch) -> Result<Function> {
         let known = self.kernels.read().unwrap_or_else(PoisonError::into_inner).get(&launch.id).copied();
         match known {
             Some(kernel) if launch.grid.shared_bytes <= kernel.shared_bytes => Ok(kernel),
@@ -72,7 +72,7 @@ impl Modules {
     }
 
     #[cold]
-    fn prepare(&self, launch: &Launch, known: Option<Kernel>) -> Result<Kernel> {
+    fn prepare(&self, launch: &Launch, known: Option<Function>) -> Result<Function> {
         let _bound = self.context.bind()?;
         // Compiling takes long, so it holds no lock. Two threads may then both do it.
         let loaded = known.map_or_else(|| load(launch, self.overlaps), Ok)?;
@@ -118,7 +118,7 @@ fn overlapping(ptx: &str) -> String {
     [&head, " griddepcontrol.wait; griddepcontrol.launch_dependents;", body].concat()
 }
 
-fn load(launch: &Launch, overlaps: bool) -> Result<Kernel> {
+fn load(launch: &Launch, overlaps: bool) -> Result<Function> {
     let image =
         registry::find(launch.id).ok_or_else(|| Error::MissingKernel { kernel: launch.type_name.to_owned() })?;
     let patched = overlaps.then(|| overlapping(image.ptx));
@@ -138,7 +138,7 @@ fn load(launch: &Launch, overlaps: bool) -> Result<Kernel> {
         )
     };
     outcome.map_err(|error| status::of_kernel(error, launch.type_name, &api::text(&log)))?;
-    Ok(Kernel { function, can_fail: image.can_fail, shared_bytes: DEFAULT_SHARED_BYTES, module })
+    Ok(Function { function, can_fail: image.can_fail, shared_bytes: DEFAULT_SHARED_BYTES, module })
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use crate::{
     func::Operator,
     lookback::{Carry, Relay},
-    pass::{Consumer, Context, Drain, Layout},
+    pass::{Consumer, Drain, Layout, PassThread},
     run::{Run, Shape, Single},
     simt::Machine,
     sink::Sink,
@@ -23,6 +23,7 @@ pub struct Fold<T, Op, K, const COMMUTES: bool> {
     pub relay: Relay<T>,
     pub sink: K,
 }
+crate::seal!([T, Op, K, const COMMUTES: bool] Fold<T, Op, K, COMMUTES>);
 
 impl<T: Copy, Op: Operator<T>, K: Sink<Option<T>>, const COMMUTES: bool> Consumer<T> for Fold<T, Op, K, COMMUTES> {
     const PROFILE: Profile = Profile { looks_back: true, folds: true, ..Profile::NONE };
@@ -45,8 +46,10 @@ struct Folding<'a, T, Op, K, const COMMUTES: bool> {
 }
 
 impl<T: Copy, Op: Operator<T>, K: Sink<Option<T>>, const COMMUTES: bool> Drain<T> for Folding<'_, T, Op, K, COMMUTES> {
+    const TAKES_LATE: bool = true;
+
     #[inline(always)]
-    fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, run: Run<T, S>) {
+    fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, run: Run<T, S>) {
         let op = &self.fold.op;
         if const { M::LANES == 1 } {
             return unroll!(M, k < S::WIDTH, { self.alone.push(cx, op, run.get(k)) });
@@ -65,12 +68,12 @@ impl<T: Copy, Op: Operator<T>, K: Sink<Option<T>>, const COMMUTES: bool> Drain<T
     }
 
     #[inline(always)]
-    fn prepend<M: Machine>(&mut self, cx: &Context<M>, run: Run<T, Single>) {
+    fn prepend<M: Machine>(&mut self, cx: &PassThread<M>, run: Run<T, Single>) {
         self.total = cx.join(&self.fold.op, run.get(0), self.total);
     }
 
     #[inline(always)]
-    fn close<M: Machine>(self, cx: &Context<M>) {
+    fn close<M: Machine>(self, cx: &PassThread<M>) {
         let Fold { op, relay, sink } = self.fold;
         let total = match COMMUTES {
             _ if M::LANES == 1 => cx.join(op, self.total, self.alone.get(cx, op)),

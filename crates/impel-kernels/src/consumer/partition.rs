@@ -1,11 +1,11 @@
 //! Stores the items that pass a test in one buffer and the rest in another, each in order.
 
-use super::{Pack, retain::passes};
+use super::{Pack, pack::copy_out, retain::passes};
 use crate::{
     func::{AddCounts, Func},
     lookback::{Carry, Relay},
     memory::{self, Region},
-    pass::{Consumer, Context, Drain, Layout, SPILL},
+    pass::{Consumer, Drain, Layout, PassThread, SPILL},
     run::{Run, Shape, Single},
     simt::Machine,
     sink::{Discard, Sink},
@@ -38,6 +38,7 @@ pub struct Partition<T, F> {
     no: Part<T>,
     staged: Region<T>,
 }
+crate::seal!([T, F] Partition<T, F>);
 
 impl<T, F> Partition<T, F> {
     /// The test takes a reference to an item.
@@ -58,8 +59,8 @@ impl<T: Copy, F: for<'a> Func<(&'a T,), Output = bool>> Consumer<T> for Partitio
     fn reserve(&mut self, layout: &mut Layout) {
         self.yes.relay.reserve(layout);
         self.no.relay.reserve(layout);
-        let slots = Pack::<T, Discard>::padded(slots(layout.span), layout.limits.lanes());
-        self.staged = Region::place(&mut layout.shared_bytes, layout.warps, slots);
+        let slots = Pack::<T, Discard>::padded(slots(layout.tile.span), layout.limits.lanes());
+        self.staged = Region::place(&mut layout.shared_bytes, layout.tile.warps, slots);
     }
 
     #[inline(always)]
@@ -85,7 +86,7 @@ struct Partitioning<'a, T, F> {
 impl<T: Copy, F> Partitioning<'_, T, F> {
     /// The slot of a place in one of the parts.
     #[inline(always)]
-    fn slot<M: Machine>(cx: &Context<M>, passed: bool, place: u32) -> u32 {
+    fn slot<M: Machine>(cx: &PassThread<M>, passed: bool, place: u32) -> u32 {
         if passed { place } else { slots(cx.header.span) as u32 - 1 - place }
     }
 
@@ -96,29 +97,22 @@ impl<T: Copy, F> Partitioning<'_, T, F> {
 
     /// Copies a part's staged items out, once its relay is resolved.
     #[inline(always)]
-    fn store<M: Machine>(&self, cx: &Context<M>, passed: bool, part: &Part<T>, Stretch { start, end }: Stretch) {
+    fn store<M: Machine>(&self, cx: &PassThread<M>, passed: bool, part: &Part<T>, Stretch { start, end }: Stretch) {
         let (first, len) = (part.relay.take(cx).unwrap_or(0), end - start);
         let copy = |i: u32| {
             let staged = self.address(cx.m, Self::slot(cx, passed, start + i));
             // SAFETY: the item was staged before a barrier, the sink has room, and the counts give its position to no other.
             unsafe { part.sink.put::<M>(first + i as usize, memory::read::<M, T>(staged)) }
         };
-        // Each lane takes the positions that are congruent to it, so that the warp stores whole cache lines.
-        let mut i = (cx.m.lane() as u32).wrapping_sub((first % M::LANES) as u32);
-        if i < len {
-            copy(i);
-        }
-        i = i.wrapping_add(M::LANES as u32);
-        while i < len {
-            copy(i);
-            i += M::LANES as u32;
-        }
+        copy_out(cx.m, first, len, copy);
     }
 }
 
 impl<T: Copy, F: for<'a> Func<(&'a T,), Output = bool>> Drain<T> for Partitioning<'_, T, F> {
+    const TAKES_LATE: bool = true;
+
     #[inline(always)]
-    fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, run: Run<T, S>) {
+    fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, run: Run<T, S>) {
         let (m, mut passed) = (cx.m, 0u32);
         unroll!(M, k < S::WIDTH, {
             passed |= u32::from(run.get(k).is_some_and(|item| passes(cx, &self.partition.test, item))) << k;
@@ -143,7 +137,7 @@ impl<T: Copy, F: for<'a> Func<(&'a T,), Output = bool>> Drain<T> for Partitionin
     }
 
     #[inline(always)]
-    fn prepend<M: Machine>(&mut self, cx: &Context<M>, run: Run<T, Single>) {
+    fn prepend<M: Machine>(&mut self, cx: &PassThread<M>, run: Run<T, Single>) {
         let passed = run.get(0).map(|item| passes(cx, &self.partition.test, item));
         self.yes.start -= u32::from(cx.m.any(passed == Some(true)));
         self.no.start -= u32::from(cx.m.any(passed == Some(false)));
@@ -155,7 +149,7 @@ impl<T: Copy, F: for<'a> Func<(&'a T,), Output = bool>> Drain<T> for Partitionin
     }
 
     #[inline(always)]
-    fn close<M: Machine>(self, cx: &Context<M>) {
+    fn close<M: Machine>(self, cx: &PassThread<M>) {
         let Partition { yes, no, .. } = self.partition;
         yes.relay.post(cx, Carry::open(Some((self.yes.end - self.yes.start) as usize)));
         no.relay.post(cx, Carry::open(Some((self.no.end - self.no.start) as usize)));

@@ -119,7 +119,7 @@ unsafe fn locked<M: Machine>(m: M, lock: *mut u32, alone: bool, f: impl FnOnce(u
 }
 
 #[repr(C)]
-struct Guarded<T> {
+struct Locked<T> {
     /// The lock, which is 1 once there is a value.
     state: u32,
     value: MaybeUninit<T>,
@@ -139,10 +139,10 @@ impl<T: Copy> Cells<T> {
     pub const BYTES: usize = match size_of::<T>() {
         0..=4 => 4,
         5..=8 => 8,
-        _ => size_of::<Guarded<T>>(),
+        _ => size_of::<Locked<T>>(),
     };
     /// A word holds its value's bits XOR these, so the one value that has them does not fit. It is a rare one.
-    const MISFIT: u64 = 0xFFF5_C3A1_FFA5_3C97 & (u64::MAX >> if Self::BYTES == 4 { 32 } else { 0 });
+    const EMPTY_BITS: u64 = 0xFFF5_C3A1_FFA5_3C97 & (u64::MAX >> if Self::BYTES == 4 { 32 } else { 0 });
 
     /// # Safety
     /// The cells that are used start there, aligned for a word and a `T`. Only one thread has them if `alone`.
@@ -165,20 +165,20 @@ impl<T: Copy> Cells<T> {
     #[inline(always)]
     fn decode(word: u64) -> Option<T> {
         // SAFETY: only a small value is kept in a word.
-        (word != 0).then(|| unsafe { from_bits(word ^ Self::MISFIT) })
+        (word != 0).then(|| unsafe { from_bits(word ^ Self::EMPTY_BITS) })
     }
 
     /// The value that does not fit in a cell, if there is one.
     #[inline(always)]
-    pub(super) fn misfit() -> Option<T> {
+    pub(super) fn like_empty() -> Option<T> {
         // SAFETY: the value is small.
-        (size_of::<T>() == Self::BYTES).then(|| unsafe { from_bits(Self::MISFIT) })
+        (size_of::<T>() == Self::BYTES).then(|| unsafe { from_bits(Self::EMPTY_BITS) })
     }
 
     /// The word after one more value, which is 0 if their total does not fit.
     #[inline(always)]
     fn joined<M: Machine>(t: &Thread<M>, op: &impl Operator<T>, word: u64, value: T) -> u64 {
-        to_bits(Self::decode(word).map_or(value, |old| t.apply(op, old, value))) ^ Self::MISFIT
+        to_bits(Self::decode(word).map_or(value, |old| t.apply(op, old, value))) ^ Self::EMPTY_BITS
     }
 
     /// What a cell holds, once no thread changes it.
@@ -191,7 +191,7 @@ impl<T: Copy> Cells<T> {
             } else if const { Self::ARE_WORDS } {
                 Self::decode(memory::read::<M, u64>(self.at(cell).cast()))
             } else {
-                let guarded = memory::read::<M, Guarded<T>>(self.at(cell).cast());
+                let guarded = memory::read::<M, Locked<T>>(self.at(cell).cast());
                 (guarded.state == 1).then(|| guarded.value.assume_init())
             }
         }
@@ -206,12 +206,12 @@ impl<T: Copy> Cells<T> {
             loop {
                 let new = Self::joined(t, op, old, value);
                 match word.replace(old, new) {
-                    Ok(()) => return Self::misfit().filter(|_| new == 0),
+                    Ok(()) => return Self::like_empty().filter(|_| new == 0),
                     Err(found) => old = found,
                 }
             }
         }
-        let guarded = self.at(cell).cast::<Guarded<T>>();
+        let guarded = self.at(cell).cast::<Locked<T>>();
         // SAFETY: the promise of `new`. The value is used only under its lock, and a state of 1 says that it was written.
         unsafe {
             locked(t.m, &raw mut (*guarded).state, self.alone, |state| {
@@ -228,7 +228,7 @@ impl<T: Copy> Cells<T> {
     /// # Safety
     /// The cell is one of these, and its lock is held.
     #[inline(always)]
-    unsafe fn store<M: Machine>(self, cell: *mut Guarded<T>, value: T) {
+    unsafe fn store<M: Machine>(self, cell: *mut Locked<T>, value: T) {
         // SAFETY: the caller's promise. The value starts on a word of its cell, which is whole words, and has no padding.
         unsafe {
             if self.alone {

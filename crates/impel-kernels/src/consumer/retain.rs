@@ -2,7 +2,7 @@
 
 use crate::{
     func::Func,
-    pass::{Consumer, Context, Drain, Layout},
+    pass::{Consumer, Drain, Layout, PassThread},
     run::{Run, Shape, Single},
     simt::Machine,
     tuning::Profile,
@@ -12,7 +12,7 @@ use crate::{
 /// Whether an item passes a test. After a panic all do.
 #[inline(always)]
 pub(super) fn passes<M: Machine, T>(
-    cx: &Context<M>,
+    cx: &PassThread<M>,
     test: &impl for<'a> Func<(&'a T,), Output = bool>,
     item: T,
 ) -> bool {
@@ -22,7 +22,7 @@ pub(super) fn passes<M: Machine, T>(
 /// The items that pass.
 #[inline(always)]
 fn passing<M: Machine, T: Copy, S: Shape>(
-    cx: &Context<M>,
+    cx: &PassThread<M>,
     test: &impl for<'a> Func<(&'a T,), Output = bool>,
     run: Run<T, S>,
 ) -> Run<T, S> {
@@ -44,6 +44,7 @@ pub struct Retain<F, C> {
     pub test: F,
     pub kept: C,
 }
+crate::seal!([F, C] Retain<F, C>);
 
 impl<T: Copy, F: for<'a> Func<(&'a T,), Output = bool>, C: Consumer<T>> Consumer<T> for Retain<F, C> {
     const PROFILE: Profile = C::PROFILE;
@@ -61,18 +62,20 @@ impl<T: Copy, F: for<'a> Func<(&'a T,), Output = bool>, C: Consumer<T>> Consumer
 }
 
 impl<T: Copy, F: for<'a> Func<(&'a T,), Output = bool>, D: Drain<T>> Drain<T> for Retain<&F, D> {
+    const TAKES_LATE: bool = D::TAKES_LATE;
+
     #[inline(always)]
-    fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, run: Run<T, S>) {
+    fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, run: Run<T, S>) {
         self.kept.accept(cx, passing(cx, self.test, run));
     }
 
     #[inline(always)]
-    fn prepend<M: Machine>(&mut self, cx: &Context<M>, run: Run<T, Single>) {
+    fn prepend<M: Machine>(&mut self, cx: &PassThread<M>, run: Run<T, Single>) {
         self.kept.prepend(cx, passing(cx, self.test, run));
     }
 
     #[inline(always)]
-    fn close<M: Machine>(self, cx: &Context<M>) {
+    fn close<M: Machine>(self, cx: &PassThread<M>) {
         self.kept.close(cx);
     }
 }

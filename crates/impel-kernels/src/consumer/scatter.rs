@@ -1,7 +1,7 @@
 //! Stores each value at the position that comes with it.
 
 use crate::{
-    pass::{Consumer, Context, Drain},
+    pass::{Consumer, Drain, PassThread},
     run::{Run, Shape, Single},
     simt::Machine,
     source::Slice,
@@ -15,6 +15,7 @@ use core::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Re
 /// values have no padding and are valid for any bits.
 #[derive(Clone, Copy)]
 pub struct Scatter<T>(pub Slice<T>);
+crate::seal!([T] Scatter<T>);
 
 impl<T: Copy> Consumer<(usize, T)> for Scatter<T> {
     const PROFILE: Profile = Profile::NONE;
@@ -28,8 +29,10 @@ impl<T: Copy> Consumer<(usize, T)> for Scatter<T> {
 struct Scattering<T>(Slice<T>);
 
 impl<T: Copy> Drain<(usize, T)> for Scattering<T> {
+    const TAKES_LATE: bool = true;
+
     #[inline(always)]
-    fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, run: Run<(usize, T), S>) {
+    fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, run: Run<(usize, T), S>) {
         // A store to part of a sector makes the cache fetch the rest, which it does faster when asked by a prefetch. But
         // neighbouring stores may fill their sector, and then nothing need be fetched.
         let first = run.get(0).map_or(0, |(position, _)| position as u32);
@@ -49,12 +52,12 @@ impl<T: Copy> Drain<(usize, T)> for Scattering<T> {
     }
 
     #[inline(always)]
-    fn prepend<M: Machine>(&mut self, cx: &Context<M>, run: Run<(usize, T), Single>) {
+    fn prepend<M: Machine>(&mut self, cx: &PassThread<M>, run: Run<(usize, T), Single>) {
         self.accept(cx, run);
     }
 
     #[inline(always)]
-    fn close<M: Machine>(self, _: &Context<M>) {}
+    fn close<M: Machine>(self, _: &PassThread<M>) {}
 }
 
 /// # Safety

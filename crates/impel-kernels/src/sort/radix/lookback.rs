@@ -17,7 +17,7 @@ const COUNT: u32 = IN_TILE - 1;
 ///
 /// For each method, the memory is there and [`Schedule`](super::Schedule) has run.
 #[derive(Clone, Copy)]
-pub struct Chain {
+pub struct DigitLookBack {
     /// The bins of the first pass.
     pub bins: *mut Bins,
     /// Which pass this is.
@@ -32,7 +32,7 @@ pub struct Chain {
     pub most_tiles: usize,
 }
 
-impl Chain {
+impl DigitLookBack {
     /// Where this pass finds its rows.
     #[inline(always)]
     pub(super) unsafe fn source<M: Machine>(&self) -> u32 {

@@ -1,7 +1,7 @@
 //! Stores each item at its position.
 
 use crate::{
-    pass::{Consumer, Context, Drain},
+    pass::{Consumer, Drain, PassThread},
     run::{Run, Shape, Single},
     simt::Machine,
     sink::Sink,
@@ -12,6 +12,7 @@ use crate::{
 /// Ends an exact feed in a sink with room for it, or any feed in a sink that ignores positions.
 #[derive(Clone, Copy)]
 pub struct Write<K>(pub K);
+crate::seal!([K] Write<K>);
 
 impl<T, K: Sink<T>> Consumer<T> for Write<K> {
     const PROFILE: Profile = K::PROFILE;
@@ -25,8 +26,10 @@ impl<T, K: Sink<T>> Consumer<T> for Write<K> {
 struct Writing<'a, K>(&'a K);
 
 impl<T, K: Sink<T>> Drain<T> for Writing<'_, K> {
+    const TAKES_LATE: bool = true;
+
     #[inline(always)]
-    fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, mut run: Run<T, S>) {
+    fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, mut run: Run<T, S>) {
         // SAFETY: the sink has room for the feed, which gives each position once.
         cx.call(
             #[inline(always)]
@@ -44,10 +47,10 @@ impl<T, K: Sink<T>> Drain<T> for Writing<'_, K> {
     }
 
     #[inline(always)]
-    fn prepend<M: Machine>(&mut self, cx: &Context<M>, run: Run<T, Single>) {
+    fn prepend<M: Machine>(&mut self, cx: &PassThread<M>, run: Run<T, Single>) {
         self.accept(cx, run);
     }
 
     #[inline(always)]
-    fn close<M: Machine>(self, _: &Context<M>) {}
+    fn close<M: Machine>(self, _: &PassThread<M>) {}
 }

@@ -1,24 +1,19 @@
 //! Launches that a batch holds back, so that the driver gets many at once.
 //!
-//! A driver can replay a window that it has seen before for less than the cost of its launches. So windows end where the
+//! A driver can replay a backlog that it has seen before for less than the cost of its launches. So backlogs end where the
 //! loop that fills them comes round again.
 
-use super::driver::Launch;
+use super::{driver::Launch, pool::Line};
 use std::mem::MaybeUninit;
 
-/// The launches after which a window ends with its loop's next turns.
+/// The launches after which a backlog ends with its loop's next turns.
 const AMPLE: usize = 96;
 /// The turns of a loop after which buffers that it swaps or rotates are back in their places.
 const TURNS: usize = 6;
 
-/// A piece of an argument.
-#[derive(Clone, Copy)]
-#[repr(C, align(128))]
-struct Line(MaybeUninit<[u8; 128]>);
-
 /// The launches, in order.
 #[derive(Default)]
-pub struct Window {
+pub struct Backlog {
     /// Their arguments are set only as they leave.
     launches: Vec<Launch>,
     arguments: Vec<Line>,
@@ -27,9 +22,9 @@ pub struct Window {
 }
 
 // SAFETY: it owns the arguments, whose closures and elements are `Send`.
-unsafe impl Send for Window {}
+unsafe impl Send for Backlog {}
 
-impl Window {
+impl Backlog {
     /// The greatest alignment of an argument that it can hold.
     pub const ALIGN: usize = align_of::<Line>();
 
@@ -37,7 +32,7 @@ impl Window {
         self.launches.is_empty()
     }
 
-    /// Notes that a call starts with this kernel, and says whether the window should end before it.
+    /// Notes that a call starts with this kernel, and says whether the backlog should end before it.
     pub fn ends_before(&mut self, kernel: u64) -> bool {
         let (len, comes_round) = (self.launches.len(), self.launches.first().is_some_and(|first| first.id == kernel));
         self.turns += usize::from(comes_round);

@@ -4,7 +4,7 @@ use crate::{
     fault::Fault,
     lookback::{Carry, Relay},
     memory::{Region, Wide},
-    pass::{Consumer, Context, Drain, Layout, SPILL},
+    pass::{Consumer, Drain, Layout, PassThread, SPILL},
     run::{Run, Shape, Single},
     simt::Machine,
     sink::Sink,
@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// What a pack does beside storing the items.
-pub trait Purpose: Copy {
+pub trait Purpose: Copy + crate::sealed::Sealed {
     /// See [`Consumer::IN_PLACE`].
     const IN_PLACE: bool = false;
     /// Whether it stores their number on the device.
@@ -31,11 +31,13 @@ pub trait Purpose: Copy {
 /// The sink is not the pass's input.
 #[derive(Clone, Copy)]
 pub struct Apart;
+crate::seal!(Apart);
 impl Purpose for Apart {}
 
 /// The sink is the pass's input.
 #[derive(Clone, Copy)]
 pub struct InPlace;
+crate::seal!(InPlace);
 impl Purpose for InPlace {
     const IN_PLACE: bool = true;
 }
@@ -44,6 +46,7 @@ impl Purpose for InPlace {
 /// the kernel one that can fail: the host knows whether there can be so many.
 #[derive(Clone, Copy)]
 pub struct Counted(pub Slice<usize>);
+crate::seal!(Counted);
 impl Purpose for Counted {
     const STORES_LEN: bool = true;
 
@@ -68,6 +71,7 @@ pub struct Pack<T, K, P = Apart> {
     /// A launch runs only if the sink still has room for this many items, unless it is 0.
     pub headroom: usize,
 }
+crate::seal!([T, K, P] Pack<T, K, P>);
 
 impl<T: Copy, K: Sink<T>, P: Purpose> Pack<T, K, P> {
     /// Packs into `sink`.
@@ -93,13 +97,13 @@ impl<T: Copy, K: Sink<T>, P: Purpose> Consumer<T> for Pack<T, K, P> {
         self.relay.reserve(layout);
         self.staged = Region::place(
             &mut layout.shared_bytes,
-            layout.warps,
+            layout.tile.warps,
             Self::padded(SPILL + layout.yields + SPILL, layout.limits.lanes()),
         );
     }
 
     #[inline(always)]
-    fn admits<M: Machine>(&self, cx: &Context<M>) -> bool {
+    fn admits<M: Machine>(&self, cx: &PassThread<M>) -> bool {
         self.headroom == 0
             || self.relay.seed(cx).is_some_and(|seed| seed - self.moved_out + self.headroom <= self.sink.room())
     }
@@ -147,11 +151,12 @@ impl<T: Copy, K: Sink<T>, P: Purpose> Packing<'_, T, K, P> {
 }
 
 impl<T: Copy, K: Sink<T>, P: Purpose> Drain<T> for Packing<'_, T, K, P> {
+    const TAKES_LATE: bool = true;
     // A late item that is counted and then lost leaves a gap, which a stored length would cover.
     const COUNTS_EARLY: bool = !P::STORES_LEN;
 
     #[inline(always)]
-    fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, mut run: Run<T, S>) {
+    fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, mut run: Run<T, S>) {
         let m = cx.m;
         if M::LANES == 1 {
             // A lone lane stores its empty slots too, to be overwritten, since a branch here would be a coin toss.
@@ -186,7 +191,7 @@ impl<T: Copy, K: Sink<T>, P: Purpose> Drain<T> for Packing<'_, T, K, P> {
     }
 
     #[inline(always)]
-    fn prepend<M: Machine>(&mut self, cx: &Context<M>, mut run: Run<T, Single>) {
+    fn prepend<M: Machine>(&mut self, cx: &PassThread<M>, mut run: Run<T, Single>) {
         self.front += u32::from(cx.m.any(run.has(0)));
         if run.has(0) {
             // SAFETY: fewer than `SPILL` items are prepended.
@@ -198,19 +203,19 @@ impl<T: Copy, K: Sink<T>, P: Purpose> Drain<T> for Packing<'_, T, K, P> {
     }
 
     #[inline(always)]
-    fn count_early<M: Machine>(&mut self, cx: &Context<M>, late: bool) {
+    fn count_early<M: Machine>(&mut self, cx: &PassThread<M>, late: bool) {
         let front = self.front + u32::from(late);
         self.counted_front = Some(front);
         self.pack.relay.post(cx, Carry::open(Some((front + self.count) as usize)));
     }
 
     #[inline(always)]
-    fn resolve_early<M: Machine>(&mut self, cx: &Context<M>) {
+    fn resolve_early<M: Machine>(&mut self, cx: &PassThread<M>) {
         self.pack.relay.resolve_unless_empty(cx, P::STORES_LEN && cx.is_last_tile());
     }
 
     #[inline(always)]
-    fn close<M: Machine>(mut self, cx: &Context<M>) {
+    fn close<M: Machine>(mut self, cx: &PassThread<M>) {
         let (m, pack, len) = (cx.m, self.pack, self.front + self.count);
         if self.counted_front.is_none() {
             self.count_early(cx, false);
@@ -238,23 +243,29 @@ impl<T: Copy, K: Sink<T>, P: Purpose> Drain<T> for Packing<'_, T, K, P> {
             return;
         }
         let len = pack.sink.room().saturating_sub(start).min(len as usize) as u32;
-        // Each lane takes the positions that are congruent to it, so that the warp stores whole cache lines.
-        let (first, i) = (SPILL as u32 - self.front, (m.lane() as u32).wrapping_sub((start % M::LANES) as u32));
+        let first = SPILL as u32 - self.front;
+        // SAFETY: the item is staged, the position is within the room, and the counts give it to no other.
+        let copy = |i: u32| unsafe { pack.sink.put::<M>(start + i as usize, self.unstage(m, first + i)) };
         cx.call(
             #[inline(always)]
-            || {
-                // SAFETY: the item is staged, the position is within the room, and the counts give it to no other.
-                let copy = |i: u32| unsafe { pack.sink.put::<M>(start + i as usize, self.unstage(m, first + i)) };
-                // Only the first turn can lie before the items. A test for that in the loop slows bytes by a fourteenth.
-                if i < len {
-                    copy(i);
-                }
-                let mut i = i.wrapping_add(M::LANES as u32);
-                while i < len {
-                    copy(i);
-                    i += M::LANES as u32;
-                }
-            },
+            || copy_out(m, start, len, copy),
         );
+    }
+}
+
+/// Has the warp `copy` each of `len` staged items, of which the first goes to position `start`.
+///
+/// Each lane takes the positions that are congruent to it, so that the warp stores whole cache lines.
+#[inline(always)]
+pub(super) fn copy_out<M: Machine>(m: M, start: usize, len: u32, copy: impl Fn(u32)) {
+    let i = (m.lane() as u32).wrapping_sub((start % M::LANES) as u32);
+    // Only the first turn can lie before the items. A test for that in the loop slows bytes by a fourteenth.
+    if i < len {
+        copy(i);
+    }
+    let mut i = i.wrapping_add(M::LANES as u32);
+    while i < len {
+        copy(i);
+        i += M::LANES as u32;
     }
 }

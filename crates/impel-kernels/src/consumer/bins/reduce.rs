@@ -7,9 +7,8 @@ use super::{Cells, Table, Target, hold, join_lanes, pop};
 use crate::{
     fault::{Fault, Thread},
     func::Operator,
-    index::Integer,
     memory,
-    pass::{Consumer, Context, Drain, Layout},
+    pass::{Consumer, Drain, Layout, PassThread},
     run::{Run, Shape, Single},
     simt::{Machine, Waiting},
     step::Step,
@@ -17,7 +16,7 @@ use crate::{
     unroll,
 };
 
-/// Joins the value of each `(index, value)` item into the target, or into the copies.
+/// Joins the value of each `(position, value)` item into the target, or into the copies. The positions lie within it.
 #[derive(Clone, Copy)]
 pub struct Reduce<T, Op> {
     target: Target<T>,
@@ -27,6 +26,7 @@ pub struct Reduce<T, Op> {
     /// [`copy_bytes`](Self::copy_bytes) of zeroed device memory.
     pub copy_memory: *mut u8,
 }
+crate::seal!([T, Op] Reduce<T, Op>);
 
 impl<T: Copy, Op: Operator<T>> Reduce<T, Op> {
     /// The values have no padding and are valid for any bits.
@@ -65,7 +65,7 @@ impl<T: Copy, Op: Operator<T>> Reduce<T, Op> {
             None => Some(value),
         };
         if let Some(value) = left {
-            // SAFETY: `accept` has checked the bin.
+            // SAFETY: the bin lies within the target.
             unsafe { self.target.join(t, &self.op, bin, value) };
         }
     }
@@ -77,7 +77,7 @@ impl<T: Copy, Op: Operator<T>> Reduce<T, Op> {
 
     /// Joins each lane's item into its bin, however long that takes.
     #[inline(always)]
-    fn insist<M: Machine>(&self, cx: &Context<M>, item: Option<(usize, T)>) {
+    fn insist<M: Machine>(&self, cx: &PassThread<M>, item: Option<(usize, T)>) {
         if let Some(item) = join_lanes(cx, &self.op, item) {
             self.join(cx, self.private(cx.m), self.private_cell(cx.m, item.0, 0), item);
         }
@@ -85,8 +85,9 @@ impl<T: Copy, Op: Operator<T>> Reduce<T, Op> {
 
     /// Sends the table to a copy. The whole block calls it.
     #[inline(always)]
-    fn flush<M: Machine>(&self, cx: &Context<M>) {
+    fn flush<M: Machine>(&self, cx: &PassThread<M>) {
         struct Flushing;
+        crate::seal!(Flushing);
         impl Shape for Flushing {
             type Slots<T> = [T; Self::WIDTH];
             const WIDTH: usize = tuning::bins::FLUSH_WIDTH;
@@ -113,11 +114,11 @@ impl<T: Copy, Op: Operator<T>> Reduce<T, Op> {
     }
 }
 
-impl<I: Integer, T: Copy, Op: Operator<T>> Consumer<(I, T)> for Reduce<T, Op> {
+impl<T: Copy, Op: Operator<T>> Consumer<(usize, T)> for Reduce<T, Op> {
     const PROFILE: Profile = Profile { bins: true, largest: size_of::<(usize, T)>(), ..Profile::NONE };
 
     fn reserve(&mut self, layout: &mut Layout) {
-        let threads = layout.warps * layout.limits.lanes();
+        let threads = layout.tile.warps * layout.limits.lanes();
         self.table = Table::place(layout, self.target.values.len, Cells::<T>::BYTES, threads);
         self.copies = layout.limits.bin_copies(layout.tiles) as u32;
         if Cells::<T>::BYTES > 8 || Target::needs_locks(self.target.values) {
@@ -130,74 +131,48 @@ impl<I: Integer, T: Copy, Op: Operator<T>> Consumer<(I, T)> for Reduce<T, Op> {
     }
 
     #[inline(always)]
-    fn prepare<M: Machine>(&self, cx: &Context<M>) {
+    fn prepare<M: Machine>(&self, cx: &PassThread<M>) {
         self.table.clear(cx.m, Cells::<T>::BYTES);
     }
 
     #[inline(always)]
-    unsafe fn open(&self) -> impl Drain<(I, T)> {
-        Reducing { reduce: self, held: None }
+    unsafe fn open(&self) -> impl Drain<(usize, T)> {
+        Binning { reduce: self, held: None }
     }
 }
 
-struct Reducing<'a, T, Op> {
+struct Binning<'a, T, Op> {
     reduce: &'a Reduce<T, Op>,
     /// The latest bin, with what this lane still owes it.
     held: Option<(usize, T)>,
 }
 
-impl<T: Copy, Op: Operator<T>> Reducing<'_, T, Op> {
-    /// Takes a run on a CPU, where no other thread has the table.
+impl<T: Copy, Op: Operator<T>> Binning<'_, T, Op> {
+    /// Takes an item on a CPU, where no other thread has the table.
     #[inline(always)]
-    fn accept_alone<M: Machine, I: Integer, S: Shape>(&mut self, cx: &Context<M>, run: Run<(I, T), S>) {
+    fn accept_alone<M: Machine>(&mut self, cx: &PassThread<M>, (bin, value): (usize, T)) {
         let (m, reduce) = (cx.m, self.reduce);
-        // A negative index becomes a huge one.
-        let is_private = |(index, _): (I, T)| (index.widen() as usize) < reduce.copied_bins();
-        let (mut all_private, mut misfits) = (true, 0u32);
-        unroll!(M, k < S::WIDTH, { all_private &= run.get(k).is_none_or(is_private) });
-        if all_private {
-            unroll!(M, k < S::WIDTH, {
-                if let Some((index, value)) = run.get(k) {
-                    let cell = reduce.table.cell(m, index.widen() as u32, k);
-                    misfits |= u32::from(reduce.private(m).join(cx, &reduce.op, cell, value).is_some()) << k;
-                }
-            });
-            if misfits == 0 {
-                return;
-            }
-        }
-        for k in (0..S::WIDTH).filter(|k| !all_private || misfits >> k & 1 != 0) {
-            let Some((index, value)) = run.get(k) else { continue };
-            let Some(bin) = cx.attempt(|| index.position(reduce.target.values.len)) else { return };
-            let value = Cells::misfit().filter(|_| all_private).unwrap_or(value);
+        let left = match reduce.private_cell(m, bin, 0) {
+            Some(cell) => reduce.private(m).join(cx, &reduce.op, cell, value),
+            None => Some(value),
+        };
+        if let Some(value) = left {
             reduce.insist(cx, hold(cx, &reduce.op, &mut self.held, Some((bin, value))));
         }
     }
 }
 
-impl<I: Integer, T: Copy, Op: Operator<T>> Drain<(I, T)> for Reducing<'_, T, Op> {
+impl<T: Copy, Op: Operator<T>> Drain<(usize, T)> for Binning<'_, T, Op> {
+    const TAKES_LATE: bool = true;
+
     #[inline(always)]
-    fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, run: Run<(I, T), S>) {
-        let (m, reduce, len) = (cx.m, self.reduce, self.reduce.target.values.len);
+    fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, run: Run<(usize, T), S>) {
+        let (m, reduce) = (cx.m, self.reduce);
         if M::LANES == 1 {
-            return self.accept_alone(cx, run);
-        }
-        let mut in_range = true;
-        unroll!(M, k < S::WIDTH, { in_range &= run.get(k).is_none_or(|(index, _)| index.position(len).is_ok()) });
-        if m.any(!in_range) {
-            cx.attempt(|| {
-                unroll!(M, k < S::WIDTH, {
-                    run.get(k).map(|(index, _)| index.position(len)).transpose()?;
-                });
-                Ok(())
-            });
-            return;
+            return run.get(0).map_or((), |item| self.accept_alone(cx, item));
         }
         let mut due = Run::<_, S>::empty(0);
-        unroll!(M, k < S::WIDTH, {
-            let item = run.get(k).map(|(index, value)| (index.widen() as usize, value));
-            due.set(k, hold(cx, &reduce.op, &mut self.held, item));
-        });
+        unroll!(M, k < S::WIDTH, { due.set(k, hold(cx, &reduce.op, &mut self.held, run.get(k))) });
         if !m.any(!due.is_empty::<M>()) {
             return;
         }
@@ -209,12 +184,12 @@ impl<I: Integer, T: Copy, Op: Operator<T>> Drain<(I, T)> for Reducing<'_, T, Op>
     }
 
     #[inline(always)]
-    fn prepend<M: Machine>(&mut self, cx: &Context<M>, run: Run<(I, T), Single>) {
+    fn prepend<M: Machine>(&mut self, cx: &PassThread<M>, run: Run<(usize, T), Single>) {
         self.accept(cx, run);
     }
 
     #[inline(always)]
-    fn close<M: Machine>(self, cx: &Context<M>) {
+    fn close<M: Machine>(self, cx: &PassThread<M>) {
         self.reduce.insist(cx, self.held);
         self.reduce.flush(cx);
     }
@@ -223,6 +198,7 @@ impl<I: Integer, T: Copy, Op: Operator<T>> Drain<(I, T)> for Reducing<'_, T, Op>
 /// Joins the copies of each of the [`copied_bins`](Reduce::copied_bins) into the target, after the pass that filled them.
 #[derive(Clone, Copy)]
 pub struct Settle<T, Op>(pub Reduce<T, Op>);
+crate::seal!([T, Op] Settle<T, Op>);
 
 impl<T: Copy, Op: Operator<T>> Step<usize> for Settle<T, Op> {
     type Out = ();

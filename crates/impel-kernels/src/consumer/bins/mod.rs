@@ -14,11 +14,10 @@ pub use reduce::{Reduce, Settle};
 use crate::{
     func::Operator,
     memory::{self, Region},
-    pass::{Context, Layout},
+    pass::{Layout, PassThread},
     run::{Run, Shape},
     simt::Machine,
-    tuning::{self, Limits},
-    unroll,
+    tuning, unroll,
     warp::{self, From, Lanes},
 };
 use cell::Cells;
@@ -37,7 +36,8 @@ impl Table {
     const UNPLACED: Self = Self { region: Region::UNPLACED, bins: 0, replicas: 1 };
 
     fn place(layout: &mut Layout, bins: usize, cell_bytes: usize, most_replicas: usize) -> Self {
-        let (bins, replicas) = Limits::private_bins(layout, bins, cell_bytes, most_replicas);
+        let (bins, replicas) =
+            layout.limits.private_bins(layout.tile, layout.shared_bytes, bins, cell_bytes, most_replicas);
         // As far as any element is aligned.
         layout.shared_bytes = layout.shared_bytes.next_multiple_of(128);
         let region = Region::place(&mut layout.shared_bytes, 1, Self::pieces(bins * replicas, cell_bytes));
@@ -99,7 +99,7 @@ fn pop<M: Machine, T: Copy, S: Shape>(run: &mut Run<T, S>) -> Option<T> {
 /// Joins an item to the one that the lane holds back if their indices are equal, and otherwise swaps the two.
 #[inline(always)]
 fn hold<M: Machine, T: Copy>(
-    cx: &Context<M>,
+    cx: &PassThread<M>,
     op: &impl Operator<T>,
     held: &mut Option<(usize, T)>,
     item: Option<(usize, T)>,
@@ -117,19 +117,19 @@ fn hold<M: Machine, T: Copy>(
 /// Joins the items of lanes with equal indices, for as long as that seems to pay.
 #[inline(always)]
 fn join_lanes<M: Machine, T: Copy>(
-    cx: &Context<M>,
+    cx: &PassThread<M>,
     op: &impl Operator<T>,
     mut item: Option<(usize, T)>,
 ) -> Option<(usize, T)> {
     let m = cx.m;
-    let (mut untried, mut loners) = (m.ballot(item.is_some()), 0);
-    while untried.count_ones() >= tuning::bins::CROWD && loners < tuning::bins::LONERS {
+    let (mut untried, mut unshared) = (m.ballot(item.is_some()), 0);
+    while untried.count_ones() >= tuning::bins::CROWD && unshared < tuning::bins::UNSHARED_TRIES {
         let bin = warp::shuffle(m, item.map_or(0, |item| item.0), From::Lane(untried.trailing_zeros()));
         let value = item.filter(|item| item.0 == bin).map(|item| item.1);
         let equals = m.ballot(value.is_some());
         untried &= !equals;
         if equals.count_ones() == 1 {
-            loners += 1;
+            unshared += 1;
             continue;
         }
         let total = warp::shuffle_some(m, warp::reduce(cx, op, value, Lanes::Sparse), false, From::Lane(0));

@@ -7,8 +7,8 @@
 use crate::{
     func::{OnValues, Operator},
     lookback::{Carry, Relay},
-    pass::{Context, Drain, Feed, Layout},
-    run::{Run, Shape, Single},
+    pass::{Drain, Feed, Layout, PassThread},
+    run::{Run, Shape},
     simt::Machine,
     total::Total,
     tuning::Profile,
@@ -18,20 +18,21 @@ use crate::{
 
 /// The first key and the total of each segment of `(starts a segment, (key, value))` items.
 #[derive(Clone, Copy)]
-pub struct ReduceRuns<I, K, V, Op> {
+pub struct ReduceMarked<I, K, V, Op> {
     input: I,
     op: OnValues<Op>,
     relay: Relay<(K, V)>,
 }
+crate::seal!([I, K, V, Op] ReduceMarked<I, K, V, Op>);
 
-impl<I, K: Copy, V: Copy, Op> ReduceRuns<I, K, V, Op> {
+impl<I, K: Copy, V: Copy, Op> ReduceMarked<I, K, V, Op> {
     /// The input has no gaps, and its first item starts a segment.
     pub fn new(input: I, op: Op) -> Self {
         Self { input, op: OnValues(op), relay: Relay::silent() }
     }
 }
 
-impl<I: Feed<Item = (bool, (K, V))>, K: Copy, V: Copy, Op: Operator<V>> Feed for ReduceRuns<I, K, V, Op> {
+impl<I: Feed<Item = (bool, (K, V))>, K: Copy, V: Copy, Op: Operator<V>> Feed for ReduceMarked<I, K, V, Op> {
     type Item = (K, V);
     const EXACT: bool = false;
     const PROFILE: Profile = I::PROFILE.and(Profile { looks_back: true, folds: true, keyed: true, ..Profile::NONE });
@@ -44,11 +45,11 @@ impl<I: Feed<Item = (bool, (K, V))>, K: Copy, V: Copy, Op: Operator<V>> Feed for
     }
 
     #[inline(always)]
-    unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, drain: impl Drain<(K, V)>) {
+    unsafe fn push<M: Machine, S: Shape>(&self, cx: &PassThread<M>, drain: impl Drain<(K, V)>) {
         let (op, relay, alone) = (&self.op, &self.relay, Total::EMPTY);
         let reducing = Reducing { op, relay, drain, key: None, value: None, alone, closed: false, late: None };
         // SAFETY: the caller's promise.
-        unsafe { self.input.run::<M, S>(cx, reducing) }
+        unsafe { self.input.push::<M, S>(cx, reducing) }
     }
 }
 
@@ -82,7 +83,7 @@ struct Lane<K, V, S: Shape> {
 
 impl<K: Copy, V: Copy, S: Shape> Lane<K, V, S> {
     #[inline(always)]
-    fn fold<M: Machine>(cx: &Context<M>, op: &impl Operator<(K, V)>, run: &Run<(bool, (K, V)), S>) -> Self {
+    fn fold<M: Machine>(cx: &PassThread<M>, op: &impl Operator<(K, V)>, run: &Run<(bool, (K, V)), S>) -> Self {
         let mut lane = Self { heads: 0, lead: None, totals: Run::empty(0), last: None };
         let mut leads = true;
         unroll!(M, k < S::WIDTH, {
@@ -101,7 +102,7 @@ impl<K: Copy, V: Copy, S: Shape> Lane<K, V, S> {
 impl<K: Copy, V: Copy, Op: Operator<V>, D: Drain<(K, V)>> Reducing<'_, K, V, Op, D> {
     /// A lone lane takes an item as a plain loop would.
     #[inline(always)]
-    fn accept_alone<M: Machine>(&mut self, cx: &Context<M>, (starts, (key, value)): (bool, (K, V))) {
+    fn accept_alone<M: Machine>(&mut self, cx: &PassThread<M>, (starts, (key, value)): (bool, (K, V))) {
         if starts {
             let ended = self.key.take().zip(self.alone.take(cx, &self.op.0));
             if core::mem::replace(&mut self.closed, true) {
@@ -117,7 +118,7 @@ impl<K: Copy, V: Copy, Op: Operator<V>, D: Drain<(K, V)>> Reducing<'_, K, V, Op,
 
 impl<K: Copy, V: Copy, Op: Operator<V>, D: Drain<(K, V)>> Drain<(bool, (K, V))> for Reducing<'_, K, V, Op, D> {
     #[inline(always)]
-    fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, run: Run<(bool, (K, V)), S>) {
+    fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, run: Run<(bool, (K, V)), S>) {
         if const { M::LANES == 1 } {
             return run.get(0).map_or((), |item| self.accept_alone(cx, item));
         }
@@ -158,12 +159,8 @@ impl<K: Copy, V: Copy, Op: Operator<V>, D: Drain<(K, V)>> Drain<(bool, (K, V))> 
         self.drain.accept(cx, totals);
     }
 
-    fn prepend<M: Machine>(&mut self, _: &Context<M>, _: Run<(bool, (K, V)), Single>) {
-        unreachable!("segments follow no collective stage")
-    }
-
     #[inline(always)]
-    fn close<M: Machine>(mut self, cx: &Context<M>) {
+    fn close<M: Machine>(mut self, cx: &PassThread<M>) {
         if const { M::LANES == 1 } {
             self.value = self.alone.get(cx, &self.op.0);
         }
@@ -190,13 +187,14 @@ pub struct Late<T> {
 /// Looks back with the span's `running` value, completes the late segment, and closes the drain.
 #[inline(always)]
 pub fn close_segments<M: Machine, T: Copy, D: Drain<T>>(
-    cx: &Context<M>,
+    cx: &PassThread<M>,
     op: &impl Operator<T>,
     relay: &Relay<T>,
     running: Carry<T>,
     late: Option<Late<T>>,
     mut drain: D,
 ) {
+    const { assert!(D::TAKES_LATE) };
     relay.post(cx, running);
     if D::COUNTS_EARLY {
         drain.count_early(cx, late.is_some());

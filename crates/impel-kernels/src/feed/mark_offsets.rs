@@ -1,9 +1,9 @@
 //! Flags the items at which the segments of some offsets start.
 
-use super::{Offsets, linear::Batch};
+use super::{Offsets, linear::Haul};
 use crate::{
     memory::{self, Region, Wide},
-    pass::{Context, Drain, Feed, Layout},
+    pass::{Drain, Feed, Layout, PassThread},
     run::{Run, Shape},
     simt::Machine,
     source::Source,
@@ -12,7 +12,7 @@ use crate::{
     warp::{self, From},
 };
 
-/// A flag in shared memory for each item of a batch. All are false between batches.
+/// A flag in shared memory for each item of a haul. All are false between hauls.
 #[derive(Clone, Copy)]
 pub struct Marks(Region<bool>);
 
@@ -20,7 +20,7 @@ impl Marks {
     pub const UNPLACED: Self = Self(Region::UNPLACED);
 
     pub fn reserve(&mut self, layout: &mut Layout) {
-        self.0 = Region::place(&mut layout.shared_bytes, layout.warps, layout.batch);
+        self.0 = Region::place(&mut layout.shared_bytes, layout.tile.warps, layout.haul);
     }
 
     /// Clears all flags. A warp barrier must come before the first is set.
@@ -33,40 +33,40 @@ impl Marks {
     fn clear_run<M: Machine, S: Shape>(self, m: M, position: usize) {
         let mut zeros = Run::<bool, S>::empty(0);
         unroll!(M, k < S::WIDTH, { zeros.set(k, Some(false)) });
-        // SAFETY: the run lies within the batch, is aligned like any run, and is this lane's.
+        // SAFETY: the run lies within the haul, is aligned like any run, and is this lane's.
         unsafe {
             Wide::<M, bool, S>::store_run(self.0.mine(m).add(position), zeros.slots(), Wide::<M, bool, S>::APPLIES)
         }
     }
 
-    /// Flags each item of the batch at which a segment from `segment` on starts, and returns the first segment that
-    /// starts after the batch, or `limit`.
+    /// Flags each item of the haul at which a segment from `segment` on starts, and returns the first segment that
+    /// starts after the haul, or `limit`.
     ///
     /// # Safety
-    /// No segment from `segment` on starts before the batch, `limit` is at most their number, and the memory of the
+    /// No segment from `segment` on starts before the haul, `limit` is at most their number, and the memory of the
     /// offsets is still there. A warp barrier has passed since flags were last cleared.
     #[inline(always)]
     pub unsafe fn set<M: Machine>(
         self,
         m: M,
         offsets: &impl Offsets,
-        batch: Batch,
+        haul: Haul,
         mut segment: usize,
         limit: usize,
     ) -> usize {
         loop {
             let mine = segment + m.lane();
-            let (mut start, mut end) = (batch.end, batch.end);
+            let (mut start, mut end) = (haul.end, haul.end);
             if mine < limit {
                 // SAFETY: it is a segment.
                 (start, end) = unsafe { (offsets.start::<M>(mine), offsets.start::<M>(mine + 1)) };
             }
-            let flags = start < batch.end && start < end;
+            let flags = start < haul.end && start < end;
             if flags {
-                // SAFETY: the item lies in the batch, and only one segment that is not empty starts at it.
-                unsafe { memory::write::<M, bool>(self.0.mine(m).add(start - batch.start), true) }
+                // SAFETY: the item lies in the haul, and only one segment that is not empty starts at it.
+                unsafe { memory::write::<M, bool>(self.0.mine(m).add(start - haul.start), true) }
             }
-            let passed = m.ballot(start < batch.end).count_ones() as usize;
+            let passed = m.ballot(start < haul.end).count_ones() as usize;
             segment += passed;
             if passed < M::LANES {
                 m.sync_warp();
@@ -82,10 +82,10 @@ impl Marks {
         }
     }
 
-    /// Pairs a run of the batch with its flags, and clears them.
+    /// Pairs a run of the haul with its flags, and clears them.
     #[inline(always)]
-    pub fn take<M: Machine, T, S: Shape>(self, m: M, batch: Batch, mut run: Run<T, S>) -> Run<(bool, T), S> {
-        let position = run.index - batch.start;
+    pub fn take<M: Machine, T, S: Shape>(self, m: M, haul: Haul, mut run: Run<T, S>) -> Run<(bool, T), S> {
+        let position = run.index - haul.start;
         let (mut flags, mut marked) = (Run::<bool, S>::empty(0), Run::empty(run.index));
         // SAFETY: as in `clear_run`.
         unsafe {
@@ -104,20 +104,21 @@ impl Marks {
 
 /// Marks the first item of each segment.
 #[derive(Clone, Copy)]
-pub struct Marked<I, O> {
+pub struct MarkOffsets<I, O> {
     source: I,
     offsets: O,
     marks: Marks,
 }
+crate::seal!([I, O] MarkOffsets<I, O>);
 
-impl<I, O> Marked<I, O> {
+impl<I, O> MarkOffsets<I, O> {
     /// The offsets must end at the source's length.
     pub fn new(source: I, offsets: O) -> Self {
         Self { source, offsets, marks: Marks::UNPLACED }
     }
 }
 
-impl<I: Source, O: Offsets> Feed for Marked<I, O> {
+impl<I: Source, O: Offsets> Feed for MarkOffsets<I, O> {
     type Item = (bool, I::Item);
     const EXACT: bool = true;
     const PROFILE: Profile = Profile { searches: true, looks_up: true, ..I::PROFILE };
@@ -136,7 +137,7 @@ impl<I: Source, O: Offsets> Feed for Marked<I, O> {
     }
 
     #[inline(always)]
-    unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, mut drain: impl Drain<Self::Item>) {
+    unsafe fn push<M: Machine, S: Shape>(&self, cx: &PassThread<M>, mut drain: impl Drain<Self::Item>) {
         let (m, segments) = (cx.m, self.offsets.segments());
         // SAFETY: the caller's promise.
         if !unsafe { self.offsets.admit(cx) } {
@@ -147,19 +148,19 @@ impl<I: Source, O: Offsets> Feed for Marked<I, O> {
         let first = warp::partition_point(m, 0..segments, |s| unsafe { self.offsets.start::<M>(s) } < cx.start);
         let (segment, mut start) = (core::cell::Cell::new(first), cx.start);
         while start < cx.end && !cx.stopped() {
-            let batch = Batch::next::<M, S>(start, cx.end);
+            let haul = Haul::next::<M, S>(start, cx.end);
             m.sync_warp();
             // SAFETY: the span lies within the source and is this warp's alone. `segment` is the first not yet flagged.
             unsafe {
-                batch.read::<M, S, I>(
+                haul.read::<M, S, I>(
                     cx,
                     &self.source,
-                    || segment.set(self.marks.set(m, &self.offsets, batch, segment.get(), segments)),
+                    || segment.set(self.marks.set(m, &self.offsets, haul, segment.get(), segments)),
                     #[inline(always)]
-                    |run| drain.accept(cx, self.marks.take(m, batch, run)),
+                    |run| drain.accept(cx, self.marks.take(m, haul, run)),
                 );
             }
-            start = batch.end;
+            start = haul.end;
         }
         drain.close(cx);
     }

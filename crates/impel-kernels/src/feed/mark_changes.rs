@@ -3,8 +3,8 @@
 use super::Linear;
 use crate::{
     func::Func,
-    pass::{Context, Drain, Feed, Layout},
-    run::{Run, Shape, Single},
+    pass::{Drain, Feed, Layout, PassThread},
+    run::{Run, Shape},
     simt::Machine,
     source::Source,
     tuning::Profile,
@@ -14,7 +14,7 @@ use crate::{
 
 /// Marks each item whose key is not the `same` as that of the item before.
 #[derive(Clone, Copy)]
-pub struct Runs<I, Keys, Key, Same> {
+pub struct MarkChanges<I, Keys, Key, Same> {
     /// The items.
     pub input: Linear<I>,
     /// Their keys, from which each span reads the one before its first. It may be read any number of times.
@@ -24,8 +24,9 @@ pub struct Runs<I, Keys, Key, Same> {
     /// Whether two neighbours belong together. If it panics they do not.
     pub same: Same,
 }
+crate::seal!([I, Keys, Key, Same] MarkChanges<I, Keys, Key, Same>);
 
-impl<I, K, Keys, Key, Same> Feed for Runs<I, Keys, Key, Same>
+impl<I, K, Keys, Key, Same> Feed for MarkChanges<I, Keys, Key, Same>
 where
     I: Source<Item: Copy>,
     K: Copy,
@@ -42,14 +43,14 @@ where
     fn reserve(&mut self, _: &mut Layout) {}
 
     #[inline(always)]
-    unsafe fn run<M: Machine, S: Shape>(&self, cx: &Context<M>, drain: impl Drain<Self::Item>) {
+    unsafe fn push<M: Machine, S: Shape>(&self, cx: &PassThread<M>, drain: impl Drain<Self::Item>) {
         let mut last = None;
         // SAFETY: the key before the span is in range, and the rest is the caller's promise.
         unsafe {
             if cx.m.lane() == 0 && 0 < cx.start && cx.start < cx.end {
                 last = cx.attempt(|| self.keys.read::<M>(cx.start - 1));
             }
-            self.input.run::<M, S>(cx, Marking { key: &self.key, same: &self.same, last, drain });
+            self.input.push::<M, S>(cx, Marking { key: &self.key, same: &self.same, last, drain });
         }
     }
 }
@@ -69,7 +70,7 @@ where
     D: Drain<(bool, T)>,
 {
     #[inline(always)]
-    fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, run: Run<T, S>) {
+    fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, run: Run<T, S>) {
         // A rotation gives lane 0 the last lane's key, which it needs in the next round.
         let neighbour = From::Lane(((cx.m.lane() + M::LANES - 1) % M::LANES) as u32);
         let rotated = warp::shuffle_some(cx.m, run.get(S::WIDTH - 1).map(self.key), run.full, neighbour);
@@ -92,12 +93,8 @@ where
         self.drain.accept(cx, marked);
     }
 
-    fn prepend<M: Machine>(&mut self, _: &Context<M>, _: Run<T, Single>) {
-        unreachable!("a source has no late items")
-    }
-
     #[inline(always)]
-    fn close<M: Machine>(self, cx: &Context<M>) {
+    fn close<M: Machine>(self, cx: &PassThread<M>) {
         self.drain.close(cx);
     }
 }

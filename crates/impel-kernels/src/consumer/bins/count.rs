@@ -4,7 +4,7 @@ use super::{Table, hold, join_lanes, pop};
 use crate::{
     index::Integer,
     memory,
-    pass::{Consumer, Context, Drain, Layout},
+    pass::{Consumer, Drain, Layout, PassThread},
     run::{Run, Shape, Single},
     simt::Machine,
     source::Slice,
@@ -21,6 +21,7 @@ pub struct Count {
     counts: Slice<usize>,
     table: Table,
 }
+crate::seal!(Count);
 
 impl Count {
     /// Nothing else uses the counts during the pass.
@@ -74,17 +75,17 @@ impl<I: Integer> Consumer<I> for Count {
     }
 
     #[inline(always)]
-    fn prepare<M: Machine>(&self, cx: &Context<M>) {
+    fn prepare<M: Machine>(&self, cx: &PassThread<M>) {
         self.table.clear(cx.m, CELL_BYTES);
     }
 
     #[inline(always)]
     unsafe fn open(&self) -> impl Drain<I> {
-        Counting { count: self, held: None }
+        Tallying { count: self, held: None }
     }
 }
 
-struct Counting<'a> {
+struct Tallying<'a> {
     count: &'a Count,
     /// The latest bin outside the table, with what this lane still owes it.
     held: Option<(usize, usize)>,
@@ -95,10 +96,10 @@ fn add(left: usize, right: usize) -> usize {
     left.wrapping_add(right)
 }
 
-impl Counting<'_> {
+impl Tallying<'_> {
     /// Counts each lane's index, which the table lacks.
     #[inline(always)]
-    fn add_outside<M: Machine>(&mut self, cx: &Context<M>, index: Option<impl Integer>) {
+    fn add_outside<M: Machine>(&mut self, cx: &PassThread<M>, index: Option<impl Integer>) {
         let bin = index.and_then(|index| cx.attempt(|| index.position(self.count.counts.len)));
         let due = hold(cx, &add, &mut self.held, bin.map(|bin| (bin, 1)));
         self.send(cx, due);
@@ -106,7 +107,7 @@ impl Counting<'_> {
 
     /// Sends each lane's count, whose bin is in range, to device memory.
     #[inline(always)]
-    fn send<M: Machine>(&self, cx: &Context<M>, item: Option<(usize, usize)>) {
+    fn send<M: Machine>(&self, cx: &PassThread<M>, item: Option<(usize, usize)>) {
         if let Some((bin, count)) = join_lanes(cx, &add, item) {
             // SAFETY: `add_outside` has checked the bin.
             unsafe { self.count.add::<M>(bin, count) };
@@ -114,9 +115,11 @@ impl Counting<'_> {
     }
 }
 
-impl<I: Integer> Drain<I> for Counting<'_> {
+impl<I: Integer> Drain<I> for Tallying<'_> {
+    const TAKES_LATE: bool = true;
+
     #[inline(always)]
-    fn accept<M: Machine, S: Shape>(&mut self, cx: &Context<M>, mut run: Run<I, S>) {
+    fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, mut run: Run<I, S>) {
         let (m, count) = (cx.m, self.count);
         // A negative index becomes a huge one.
         let is_private = |index: I| (index.widen() as u64) < u64::from(count.table.bins);
@@ -151,12 +154,12 @@ impl<I: Integer> Drain<I> for Counting<'_> {
     }
 
     #[inline(always)]
-    fn prepend<M: Machine>(&mut self, cx: &Context<M>, run: Run<I, Single>) {
+    fn prepend<M: Machine>(&mut self, cx: &PassThread<M>, run: Run<I, Single>) {
         self.accept(cx, run);
     }
 
     #[inline(always)]
-    fn close<M: Machine>(self, cx: &Context<M>) {
+    fn close<M: Machine>(self, cx: &PassThread<M>) {
         let (m, count, table) = (cx.m, self.count, self.count.table);
         self.send(cx, self.held);
         m.sync_block();

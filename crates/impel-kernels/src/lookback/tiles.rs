@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     func::Operator,
-    pass::{Context, Layout},
+    pass::{Layout, PassThread},
     simt::Machine,
     tuning::GROUP,
     warp::{self, From, Lanes},
@@ -19,14 +19,14 @@ use core::marker::PhantomData;
 
 /// The slots of one look-back: two seeds, which launches fill in turn, then one for each group, then one for each tile.
 #[derive(Clone, Copy)]
-pub struct Chain<T> {
+pub struct TileSlots<T> {
     pub(super) seeds: usize,
     tiles: usize,
     report: *mut u64,
     item: PhantomData<T>,
 }
 
-impl<T: Copy> Chain<T> {
+impl<T: Copy> TileSlots<T> {
     // Polls slow the posts to the same sector of the cache, and every tile in flight polls the same groups.
     const TILE_BYTES: usize = slot::bytes::<T>().next_multiple_of(32);
     const GROUP_BYTES: usize = slot::bytes::<T>().next_multiple_of(128);
@@ -67,18 +67,18 @@ impl<T: Copy> Chain<T> {
     }
 
     #[inline(always)]
-    pub(super) fn address<M: Machine>(&self, cx: &Context<M>, slot: usize) -> *mut u64 {
+    pub(super) fn address<M: Machine>(&self, cx: &PassThread<M>, slot: usize) -> *mut u64 {
         M::global(cx.header.states).wrapping_byte_add(slot)
     }
 
     #[inline(always)]
-    fn peek<M: Machine>(&self, cx: &Context<M>, slot: usize, epoch: u32) -> Seen<T> {
+    fn peek<M: Machine>(&self, cx: &PassThread<M>, slot: usize, epoch: u32) -> Seen<T> {
         // SAFETY: `reserve` made room for the slot. Only a group's is posted twice, open and then closed.
         unsafe { slot::peek::<M, T>(self.address(cx, slot), epoch) }
     }
 
     #[inline(always)]
-    fn post<M: Machine>(&self, cx: &Context<M>, slot: usize, carry: Carry<T>) {
+    fn post<M: Machine>(&self, cx: &PassThread<M>, slot: usize, carry: Carry<T>) {
         if cx.m.lane() == 0 {
             if cx.in_place {
                 // Whoever sees the post may overwrite what this tile and those that it has seen have read.
@@ -91,7 +91,7 @@ impl<T: Copy> Chain<T> {
 
     /// Pairs with the fence in `post`, for all lanes' peeks so far.
     #[inline(always)]
-    fn acquire<M: Machine>(cx: &Context<M>) {
+    fn acquire<M: Machine>(cx: &PassThread<M>) {
         if cx.in_place {
             cx.m.fence();
             cx.m.sync_warp();
@@ -99,7 +99,7 @@ impl<T: Copy> Chain<T> {
     }
 
     #[inline(always)]
-    pub fn seed<M: Machine>(&self, cx: &Context<M>) -> Option<Carry<T>> {
+    pub fn seed<M: Machine>(&self, cx: &PassThread<M>) -> Option<Carry<T>> {
         let epoch = cx.header.epoch - 1;
         if cx.header.continues {
             self.peek(cx, self.seed_slot(epoch), epoch).carry()
@@ -113,7 +113,7 @@ impl<T: Copy> Chain<T> {
     #[inline(always)]
     pub fn exchange<M: Machine>(
         &self,
-        cx: &Context<M>,
+        cx: &PassThread<M>,
         op: &impl Operator<T>,
         summary: Carry<T>,
         wants_prefix: bool,
@@ -142,7 +142,7 @@ impl<T: Copy> Chain<T> {
     #[inline(always)]
     fn in_groups<M: Machine>(
         &self,
-        cx: &Context<M>,
+        cx: &PassThread<M>,
         op: &impl Operator<T>,
         summary: Carry<T>,
         wants_prefix: bool,
@@ -179,7 +179,7 @@ impl<T: Copy> Chain<T> {
     #[inline(always)]
     fn wait_for_tiles<M: Machine, Op: Operator<T>>(
         &self,
-        cx: &Context<M>,
+        cx: &PassThread<M>,
         op: &Op,
         first: u32,
         count: u32,
@@ -205,7 +205,7 @@ impl<T: Copy> Chain<T> {
     /// The running value before a group. Lane `i` polls the group `i + 1` before it, until a total and all groups after
     /// it have arrived. The seed stands before the first group.
     #[inline(always)]
-    fn wait_for_groups<M: Machine, Op: Operator<T>>(&self, cx: &Context<M>, op: &Op, group: u32) -> Option<T> {
+    fn wait_for_groups<M: Machine, Op: Operator<T>>(&self, cx: &PassThread<M>, op: &Op, group: u32) -> Option<T> {
         let (m, epoch) = (cx.m, cx.header.epoch);
         let is_seed = m.lane() as u32 >= group;
         let epoch = epoch - u32::from(is_seed);
