@@ -7,6 +7,7 @@
 
 mod cache;
 mod check;
+mod dependencies;
 mod harden;
 mod libraries;
 mod llvm;

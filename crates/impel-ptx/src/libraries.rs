@@ -3,8 +3,7 @@
 //! They are in the bitcode of an rlib. That of `core` always has some. Others have it when they are built for LTO or
 //! with `-C embed-bitcode`.
 
-use crate::rustc;
-use memchr::memmem;
+use crate::{dependencies::Dependencies, rustc};
 use object::{
     Object, ObjectSection, ReadCache,
     read::archive::{ArchiveFile, ArchiveOffset},
@@ -20,27 +19,6 @@ use std::{
 pub struct Member {
     pub bitcode: Vec<u8>,
     pub is_core: bool,
-}
-
-/// Where rustc was told to find other crates.
-#[derive(Clone, Debug, Default)]
-pub struct Dependencies {
-    /// The files of those that the crate names.
-    pub direct: Vec<String>,
-    /// The folders with all the others.
-    pub folders: Vec<String>,
-}
-
-impl Dependencies {
-    /// Whether an rlib is part of this build. Cargo leaves other builds of a crate beside it, with the same symbols.
-    ///
-    /// Each has its own hash in its name, and a crate's metadata holds that hash for every crate below it.
-    fn include(&self, rlib: &Path) -> bool {
-        let name = rlib.file_stem().unwrap_or_default().to_string_lossy();
-        let Some((_, hash)) = name.rsplit_once('-') else { return true };
-        let mentions = |path| fs::read(path).is_ok_and(|bytes| memmem::find(&bytes, hash.as_bytes()).is_some());
-        self.direct.iter().any(|path| path.contains(hash)) || self.direct.iter().any(mentions)
-    }
 }
 
 /// The rlibs that a crate may link.

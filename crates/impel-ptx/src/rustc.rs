@@ -2,7 +2,7 @@
 //!
 //! `-C metadata` and every `cfg` stay as they are, so that closures, type ids and layouts agree between the two passes.
 
-use crate::{Result, failed, libraries::Dependencies};
+use crate::{Result, dependencies::Dependencies, failed};
 use std::{
     env, fs,
     path::{Path, PathBuf},

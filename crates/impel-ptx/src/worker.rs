@@ -5,8 +5,9 @@
 use crate::{
     Image, Result,
     cache::Cache,
+    dependencies::Dependencies,
     failed,
-    libraries::{Dependencies, Libraries},
+    libraries::Libraries,
     llvm, lower, rustc,
     split::{self, Kernel, Packed},
 };
