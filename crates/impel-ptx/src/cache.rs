@@ -1,6 +1,11 @@
 //! Keeps each kernel's PTX from one build to the next, with the bitcode that it came from.
 
-use crate::{Image, Result, failed, lower::Compiled, names, split::Kernel};
+use crate::{
+    Image, Result, failed,
+    lower::{Compiled, maths},
+    names,
+    split::Kernel,
+};
 use borsh::{BorshDeserialize, BorshSerialize};
 use std::{
     collections::HashSet,
@@ -11,7 +16,7 @@ use std::{
 /// A folder with one file for each kernel.
 pub struct Cache {
     folder: PathBuf,
-    /// Changes whenever this compiler is rebuilt, which a new rustc also causes.
+    /// Changes whenever this compiler is rebuilt, which a new rustc also causes, and with libdevice.
     version: String,
 }
 
@@ -20,11 +25,13 @@ impl Cache {
     pub fn open(folder: &Path, compiler: &Path) -> Result<Self> {
         fs::create_dir_all(folder).map_err(failed("create", folder))?;
         let built = fs::metadata(compiler).and_then(|file| file.modified()).map_err(failed("read", compiler))?;
-        Ok(Self { folder: folder.into(), version: format!("{compiler:?} {built:?}") })
+        let libdevice = maths::find_libdevice().map(|path| fs::read(&path).map_err(failed("read", &path)));
+        let libdevice = libdevice.transpose()?.as_deref().map(names::hash);
+        Ok(Self { folder: folder.into(), version: format!("{compiler:?} {built:?} {libdevice:?}") })
     }
 
     fn path(&self, symbol: &str) -> PathBuf {
-        self.folder.join(format!("{:016x}", names::hash(symbol)))
+        self.folder.join(format!("{:016x}", names::hash(symbol.as_bytes())))
     }
 
     /// Compares the bitcode itself: cargo builds macros without optimisation, so a hash would take longer.
@@ -57,13 +64,15 @@ impl Cache {
 
 impl BorshSerialize for Image {
     fn serialize<W: io::Write>(&self, writer: &mut W) -> io::Result<()> {
-        (self.id, &self.name, &self.ptx, self.can_fail, &self.panic_sites).serialize(writer)
+        let Self { id, name, ptx, can_fail, panic_sites, closure, uses_libdevice } = self;
+        (id, name, ptx, can_fail, panic_sites, closure, uses_libdevice).serialize(writer)
     }
 }
 
 impl BorshDeserialize for Image {
     fn deserialize_reader<R: io::Read>(reader: &mut R) -> io::Result<Self> {
-        let (id, name, ptx, can_fail, panic_sites) = BorshDeserialize::deserialize_reader(reader)?;
-        Ok(Self { id, name, ptx, can_fail, panic_sites })
+        let (id, name, ptx, can_fail, panic_sites, closure, uses_libdevice) =
+            BorshDeserialize::deserialize_reader(reader)?;
+        Ok(Self { id, name, ptx, can_fail, panic_sites, closure, uses_libdevice })
     }
 }

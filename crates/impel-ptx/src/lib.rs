@@ -15,14 +15,20 @@ mod lower;
 mod names;
 mod rustc;
 mod sites;
+mod size;
 mod split;
+mod threads;
 mod worker;
 
+pub use lower::maths::find_libdevice;
 pub use worker::serve;
 
+use check::Captures;
 use std::{
-    collections::{BTreeSet, HashMap},
-    env, fs,
+    collections::{BTreeMap, BTreeSet},
+    env,
+    ffi::OsString,
+    fs,
     path::Path,
     sync::atomic::{AtomicBool, Ordering},
 };
@@ -42,14 +48,23 @@ pub struct Image {
     pub can_fail: bool,
     /// Where each panic is. Site 1 comes first.
     pub panic_sites: Vec<String>,
+    /// The path of the first closure that the user wrote.
+    pub closure: Option<String>,
+    /// Whether it holds code from the file that [`find_libdevice`] finds.
+    pub uses_libdevice: bool,
 }
 
-/// The text of each build error. Kernels that share a faulty closure share one.
-pub struct Errors(pub BTreeSet<String>);
+/// Why a crate has no kernels.
+pub enum Errors {
+    /// The text of each build error. Kernels that share a faulty closure share one.
+    Messages(BTreeSet<String>),
+    /// The second run of rustc found errors in the source. This is an error only if the first finds none.
+    UnlessReported(String),
+}
 
 impl From<String> for Errors {
     fn from(message: String) -> Self {
-        Self([message].into())
+        Self::Messages([message].into())
     }
 }
 
@@ -66,29 +81,52 @@ pub fn build() -> Result<Vec<Image>, Errors> {
     let folder = invocation.folder();
     fs::create_dir_all(&folder).map_err(failed("create", &folder))?;
     let scratch = tempfile::tempdir_in(&folder).map_err(failed("create a folder in", &folder))?;
-    let mut job = worker::Job {
+    let job = worker::Job {
         folder: scratch.path().into(),
         cache: folder.join("kernels"),
         dependencies: invocation.dependencies(),
-        explain: Vec::new(),
+        only: BTreeMap::new(),
     };
-    if !invocation.emit_bitcode(&job.bitcode(), false)? {
-        // The crate has errors of its own, which this process is about to report.
-        return Ok(Vec::new());
+    let images = compile(&invocation, job)?;
+    if variable(size::ALLOW_LARGE).is_none() {
+        images.iter().filter_map(size::warning).collect::<BTreeSet<_>>().iter().for_each(|text| invocation.warn(text));
     }
-    let (images, failures) = job.run()?;
-    if !failures.is_empty() {
-        // Debug information would slow every build and defeat the cache, so only a failure pays for it.
-        job.explain = failures.iter().map(|(symbol, _)| symbol.clone()).collect();
-        invocation.emit_bitcode(&job.bitcode(), true)?;
-        let mut explained: HashMap<_, _> = job.run()?.1.into_iter().collect();
-        let messages = failures.into_iter().map(|(symbol, message)| explained.remove(&symbol).unwrap_or(message));
-        return Err(Errors(messages.collect()));
-    }
-    if let Some(folder) = env::var_os("IMPEL_DUMP_PTX").filter(|folder| !folder.is_empty()) {
+    if let Some(folder) = variable("IMPEL_DUMP_PTX") {
         dump(&images, folder.as_ref())?;
     }
     Ok(images)
+}
+
+fn variable(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+/// Debug information would slow every build and defeat the cache, so only a kernel that fails without it pays for it.
+///
+/// It gives an error its places in the source. It also has the types of the captures, with which the kernel may pass.
+fn compile(invocation: &rustc::Invocation, mut job: worker::Job) -> Result<Vec<Image>, Errors> {
+    invocation.emit_bitcode(&job.bitcode(false), false)?;
+    let mut results = job.compile()?;
+    let failures = results.iter().filter(|(_, result)| result.is_err());
+    job.only = failures.map(|(symbol, _)| (symbol.clone(), Captures::unknown())).collect();
+    let mut explanations = BTreeMap::new();
+    if !job.only.is_empty() {
+        invocation.emit_bitcode(&job.bitcode(true), true)?;
+        for (symbol, explained) in job.explain()? {
+            let (captures, error) = explained?;
+            explanations.extend(error.map(|error| (symbol.clone(), error)));
+            job.only.insert(symbol, captures);
+        }
+        results.append(&mut job.compile()?);
+    }
+    let (mut images, mut messages) = (Vec::new(), BTreeSet::new());
+    for (symbol, result) in results {
+        match result {
+            Ok(image) => images.push(image),
+            Err(message) => _ = messages.insert(explanations.remove(&symbol).unwrap_or(message)),
+        }
+    }
+    if messages.is_empty() { Ok(images) } else { Err(Errors::Messages(messages)) }
 }
 
 fn dump(images: &[Image], folder: &Path) -> Result<()> {

@@ -5,9 +5,9 @@ use std::hash::{DefaultHasher, Hasher};
 /// How many type names go into an entry's name.
 const MAX_TYPES: usize = 6;
 
-pub fn hash(text: &str) -> u64 {
+pub fn hash(bytes: &[u8]) -> u64 {
     let mut hasher = DefaultHasher::new();
-    hasher.write(text.as_bytes());
+    hasher.write(bytes);
     hasher.finish()
 }
 
@@ -37,6 +37,11 @@ fn paths(type_name: &str) -> Vec<String> {
 pub fn first_closure(type_name: &str) -> Option<String> {
     let is_library = |path: &str| ["impel::", "impel_kernels::", "core::"].iter().any(|name| path.starts_with(name));
     paths(type_name).into_iter().find(|path| path.ends_with('}') && !is_library(path))
+}
+
+/// The line of a message that says which pipeline it is about, if that has a closure.
+pub fn owner(closure: Option<&str>) -> String {
+    closure.map(|name| format!("\n  in the pipeline with `{name}`")).unwrap_or_default()
 }
 
 /// Names an entry for a profiler's list: the kernel's main types, the function with its first closure, and its id.

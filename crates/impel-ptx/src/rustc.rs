@@ -2,7 +2,7 @@
 //!
 //! `-C metadata` and every `cfg` stay as they are, so that closures, type ids and layouts agree between the two passes.
 
-use crate::{Result, dependencies::Dependencies, failed};
+use crate::{Errors, Result, dependencies::Dependencies, failed, threads::JOB_SERVER};
 use std::{
     env, fs,
     path::{Path, PathBuf},
@@ -60,13 +60,19 @@ pub struct Invocation {
     optimised: bool,
     debug_assertions: Option<bool>,
     overflow_checks: Option<bool>,
+    reports_json: bool,
+    /// Cargo silences the crates that are not the user's own.
+    is_silenced: bool,
 }
 
 /// The running compiler, to be started again.
 pub fn command() -> Result<Command> {
     let mut command = Command::new(env::current_exe().map_err(|error| format!("impel cannot find rustc: {error}"))?);
-    // The job server's descriptors are not inherited.
+    // These may name descriptors that are not open, at which rustc would warn.
     command.env(CHILD, "1").env_remove("CARGO_MAKEFLAGS").env_remove("MAKEFLAGS").env_remove("MFLAGS");
+    if let Some(server) = &*JOB_SERVER {
+        server.configure(&mut command);
+    }
     Ok(command)
 }
 
@@ -76,12 +82,16 @@ pub fn library_folder() -> Option<PathBuf> {
     Some(String::from_utf8(output.stdout).ok()?.trim_end().into())
 }
 
+/// rustdoc takes the same arguments as rustc, and the file of either may have any name.
+fn is_rustdoc() -> Result<bool> {
+    let output = command()?.arg("--version").output().map_err(|error| format!("impel cannot run rustc: {error}"))?;
+    Ok(output.stdout.starts_with(b"rustdoc"))
+}
+
 impl Invocation {
     /// The command of this process, if it is a compiler that makes machine code.
     pub fn current() -> Result<Option<Self>> {
-        let program = env::current_exe().unwrap_or_default();
-        let is_compiler = program.file_stem().is_some_and(|name| name == "rustc" || name == "clippy-driver");
-        if !is_compiler || env::var_os(CHILD).is_some() {
+        if env::var_os(CHILD).is_some() {
             return Ok(None);
         }
         let mut arguments = Vec::new();
@@ -94,7 +104,7 @@ impl Invocation {
             }
         }
         let invocation = Self::parse(arguments);
-        Ok(invocation.makes_code().then_some(invocation))
+        Ok((invocation.has_source() && invocation.makes_code() && !is_rustdoc()?).then_some(invocation))
     }
 
     fn parse(arguments: impl IntoIterator<Item = String>) -> Self {
@@ -124,6 +134,8 @@ impl Invocation {
         match option {
             "-C" | "--codegen" => self.take_codegen_option(&value),
             "--emit" => self.emit.extend(value.split(',').map(String::from)),
+            "--error-format" => self.reports_json = value == "json",
+            "--cap-lints" => self.is_silenced |= value == "allow",
             "--out-dir" => self.out_dir = value.into(),
             "-o" => self.out_dir = Path::new(&value).with_file_name(""),
             "--crate-name" => {
@@ -156,6 +168,11 @@ impl Invocation {
         if !DROPPED.contains(&key.as_str()) {
             self.kept.push(format!("-C{option}"));
         }
+    }
+
+    /// An editor's server for macros is given none.
+    fn has_source(&self) -> bool {
+        self.kept.iter().any(|argument| argument == "-" || Path::new(argument).is_file())
     }
 
     fn makes_code(&self) -> bool {
@@ -191,28 +208,45 @@ impl Invocation {
         options
     }
 
-    /// Writes the crate's bitcode to `path`. Returns false if the crate's source has errors.
-    pub fn emit_bitcode(&self, path: &Path, debug_information: bool) -> Result<bool> {
+    /// Writes a warning as this compiler would. A stable macro could only set off a lint, which a crate may deny.
+    pub fn warn(&self, message: &str) {
+        if self.is_silenced {
+            return;
+        }
+        let rendered = format!("warning: {}\n\n", message.replace('\n', "\n         "));
+        if self.reports_json {
+            let diagnostic = serde_json::json!({
+                "$message_type": "diagnostic", "level": "warning", "message": message, "rendered": rendered,
+                "code": null, "spans": [], "children": [],
+            });
+            eprintln!("{diagnostic}");
+        } else {
+            eprint!("{rendered}");
+        }
+    }
+
+    /// Writes the crate's bitcode to `path`.
+    pub fn emit_bitcode(&self, path: &Path, debug_information: bool) -> Result<(), Errors> {
         if self.kept.iter().any(|argument| argument == "-") {
-            return Err(
+            return Err(String::from(
                 "impel cannot compile kernels from standard input, which is how rustdoc passes a doctest that \
                         it does not merge with the others: use edition 2024, and leave out `standalone_crate` and \
-                        crate attributes"
-                    .into(),
-            );
+                        crate attributes",
+            )
+            .into());
         }
         let mut rustc = command()?;
         rustc.args(&self.kept).args(self.profile());
         rustc.args(["-Cno-prepopulate-passes", "-Ccodegen-units=1", "--cap-lints=allow", "--error-format=short"]);
-        rustc.args(debug_information.then_some("-Cdebuginfo=limited"));
+        rustc.args(debug_information.then_some("-Cdebuginfo=full"));
         rustc.arg("--emit=llvm-bc").arg("-o").arg(path);
         let output = rustc.output().map_err(|error| format!("impel cannot run rustc: {error}"))?;
         let errors = String::from_utf8_lossy(&output.stderr);
+        let message = format!("rustc failed when impel ran it again for the GPU ({}):\n{errors}", output.status);
         match output.status.code() {
-            Some(0) => Ok(true),
-            // An error in the source starts with its place.
-            Some(1) if errors.contains(": error") => Ok(false),
-            _ => Err(format!("rustc failed when impel ran it again for the GPU ({}):\n{errors}", output.status)),
+            Some(0) => Ok(()),
+            Some(1) => Err(Errors::UnlessReported(message)),
+            _ => Err(message.into()),
         }
     }
 }

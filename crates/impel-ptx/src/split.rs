@@ -30,7 +30,8 @@ pub struct Packed {
 }
 
 impl Packed {
-    pub fn unpack(&self) -> Result<Kernel> {
+    /// Only a kernel that is not for the cache should `keep_names`: those of constants count through the whole crate.
+    pub fn unpack(&self, keep_names: bool) -> Result<Kernel> {
         let context = Context::new();
         let module = context.read_text("")?;
         module.declare(&self.symbol, None, &[module.address(0)]);
@@ -38,8 +39,8 @@ impl Packed {
         module.function(&self.symbol).expect("it was declared").set_linkage(Linkage::External);
         let mut sites = Sites::after(0);
         sites.number_locations(&module);
-        // The names of constants count through the whole crate.
-        module.globals().into_iter().filter(|global| !global.is_declaration()).for_each(|global| global.set_name(""));
+        let constants = module.globals().into_iter().filter(|global| !global.is_declaration());
+        constants.filter(|_| !keep_names).for_each(|constant| constant.set_name(""));
         Ok(Kernel { symbol: self.symbol.clone(), bitcode: module.to_bitcode(), sites: sites.into_list() })
     }
 }

@@ -5,28 +5,26 @@
 use crate::{
     Image, Result,
     cache::Cache,
+    check::Captures,
     dependencies::Dependencies,
     failed,
     libraries::Libraries,
     llvm, lower, rustc,
-    split::{self, Kernel, Packed},
+    split::{self, Packed},
+    threads,
 };
 use borsh::{BorshDeserialize, BorshSerialize};
 use std::{
+    collections::BTreeMap,
     env,
     ffi::OsString,
     fs,
     os::unix::ffi::{OsStrExt, OsStringExt},
     path::{Path, PathBuf},
-    sync::{Mutex, mpsc},
-    thread,
 };
 
 /// Names the folder of a worker's job.
 const FOLDER: &str = "IMPEL_WORKER_FOLDER";
-
-/// LLVM recurses over long chains of values.
-const STACK_BYTES: usize = 64 << 20;
 
 /// The kernels of one crate, to be compiled.
 pub struct Job {
@@ -35,27 +33,32 @@ pub struct Job {
     /// Outlives the job.
     pub cache: PathBuf,
     pub dependencies: Dependencies,
-    /// If there are any, the bitcode has debug information, and only these kernels' errors are wanted.
-    pub explain: Vec<String>,
+    /// If there are any, only the kernels with these symbols are wanted.
+    pub only: BTreeMap<String, Captures>,
 }
 
-/// The kernels that compiled, and the symbol and the error of each that did not.
-type Answer = (Vec<Image>, Vec<(String, String)>);
+/// A result for each kernel, by its symbol.
+type Answer<T> = BTreeMap<String, Result<T>>;
 
 impl Job {
     /// Where the worker expects the crate's bitcode.
-    pub fn bitcode(&self) -> PathBuf {
-        self.folder.join("crate.bc")
+    pub fn bitcode(&self, debug_information: bool) -> PathBuf {
+        self.folder.join(if debug_information { "debug.bc" } else { "crate.bc" })
     }
 
-    fn answer(&self) -> PathBuf {
-        self.folder.join(if self.explain.is_empty() { "images" } else { "errors" })
+    pub fn compile(&self) -> Result<Answer<Image>> {
+        self.run(false)
+    }
+
+    /// Does [`lower::explain`] on the bitcode with debug information.
+    pub fn explain(&self) -> Result<Answer<(Captures, Option<String>)>> {
+        self.run(true)
     }
 
     /// Starts a worker and waits for its answer.
-    pub fn run(&self) -> Result<Answer> {
-        let Dependencies { direct, folders } = &self.dependencies;
-        write(&self.folder.join("job"), &(self.cache.as_os_str().as_bytes(), direct, folders, &self.explain))?;
+    fn run<T: BorshDeserialize>(&self, explains: bool) -> Result<Answer<T>> {
+        let (cache, Dependencies { direct, folders }) = (self.cache.as_os_str().as_bytes(), &self.dependencies);
+        write(&self.folder.join("job"), &(cache, direct, folders, &self.only, explains))?;
         let source = self.folder.join("worker.rs");
         fs::write(&source, "impel_macros::serve!();").map_err(failed("write", &source))?;
         let mut rustc = rustc::command()?;
@@ -67,60 +70,41 @@ impl Job {
             let errors = String::from_utf8_lossy(&output.stderr);
             return Err(format!("LLVM cannot compile this crate's kernels ({}):\n{}", output.status, errors.trim()));
         }
-        read(&self.answer())?
+        read(&self.folder.join("answer"))?
     }
 
-    /// Splits the crate on this thread, while others compile the kernels that are ready.
-    fn compile(&self) -> Result<Answer> {
-        llvm::initialise();
-        let bitcode = fs::read(self.bitcode()).map_err(failed("read", &self.bitcode()))?;
-        let cache = Cache::open(&self.cache, &macro_library()?)?;
-        let libraries = Libraries::new(&self.dependencies);
-        let wanted = |symbol: &str| self.explain.is_empty() || self.explain.iter().any(|failed| failed == symbol);
-        let (sender, receiver) = mpsc::channel::<Packed>();
-        let (receiver, results) = (Mutex::new(receiver), Mutex::new(Vec::new()));
-        let next = || receiver.lock().expect("no thread panics with the lock").recv().ok();
-        let work = || {
-            while let Some(packed) = next() {
-                let image = packed.unpack().and_then(|kernel| self.image(&kernel, &cache, &libraries));
-                results.lock().expect("no thread panics with the lock").push((packed.symbol, image));
+    /// Splits the crate on one thread, while others `work` on the kernels that are ready.
+    fn for_each_kernel<T: Send>(
+        &self,
+        bitcode: &Path,
+        work: impl Fn(&Packed) -> Result<T> + Sync,
+    ) -> Result<Answer<T>> {
+        let bitcode = fs::read(bitcode).map_err(failed("read", bitcode))?;
+        let wanted = |symbol: &str| self.only.is_empty() || self.only.contains_key(symbol);
+        let results = threads::map(
+            |found| split::kernels(&bitcode, wanted, found),
+            |packed: Packed| (packed.symbol.clone(), work(&packed)),
+        )?;
+        Ok(results.into_iter().collect())
+    }
+
+    fn images(&self, libraries: &Libraries) -> Result<Answer<Image>> {
+        let (cache, unknown) = (Cache::open(&self.cache, &macro_library()?)?, Captures::unknown());
+        let images = self.for_each_kernel(&self.bitcode(false), |packed| {
+            let (kernel, captures) = (packed.unpack(false)?, self.only.get(&packed.symbol).unwrap_or(&unknown));
+            // The captures are no part of the key: code that follows none of them does not, whatever their types.
+            let mut image = cache.get_or_compile(&kernel, || lower::compile(&kernel, libraries, captures))?;
+            if image.can_fail {
+                image.panic_sites.splice(..0, kernel.sites);
+            } else {
+                image.panic_sites.clear();
             }
-        };
-        thread::scope(|scope| {
-            for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
-                let started = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
-                started.map_err(|error| format!("impel cannot start a thread: {error}"))?;
-            }
-            split::kernels(&bitcode, wanted, &mut move |kernel| {
-                sender.send(kernel).expect("the receiver outlives the scope")
-            })
+            Ok(image)
         })?;
-        let mut results = results.into_inner().expect("no thread panics with the lock");
-        results.sort_by(|a, b| a.0.cmp(&b.0));
-        if self.explain.is_empty() {
-            cache.retain(results.iter().map(|(symbol, _)| symbol.as_str()))?;
+        if self.only.is_empty() {
+            cache.retain(images.keys().map(String::as_str))?;
         }
-        let (mut images, mut failures) = Answer::default();
-        for (symbol, result) in results {
-            match result {
-                Ok(image) => images.push(image),
-                Err(message) => failures.push((symbol, message)),
-            }
-        }
-        Ok((images, failures))
-    }
-
-    fn image(&self, kernel: &Kernel, cache: &Cache, libraries: &Libraries) -> Result<Image> {
-        if !self.explain.is_empty() {
-            return Ok(lower::compile(kernel, libraries, true)?.image);
-        }
-        let mut image = cache.get_or_compile(kernel, || lower::compile(kernel, libraries, false))?;
-        if image.can_fail {
-            image.panic_sites.splice(..0, kernel.sites.iter().cloned());
-        } else {
-            image.panic_sites.clear();
-        }
-        Ok(image)
+        Ok(images)
     }
 }
 
@@ -139,12 +123,15 @@ fn read<T: BorshDeserialize>(path: &Path) -> Result<T> {
 /// Does the job for which this process was started.
 pub fn serve() -> Result<()> {
     let folder = PathBuf::from(env::var_os(FOLDER).ok_or("this macro is internal to `impel::kernels!()`")?);
-    let (cache, direct, folders, explain) = read(&folder.join("job"))?;
-    let job = Job {
-        folder,
-        cache: OsString::from_vec(cache).into(),
-        dependencies: Dependencies { direct, folders },
-        explain,
-    };
-    write(&job.answer(), &job.compile())
+    let (cache, direct, folders, only, explains) = read(&folder.join("job"))?;
+    let job =
+        Job { folder, cache: OsString::from_vec(cache).into(), dependencies: Dependencies { direct, folders }, only };
+    let (libraries, answer) = (Libraries::new(&job.dependencies), job.folder.join("answer"));
+    llvm::initialise();
+    if explains {
+        let explain = |packed: &Packed| lower::explain(&packed.unpack(true)?, &libraries);
+        write(&answer, &job.for_each_kernel(&job.bitcode(true), explain))
+    } else {
+        write(&answer, &job.images(&libraries))
+    }
 }

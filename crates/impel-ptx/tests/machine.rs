@@ -218,6 +218,23 @@ fn atomics_keep_their_space_and_their_ordering() {
 }
 
 #[test]
+fn atomics_on_locals_are_plain() {
+    let local = map(|x| {
+        let own = [1, 2, 3].map(AtomicU32::new);
+        own[x as usize % 3].fetch_add(x, Ordering::SeqCst);
+        _ = own[x as usize / 4 % 3].compare_exchange(2, x, Ordering::SeqCst, Ordering::SeqCst);
+        own[x as usize / 16 % 3].load(Ordering::SeqCst)
+    });
+    local.has("atom.", 0).has("fence", 0).has("relaxed", 0).has("isspacep", 0).has("call", 0);
+    let either = kernel!(|_m: M, data, n| {
+        let own = [1, 2, 3].map(AtomicU32::new);
+        let chosen = if n > 5 { &own[n % 3] } else { AtomicU32::from_ptr(data) };
+        *data.add(1) = chosen.swap(7, Ordering::Relaxed) + own[0].load(Ordering::Relaxed);
+    });
+    either.has("isspacep.local", 1).has("atom.", 1).has("atom.local", 0).has("call", 0);
+}
+
+#[test]
 fn a_choice_between_captures_copies_neither() {
     let (first, second) = ([1u32; 64], [2u32; 64]);
     map(move |x| if x % 3 == 0 { &first } else { &second }[x as usize % 64]).has(".local", 0).has("call", 0);

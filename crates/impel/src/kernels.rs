@@ -6,7 +6,7 @@ compile_error!("impel's `cuda` feature supports only x86-64 Linux");
 /// Compiles this crate's pipelines to PTX. Write it once, among the items of each crate that runs a pipeline.
 ///
 /// Without the `cuda` feature it does nothing. With `IMPEL_DUMP_PTX` set to a folder during the build, it also writes
-/// each kernel there.
+/// each kernel there. `IMPEL_ALLOW_LARGE_KERNELS=1` silences its warning about a very large one.
 ///
 /// ```
 /// impel::kernels!();
@@ -25,10 +25,18 @@ macro_rules! kernels {
 macro_rules! __kernels {
     () => {
         const _: () = {
-            // Has cargo rebuild the crate when the variable changes.
+            // Has cargo rebuild the crate when one of the variables changes.
             let _ = ::core::option_env!("IMPEL_DUMP_PTX");
+            let _ = ::core::option_env!("IMPEL_ALLOW_LARGE_KERNELS");
+            let _ = ::core::option_env!("CUDA_LIBRARY_PATH");
+            let _ = ::core::option_env!("CUDA_PATH");
+            let _ = ::core::option_env!("CUDA_ROOT");
             type Image = $crate::__private::Image;
+            #[cfg(not(miri))]
             const IMAGES: &[Image] = $crate::__private::images!();
+            // Miri passes for rustc, but would run the program when asked for its bitcode.
+            #[cfg(miri)]
+            const IMAGES: &[Image] = &[];
             #[$crate::__private::linkme::distributed_slice($crate::__private::IMPEL_IMAGES)]
             #[linkme(crate = $crate::__private::linkme)]
             static REGISTERED: &[Image] = IMAGES;

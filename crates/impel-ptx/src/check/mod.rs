@@ -1,8 +1,13 @@
 //! Finds what is left in an optimised kernel that cannot run on a GPU.
 
+mod captures;
+mod cycles;
+mod flow;
 mod pointers;
 mod report;
 
+pub use captures::Captures;
+pub use pointers::{Premises, casts_numbers, local_accesses};
 use report::Fault;
 
 use crate::{
@@ -36,7 +41,7 @@ impl Faults {
 }
 
 /// The faults of the kernel whose entry has this name.
-pub fn faults(module: &Module, entry: &str) -> Faults {
+pub fn faults(module: &Module, entry: &str, premises: &Premises) -> Faults {
     let entry = module.function(entry).expect("the entry is external");
     let instructions = entry.instructions();
     let mut faults = Vec::new();
@@ -51,7 +56,8 @@ pub fn faults(module: &Module, entry: &str) -> Faults {
             faults.push((Fault::FunctionPointer, instruction_using(function)));
         }
     }
-    faults.extend(pointers::faults(&instructions).into_iter().map(|(fault, access)| (fault, Some(access))));
+    faults.extend(cycles::find(module).map(|(names, constant)| (Fault::Cycle(names), instruction_using(constant))));
+    faults.extend(pointers::faults(&instructions, premises).into_iter().map(|(fault, access)| (fault, Some(access))));
     if maths::find_libdevice().is_none() {
         let needs = |&instruction| Some((Fault::NoLibdevice(maths::from_libdevice(instruction)?), Some(instruction)));
         faults.extend(instructions.iter().filter_map(needs));

@@ -1,6 +1,9 @@
 //! Says what is wrong, where, and what to do about it.
 
-use crate::{llvm::Frame, names::demangle};
+use crate::{
+    llvm::Frame,
+    names::{demangle, owner},
+};
 use std::fmt::Write;
 
 /// Something that a GPU cannot do.
@@ -18,6 +21,7 @@ pub enum Fault {
     NoBody(String),
     Recursion(String),
     FunctionPointer,
+    Cycle(Vec<String>),
     HostPointer,
     Location,
     NoLibdevice(String),
@@ -34,7 +38,7 @@ impl Fault {
             Self::Formatting => 4,
             Self::Assembly | Self::NoBody(_) | Self::Recursion(_) => 5,
             Self::FunctionPointer => 6,
-            Self::HostPointer | Self::Location | Self::NoLibdevice(_) => 7,
+            Self::Cycle(_) | Self::HostPointer | Self::Location | Self::NoLibdevice(_) => 7,
         }
     }
 
@@ -52,6 +56,10 @@ impl Fault {
             Self::NoBody(name) => format!("call `{name}`, whose body is not available"),
             Self::Recursion(name) => format!("call `{name}`, which is recursive"),
             Self::FunctionPointer => "call through a function pointer or a `dyn` value".into(),
+            Self::Cycle(names) => match &names[..] {
+                [name] => format!("use the static `{name}`, which refers to itself"),
+                _ => format!("use the statics `{}`, which refer to each other", names.join("`, `")),
+            },
             Self::HostPointer => "follow a reference into the host's memory".into(),
             Self::Location => "read a `Location`, or an address made from a number".into(),
             Self::NoLibdevice(name) => format!("compute `{name}` without the CUDA toolkit"),
@@ -82,6 +90,7 @@ impl Fault {
             }
             Self::Recursion(_) => "write it as a loop, with an array for its stack if it needs one",
             Self::FunctionPointer => "pass the function by its name or as a generic `impl Fn`, or `match` on an enum",
+            Self::Cycle(_) => "put the values into one array, and link them by index",
             Self::HostPointer => {
                 "capture the value and not a reference to it, name the `const` or `static` inside the \
                                   closure, or upload the data and pass it to `.with`"
@@ -98,9 +107,7 @@ impl Fault {
     pub fn report(&self, frames: &[Frame], closure: Option<&str>) -> String {
         let mut text = format!("a closure that runs on the GPU cannot {}", self.problem());
         let (mut verb, chain) = ("in", chain(frames));
-        if let Some(closure) = closure.filter(|_| chain.is_empty()) {
-            write!(text, "\n  in the pipeline with `{closure}`").expect("a string has room");
-        }
+        text += &owner(closure.filter(|_| chain.is_empty()));
         for frame in chain {
             write!(text, "\n  {verb} `{}`", demangle(&frame.symbol)).expect("a string has room");
             if let Some(place) = frame.place.as_ref().filter(|_| !is_standard(frame)) {

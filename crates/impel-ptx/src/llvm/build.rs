@@ -22,14 +22,35 @@ impl<'m> Builder<'m> {
         builder
     }
 
+    /// Adds a block to a function.
+    pub fn block(module: &'m Module, function: Value) -> Self {
+        let builder = Self::new(module);
+        let block = ffi!(LLVMAppendBasicBlockInContext(module.raw_context(), function.raw, c"".as_ptr()));
+        ffi!(LLVMPositionBuilderAtEnd(builder.raw, block));
+        builder
+    }
+
     /// Starts a function from one pointer to an `i32`. Returns the builder, the function and its parameter.
     pub fn function(module: &'m Module, name: &str) -> (Self, Value<'m>, Value<'m>) {
-        let (builder, context) = (Self::new(module), module.raw_context());
+        let context = module.raw_context();
         let mut pointer = ffi!(LLVMPointerTypeInContext(context, 0));
         let signature = ffi!(LLVMFunctionType(LLVMInt32TypeInContext(context), &mut pointer, 1, 0));
-        let function = ffi!(LLVMAddFunction(module.raw, c_string(name).as_ptr(), signature));
-        ffi!(LLVMPositionBuilderAtEnd(builder.raw, LLVMAppendBasicBlockInContext(context, function, c"".as_ptr())));
-        (builder, Value::known(function), Value::known(ffi!(LLVMGetParam(function, 0))))
+        let function = Value::known(ffi!(LLVMAddFunction(module.raw, c_string(name).as_ptr(), signature)));
+        (Self::block(module, function), function, function.parameters()[0])
+    }
+
+    /// Repeats an instruction with other operands of the same types.
+    pub fn repeat(&self, instruction: Value, operands: &[Value]) -> Value<'m> {
+        assert_eq!(operands.len(), instruction.operand_count() as usize);
+        let copy = ffi!(LLVMInstructionClone(instruction.raw));
+        (0..).zip(operands).for_each(|(index, operand)| ffi!(LLVMSetOperand(copy, index, operand.raw)));
+        ffi!(LLVMInsertIntoBuilder(self.raw, copy));
+        Value::known(copy)
+    }
+
+    /// Goes on in the block of `yes` or in that of `no`.
+    pub fn branch(&self, condition: Value, yes: &Self, no: &Self) {
+        ffi!(LLVMBuildCondBr(self.raw, condition.raw, LLVMGetInsertBlock(yes.raw), LLVMGetInsertBlock(no.raw)));
     }
 
     pub fn call(&self, function: Value, arguments: &[Value]) -> Value<'m> {
@@ -61,8 +82,13 @@ impl<'m> Builder<'m> {
         ffi!(LLVMBuildMemCpy(self.raw, local.raw, align, twin, align, bytes.raw));
     }
 
+    /// Returns a value, or nothing if that is an instruction without a result.
     pub fn ret(&self, value: Value) {
-        ffi!(LLVMBuildRet(self.raw, value.raw));
+        if ffi!(LLVMTypeOf(value.raw) == LLVMVoidTypeInContext(self.module.raw_context())) {
+            ffi!(LLVMBuildRetVoid(self.raw));
+        } else {
+            ffi!(LLVMBuildRet(self.raw, value.raw));
+        }
     }
 
     /// A sequentially consistent fence, or one that acquires and releases.

@@ -13,25 +13,41 @@ pub struct Frame {
     pub place: Option<String>,
 }
 
-/// A block, function, type or module. Its operands are a file, a parent, then its names if it has any.
-struct Scope(Vec<LLVMValueRef>);
+/// A node of debug information. The operands of a scope or a type are a file, a parent, then its names if it has any.
+pub(super) struct Node {
+    raw: LLVMValueRef,
+    operands: Vec<LLVMValueRef>,
+}
 
-impl Scope {
-    fn new(node: LLVMValueRef) -> Self {
-        let mut operands = vec![null_mut(); ffi!(LLVMGetMDNodeNumOperands(node)) as usize];
-        ffi!(LLVMGetMDNodeOperands(node, operands.as_mut_ptr()));
-        Self(operands)
+impl Node {
+    pub fn new(raw: LLVMValueRef) -> Self {
+        let mut operands = vec![null_mut(); ffi!(LLVMGetMDNodeNumOperands(raw)) as usize];
+        ffi!(LLVMGetMDNodeOperands(raw, operands.as_mut_ptr()));
+        Self { raw, operands }
+    }
+
+    pub fn metadata(&self) -> LLVMMetadataRef {
+        ffi!(LLVMValueAsMetadata(self.raw))
     }
 
     fn operand(&self, index: usize) -> Option<LLVMValueRef> {
-        self.0.get(index).copied().filter(|operand| !operand.is_null())
+        self.operands.get(index).copied().filter(|operand| !operand.is_null())
     }
 
-    fn parent(&self) -> Option<Self> {
-        self.operand(1).filter(|&parent| !ffi!(LLVMIsAMDNode(parent)).is_null()).map(Self::new)
+    /// An operand, if it is a node too.
+    pub fn node(&self, index: usize) -> Option<Self> {
+        self.operand(index).filter(|&operand| !ffi!(LLVMIsAMDNode(operand)).is_null()).map(Self::new)
     }
 
-    fn text(&self, index: usize) -> Option<String> {
+    pub fn nodes_from(&self, first: usize) -> impl Iterator<Item = Self> {
+        (first..self.operands.len()).filter_map(|index| self.node(index))
+    }
+
+    pub fn parent(&self) -> Option<Self> {
+        self.node(1)
+    }
+
+    pub fn text(&self, index: usize) -> Option<String> {
         let mut length = 0;
         let start = ffi!(LLVMGetMDString(self.operand(index)?, &mut length));
         String::from_utf8(ffi!(copy_bytes(start, length as usize))).ok().filter(|text| !text.is_empty())
@@ -44,9 +60,8 @@ impl Value<'_> {
         let context = ffi!(LLVMGetTypeContext(LLVMTypeOf(self.raw)));
         let (mut frames, mut location) = (Vec::new(), ffi!(LLVMInstructionGetDebugLoc(self.raw)));
         while !location.is_null() {
-            let scope = Scope::new(ffi!(LLVMMetadataAsValue(context, LLVMDILocationGetScope(location))));
-            let named: Vec<_> =
-                successors(Some(scope), Scope::parent).filter(|scope| scope.text(2).is_some()).collect();
+            let scope = Node::new(ffi!(LLVMMetadataAsValue(context, LLVMDILocationGetScope(location))));
+            let named: Vec<_> = successors(Some(scope), Node::parent).filter(|scope| scope.text(2).is_some()).collect();
             frames.push(Frame {
                 symbol: named.first().and_then(|function| function.text(3).or(function.text(2))).unwrap_or_default(),
                 krate: named.last().and_then(|root| root.text(2)).unwrap_or_default(),

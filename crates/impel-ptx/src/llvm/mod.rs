@@ -15,12 +15,14 @@ mod build;
 mod debug;
 mod module;
 mod symbol;
+mod types;
 mod value;
 
 pub use build::Builder;
 pub use debug::Frame;
 pub use module::{Context, Module, initialise};
 pub use symbol::Linkage;
+pub use types::{Shape, Type};
 pub use value::{Number, Value};
 
 use std::ffi::{CStr, CString, c_char};

@@ -137,6 +137,11 @@ impl<'c> Module<'c> {
         self.context.raw
     }
 
+    /// An empty module, which can be linked into this one.
+    pub fn sibling(&self) -> Result<Self> {
+        self.context.read_text("")
+    }
+
     pub fn functions(&self) -> Vec<Value<'_>> {
         Value::list(ffi!(LLVMGetFirstFunction(self.raw)), LLVMGetNextFunction)
     }

@@ -77,6 +77,10 @@ impl Value<'_> {
         ffi!(LLVMCountBasicBlocks(self.raw))
     }
 
+    pub fn parameters(self) -> Vec<Self> {
+        Self::list(ffi!(LLVMGetFirstParam(self.raw)), LLVMGetNextParam)
+    }
+
     pub fn instructions(self) -> Vec<Self> {
         let (mut instructions, mut block) = (Vec::new(), ffi!(LLVMGetFirstBasicBlock(self.raw)));
         while !block.is_null() {

@@ -1,7 +1,7 @@
 //! Instructions and constants.
 
 use super::{copy_bytes, symbol::attribute_kind};
-use llvm_sys::{LLVMAttributeFunctionIndex, LLVMOpcode, LLVMTypeKind, core::*, prelude::*};
+use llvm_sys::{LLVMAttributeFunctionIndex, LLVMOpcode, LLVMTypeKind, core::*, prelude::*, target::*};
 use std::marker::PhantomData;
 
 /// Any value of a module.
@@ -49,24 +49,30 @@ impl<'m> Value<'m> {
 
     kinds! {
         is_assembly: LLVMIsAInlineAsm,
+        is_binary: LLVMIsABinaryOperator,
         is_call: LLVMIsACallInst,
-        is_cast: LLVMIsACastInst,
+        is_cast_to_number: LLVMIsAPtrToIntInst,
+        is_cast_to_pointer: LLVMIsAIntToPtrInst,
         is_compare_exchange: LLVMIsAAtomicCmpXchgInst,
+        is_comparison: LLVMIsACmpInst,
+        is_constant: LLVMIsAConstant,
         is_constant_expression: LLVMIsAConstantExpr,
         is_constant_struct: LLVMIsAConstantStruct,
         is_fence: LLVMIsAFenceInst,
-        is_freeze: LLVMIsAFreezeInst,
         is_function: LLVMIsAFunction,
         is_global: LLVMIsAGlobalVariable,
+        is_insertion: LLVMIsAInsertValueInst,
         is_instruction: LLVMIsAInstruction,
         is_invoke: LLVMIsAInvokeInst,
         is_load: LLVMIsALoadInst,
         is_local: LLVMIsAAllocaInst,
+        is_null: LLVMIsAConstantPointerNull,
         is_offset: LLVMIsAGetElementPtrInst,
         is_parameter: LLVMIsAArgument,
         is_phi: LLVMIsAPHINode,
         is_select: LLVMIsASelectInst,
         is_store: LLVMIsAStoreInst,
+        is_symbol: LLVMIsAGlobalValue,
     }
 
     pub fn name(self) -> String {
@@ -104,9 +110,26 @@ impl<'m> Value<'m> {
         ffi!(LLVMGetTypeKind(LLVMTypeOf(self.raw))) == LLVMTypeKind::LLVMVectorTypeKind
     }
 
-    pub fn number(self) -> Number {
+    fn scalar_type(self) -> LLVMTypeRef {
         let whole = ffi!(LLVMTypeOf(self.raw));
-        let scalar = if self.is_vector() { ffi!(LLVMGetElementType(whole)) } else { whole };
+        if self.is_vector() { ffi!(LLVMGetElementType(whole)) } else { whole }
+    }
+
+    /// Whether this is a pointer or a vector of them.
+    pub fn holds_pointers(self) -> bool {
+        ffi!(LLVMGetTypeKind(self.scalar_type())) == LLVMTypeKind::LLVMPointerTypeKind
+    }
+
+    /// The bytes that this adds to a pointer, if it is an instruction that adds a constant number of them.
+    pub fn byte_offset(self) -> Option<u64> {
+        let byte = ffi!(LLVMInt8TypeInContext(LLVMGetTypeContext(LLVMTypeOf(self.raw))));
+        let counts_bytes =
+            self.is_offset() && self.operand_count() == 2 && ffi!(LLVMGetGEPSourceElementType(self.raw)) == byte;
+        counts_bytes.then(|| self.operand(1).integer())?
+    }
+
+    pub fn number(self) -> Number {
+        let scalar = self.scalar_type();
         match ffi!(LLVMGetTypeKind(scalar)) {
             LLVMTypeKind::LLVMFloatTypeKind => Number::F32,
             LLVMTypeKind::LLVMDoubleTypeKind => Number::F64,
@@ -173,6 +196,12 @@ impl Value<'_> {
         Self::known(ffi!(LLVMGetBasicBlockTerminator(LLVMGetInstructionParent(self.raw))))
     }
 
+    /// The size of this instruction's result in memory.
+    pub fn stored_bytes(self) -> u64 {
+        let layout = ffi!(LLVMGetModuleDataLayout(LLVMGetGlobalParent(self.function().raw)));
+        ffi!(LLVMStoreSizeOfType(layout, LLVMTypeOf(self.raw)))
+    }
+
     pub fn next(self) -> Option<Self> {
         Self::new(ffi!(LLVMGetNextInstruction(self.raw)))
     }
@@ -180,7 +209,7 @@ impl Value<'_> {
     /// The name of this instruction, if it is a float remainder or converts between a float and an integer.
     pub fn float_operation(self) -> Option<&'static str> {
         // An opcode is read only where every version of LLVM has the same ones: any other would not fit the enum.
-        if !ffi!(LLVMIsABinaryOperator(self.raw)).is_null() {
+        if self.is_binary() {
             return (ffi!(LLVMGetInstructionOpcode(self.raw)) == LLVMOpcode::LLVMFRem).then_some("frem");
         }
         let casts = ffi!([

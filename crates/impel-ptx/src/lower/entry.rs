@@ -29,7 +29,7 @@ impl Entry {
         let (id, size) = (number(0)?, number(1)?);
         let closure = names::first_closure(&type_name);
         if size > MAX_ARGUMENT_BYTES {
-            let owner = closure.map(|name| format!("\n  in the pipeline with `{name}`")).unwrap_or_default();
+            let owner = names::owner(closure.as_deref());
             return Err(format!(
                 "a pipeline that runs on the GPU cannot capture {size} bytes, when the limit is {MAX_ARGUMENT_BYTES}\
                  {owner}\n  help: upload large arrays and pass them to `.with`, or make them `const`"

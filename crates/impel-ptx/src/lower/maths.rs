@@ -75,8 +75,8 @@ pub fn from_libdevice(instruction: Value) -> Option<String> {
     replacement(instruction)?.strip_prefix("__nv_").map(String::from)
 }
 
-/// Does nothing to a kernel that needs none of this.
-pub fn lower(module: &Module, entry: &str) -> Result<()> {
+/// Does nothing to a kernel that needs none of this. Returns whether it took code from libdevice.
+pub fn lower(module: &Module, entry: &str) -> Result<bool> {
     let replacements = || {
         let instructions = module.function(entry).map(Value::instructions).unwrap_or_default();
         instructions.into_iter().filter_map(|instruction| Some((instruction, replacement(instruction)?)))
@@ -94,7 +94,7 @@ pub fn lower(module: &Module, entry: &str) -> Result<()> {
         replaced = true;
     }
     if !replaced {
-        return Ok(());
+        return Ok(false);
     }
     module.link_text(include_str!("../ir/maths.ll"))?;
     if needs_libdevice {
@@ -105,9 +105,11 @@ pub fn lower(module: &Module, entry: &str) -> Result<()> {
             value.set_linkage(Linkage::Internal);
         }
     }
-    module.run(INLINE)
+    module.run(INLINE)?;
+    Ok(needs_libdevice)
 }
 
+/// `kernels!()` names the same variables, so that cargo watches them.
 pub fn find_libdevice() -> Option<PathBuf> {
     let variables = ["CUDA_LIBRARY_PATH", "CUDA_PATH", "CUDA_ROOT"].into_iter().filter_map(env::var_os);
     let named = variables.flat_map(|paths| env::split_paths(&paths).collect::<Vec<_>>());

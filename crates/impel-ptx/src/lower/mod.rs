@@ -10,11 +10,12 @@ mod unroll;
 
 use crate::{
     Image, Result,
-    check::{self, Faults},
+    check::{self, Captures, Faults, Premises},
     harden,
     libraries::{Libraries, Member},
     llvm::{Context, Linkage, Module, Value},
     sites::Sites,
+    size,
     split::{self, Kernel},
 };
 
@@ -34,16 +35,34 @@ pub struct Compiled {
     pub uses_dependency: bool,
 }
 
-/// If the kernel has `debug_information`, it is only checked, and its PTX is left empty.
-pub fn compile(kernel: &Kernel, libraries: &Libraries, debug_information: bool) -> Result<Compiled> {
+pub fn compile(kernel: &Kernel, libraries: &Libraries, captures: &Captures) -> Result<Compiled> {
+    lower(&Context::new().read_bitcode(&kernel.bitcode)?, kernel, libraries, captures, false)
+}
+
+/// Reads what only debug information tells about a kernel: its captures, and its error with places in the source.
+pub fn explain(kernel: &Kernel, libraries: &Libraries) -> Result<(Captures, Option<String>)> {
     let context = Context::new();
     let module = context.read_bitcode(&kernel.bitcode)?;
+    let captures = Captures::of(module.function(&kernel.symbol).expect("a kernel has its entry"));
+    let error = lower(&module, kernel, libraries, &captures, true).err();
+    Ok((captures, error))
+}
+
+/// If the kernel has `debug_information`, it is only checked, and its PTX is left empty.
+fn lower(
+    module: &Module,
+    kernel: &Kernel,
+    libraries: &Libraries,
+    captures: &Captures,
+    debug_information: bool,
+) -> Result<Compiled> {
+    let premises = Premises { captures, casts_numbers: check::casts_numbers(module) };
     let mut sites = Sites::after(kernel.sites.len());
 
     let mut uses_dependency = false;
-    flatten(&module, &kernel.symbol, &mut sites)?;
+    flatten(module, &kernel.symbol, &mut sites)?;
     for _ in 0..MAX_LINKS {
-        let members = needed_members(&module, libraries);
+        let members = needed_members(module, libraries);
         if members.is_empty() {
             break;
         }
@@ -54,24 +73,31 @@ pub fn compile(kernel: &Kernel, libraries: &Libraries, debug_information: bool) 
         if !debug_information {
             module.strip_debug_information();
         }
-        sites.number_locations(&module);
-        flatten(&module, &kernel.symbol, &mut sites)?;
+        sites.number_locations(module);
+        flatten(module, &kernel.symbol, &mut sites)?;
     }
-    adopt::remove_black_boxes(&module);
-    settle_calls(&module, &kernel.symbol)?;
-    panics::return_from_guards(&module, &mut sites);
+    adopt::remove_black_boxes(module);
+    settle_calls(module, &kernel.symbol)?;
+    panics::return_from_guards(module, &mut sites);
 
-    let entry = entry::Entry::take_marker(&module, &kernel.symbol)?;
+    let entry = entry::Entry::take_marker(module, &kernel.symbol)?;
     module.link_text(&entry.definition())?;
-    inline_guards(&module, &entry.name)?;
-    let earlier = if debug_information { check::faults(&module, &entry.name) } else { Faults::default() };
-    optimise(&module)?;
-    check::faults(&module, &entry.name).report(&earlier, entry.closure.as_deref())?;
+    inline_guards(module, &entry.name)?;
+    let earlier = if debug_information { check::faults(module, &entry.name, &premises) } else { Faults::default() };
+    optimise(module)?;
+    check::faults(module, &entry.name, &premises).report(&earlier, entry.closure.as_deref())?;
 
     let can_fail = !module.calls_of("impel.may_fail").is_empty();
-    maths::lower(&module, &entry.name)?;
-    let ptx = if debug_information { String::new() } else { emit(&module, &entry.name)? };
-    let image = Image { id: entry.id, name: entry.name, ptx, can_fail, panic_sites: sites.into_list() };
+    let uses_libdevice = maths::lower(module, &entry.name)?;
+    let ptx = if debug_information {
+        String::new()
+    } else {
+        atomics::spare_locals(module, &entry.name)?;
+        emit(module, &entry.name)?
+    };
+    let entry::Entry { id, name, closure, .. } = entry;
+    let image = Image { id, name, ptx, can_fail, panic_sites: sites.into_list(), closure, uses_libdevice };
+    size::check_local_memory(&image)?;
     Ok(Compiled { image, uses_dependency })
 }
 

@@ -5,6 +5,7 @@
 
 mod build_time;
 mod project;
+mod toolchain;
 
 use expect_test::expect_file;
 use project::Project;
@@ -47,6 +48,36 @@ fn what_a_gpu_cannot_do_is_a_build_error() {
 
     // A check makes no kernels, so it is quick and finds none of these.
     project.succeed("check --bin=refused");
+}
+
+#[test]
+fn an_address_on_the_host_is_found_on_every_route() {
+    let (project, source) = (Project::open(), include_str!("programs/host_pointers.rs"));
+    project.add("routes", source);
+    let errors = project.fail("build --bin=routes");
+    let lines: Vec<_> = (1..).zip(source.lines()).filter(|(_, line)| line.contains("// refused")).collect();
+    for (number, line) in &lines {
+        assert!(errors.contains(&format!("routes.rs:{number}:")), "{line}\n{errors}");
+    }
+    assert_eq!(errors.matches("follow a reference into the host's memory").count(), lines.len(), "{errors}");
+}
+
+#[test]
+fn a_very_large_kernel_is_a_warning_that_no_lint_denies() {
+    let project = Project::open();
+    // A table is the quickest way to much PTX.
+    project.add(
+        "large",
+        "#![forbid(warnings)] impel::kernels!(); static TABLE: [u8; 300_000] = [123; 300_000];
+        fn main() { project::launch(|x| TABLE[x as usize].into()).unwrap(); }",
+    );
+    let output = project.cargo("build --bin=large").output().unwrap();
+    let errors = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.success() && errors.contains("generated 1 warning"), "{errors}");
+    assert!(errors.contains("MB of PTX") && errors.contains("`large::main::{{closure}}`"), "{errors}");
+
+    project.sh.set_var("IMPEL_ALLOW_LARGE_KERNELS", "1");
+    project.succeed("build --bin=large");
 }
 
 #[test]

@@ -37,7 +37,7 @@ impl Project {
         sh.set_var("LD_LIBRARY_PATH", driver.join("lib64"));
         sh.set_var("CARGO_TARGET_DIR", "target");
         sh.set_var("CARGO_TERM_COLOR", "never");
-        for variable in ["CUDA_PATH", "CUDA_ROOT", "IMPEL_DUMP_PTX", "RUSTFLAGS"] {
+        for variable in ["CUDA_PATH", "CUDA_ROOT", "IMPEL_ALLOW_LARGE_KERNELS", "IMPEL_DUMP_PTX", "RUSTFLAGS"] {
             sh.set_var(variable, "");
         }
         project
@@ -73,7 +73,7 @@ impl Project {
         self.write(format!("src/bin/{name}.rs"), source);
     }
 
-    fn cargo(&self, arguments: &str) -> Cmd<'_> {
+    pub fn cargo(&self, arguments: &str) -> Cmd<'_> {
         cmd!(self.sh, "cargo").args(arguments.split(' ')).quiet().ignore_status()
     }
 

@@ -67,4 +67,20 @@ fn main() {
     let large = [1; 2000];
     _ = launch(move |x| large[x as usize]);
     _ = launch(|x| std::panic::catch_unwind(|| 100 / x).unwrap_or(0));
+    _ = launch(|x| (0..x).fold(&PING, |node, _| node.next).value);
+    _ = launch(|x| (0..x).fold(&LOOPS[0], |node, _| node.next).value);
+    _ = launch(|x| {
+        let mut huge = [0; 150_000];
+        huge[x as usize] = 1;
+        huge[x as usize / 2]
+    });
 }
+
+struct Node {
+    value: u32,
+    next: &'static Node,
+}
+
+static PING: Node = Node { value: 1, next: &PONG };
+static PONG: Node = Node { value: 2, next: &Node { value: 3, next: &PING } };
+static LOOPS: [Node; 2] = [Node { value: 1, next: &LOOPS[1] }, Node { value: 2, next: &LOOPS[0] }];
