@@ -84,6 +84,25 @@ fn after_a_fault_nothing_changes_and_nothing_new_can_be_read() {
     });
 }
 
+#[test]
+fn a_collect_after_a_fault_leaves_its_target() {
+    everywhere(|device| {
+        for (len, filters) in device.share([(3, false), (3, true), (5000, false), (5000, true)]) {
+            let (mut target, items) = (device.upload(&[7u32, 8, 9])?, device.range(0..len));
+            assert!(is_the_fault(device.batch(|| {
+                fail(device)?;
+                if filters {
+                    items.filter(|v| v % 2 == 0).collect_into(&mut target)
+                } else {
+                    items.collect_into(&mut target)
+                }
+            })));
+            assert_eq!(target.to_vec()?, [7, 8, 9]);
+        }
+        Ok(())
+    });
+}
+
 fn fail(device: &Device) -> Result<DeviceVec<u32>> {
     device.range(0..9u32).gather_from(device.range(0..5u32)).collect()
 }

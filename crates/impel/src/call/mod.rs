@@ -42,6 +42,9 @@ struct Joined {
     /// How many of the mailbox's slots are taken.
     slots: usize,
     has_launched: bool,
+    /// The number of the last step before the call's own.
+    earlier_steps: u64,
+    was_skipped: bool,
 }
 
 /// Whose workspace a call uses, and so who learns of its faults.
@@ -88,15 +91,16 @@ impl Call {
 
     fn start(&mut self, device: &Device) -> Result<()> {
         let backend = device.backend();
-        let scope = if let Some(driver) = backend.driver()
+        let mut scope = if let Some(driver) = backend.driver()
             && let Some(id) = driver.capture_id()?
         {
             Scope::Capture(backend.take_capture(driver, id)?)
         } else {
             Batch::take(device).map_or_else(|| Scope::Own(backend.take_workspace()), Scope::Batch)
         };
-        self.joined =
-            Some(Joined { device: device.clone(), scope, scratch: Vec::new(), slots: 0, has_launched: false });
+        let (device, earlier_steps) = (device.clone(), scope.workspace().step());
+        let (scratch, has_launched, was_skipped) = (Vec::new(), false, false);
+        self.joined = Some(Joined { device, scope, scratch, slots: 0, has_launched, earlier_steps, was_skipped });
         self.known_fault()
     }
 

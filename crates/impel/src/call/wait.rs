@@ -158,8 +158,9 @@ impl Call {
 
     /// Reports a fault of the queued work, which is done.
     fn look_for_fault(&mut self) -> Result<()> {
-        let Joined { device, scope, .. } = self.joined();
+        let Joined { device, scope, earlier_steps, was_skipped, .. } = self.joined();
         let failed = scope.workspace().failed_step();
+        *was_skipped |= failed.is_some_and(|step| step <= *earlier_steps);
         if let Scope::Batch(batch) = scope {
             batch.record(failed);
         }
@@ -171,6 +172,11 @@ impl Call {
         let error = workspace.take_fault(device.backend());
         let lifted = workspace.lift_halt(device.backend());
         self.fail(lifted.err().unwrap_or(error))
+    }
+
+    /// Whether the fault that the host has found is that of an earlier call, so that this one has written nothing.
+    pub(crate) fn was_skipped(&mut self) -> bool {
+        self.joined().was_skipped
     }
 
     /// Returns a fault, which also ends the batch that the call is in.
@@ -202,10 +208,9 @@ impl Call {
 
     /// Fails unless the steps so far succeed. In a batch that is not known yet, and what they fill rests on a promise.
     pub(crate) fn promise(&mut self) -> Result<Option<Promise>> {
-        self.conclude()?;
         match &mut self.joined().scope {
-            Scope::Batch(batch) if batch.workspace.at_risk => Ok(Some(batch.promise())),
-            _ => Ok(None),
+            Scope::Batch(batch) => Ok(batch.workspace.at_risk.then(|| batch.promise())),
+            _ => self.conclude().map(|()| None),
         }
     }
 

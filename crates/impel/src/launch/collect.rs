@@ -98,6 +98,9 @@ pub fn collect_into<V: Collection, F: Feed<Item = V::Item>>(
     if bound <= target.room().room() {
         return fill(call, feed, target);
     }
+    if target.len() > 0 {
+        call.check("the faults before a vector gives up its items to grow")?;
+    }
     // SAFETY: no item is claimed.
     unsafe { target.set_len(0, None) };
     if const { F::EXACT } {
@@ -123,9 +126,11 @@ pub fn collect_into<V: Collection, F: Feed<Item = V::Item>>(
 /// Runs the pass into a target with room for its bound.
 fn fill<V: Collection>(call: &mut Call, feed: impl Feed<Item = V::Item>, target: &mut V) -> Result<()> {
     let outcome = super::write_known(call, feed, target.room()).and_then(|len| Ok((len, call.promise()?)));
-    let (len, promise) = outcome.clone().unwrap_or((0, None));
-    // SAFETY: the pass writes that many, and only valid ones.
-    unsafe { target.set_len(len, promise) };
+    if !call.was_skipped() {
+        let (len, promise) = outcome.clone().unwrap_or((0, None));
+        // SAFETY: the pass writes that many, and only valid ones.
+        unsafe { target.set_len(len, promise) };
+    }
     outcome.map(drop)
 }
 
