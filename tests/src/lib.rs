@@ -8,4 +8,4 @@ mod targets;
 
 pub use data::{Affine, Rng, assert_same, h, weighted_sum};
 pub use samples::{Sample, running};
-pub use targets::{Kind, Target, emulated, everywhere, is_chosen, on_hardware};
+pub use targets::{Kind, Target, emulated, everywhere, is_chosen, on_gpu, on_hardware};

@@ -135,6 +135,11 @@ pub fn on_hardware(body: impl Fn(&Target) -> Result<()>) {
     }
 }
 
+/// Runs the body on the GPU, and fails if there is none: for the ignored tests that no other device can run.
+pub fn on_gpu(body: impl Fn(&Target) -> Result<()>) {
+    run(&Target::new(Kind::Gpu, Device::gpu(0).expect("this test needs a GPU")), &body);
+}
+
 /// Runs the body on the CPU, on the emulator with each schedule, and on the GPU if there is one.
 pub fn everywhere(body: impl Fn(&Target) -> Result<()>) {
     on_hardware(&body);

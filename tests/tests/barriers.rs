@@ -3,12 +3,11 @@
 use impel::{Result, prelude::*};
 use impel_emulator::{Options, Schedule};
 use impel_tests::{Rng, emulated};
+use include_dir::{Dir, include_dir};
 use std::{
     collections::BTreeSet,
     fmt::Debug,
-    fs,
     panic::{AssertUnwindSafe, catch_unwind},
-    path::Path,
 };
 
 /// A file and a line.
@@ -33,6 +32,17 @@ const CALLS: &[Call] = &[
     |device| describe(device.range(0..900u32).step_by(2).union(device.range(0..700)).collect()?),
     // The tiles of the second group write over what those of the first have read.
     |device| changed(device, 20_000, |x| x.retain(|word| word % 9 != 0)),
+    // An open pass of several laps.
+    |device| {
+        let mut kept = BoundedVec::with_capacity(device, 20_000)?;
+        device
+            .range(0..9u32)
+            .expand(|_| 0..2000u32)
+            .map(|(_, i)| i)
+            .filter(|i| i % 3 == 0)
+            .collect_bounded(&mut kept)?;
+        Ok(format!("{:?}", kept.to_vec()?))
+    },
     |device| changed(device, 5000, |x| x.sort()),
     |device| describe(words(device, 5000)?.iter().argsort()?),
     |device| changed(device, 1500, |x| x.sort_by(u32::cmp)),
@@ -57,18 +67,16 @@ fn offsets(device: &Device, len: u32) -> Result<DeviceVec<u32>> {
     device.upload(&(0..len / 2).step_by(7).chain([len]).collect::<Vec<_>>())
 }
 
-/// Adds the barriers and fences in the source files under a folder of the workspace.
-fn find_sites(folder: &Path, sites: &mut BTreeSet<Site>) {
-    let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    for entry in fs::read_dir(workspace.join(folder)).unwrap().map(Result::unwrap) {
-        let path = folder.join(entry.file_name());
-        if entry.path().is_dir() {
-            find_sites(&path, sites);
-            continue;
-        }
-        for (number, line) in (1..).zip(fs::read_to_string(entry.path()).unwrap().lines()) {
+/// It is part of the program, which may run where the source is not.
+static KERNELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/../crates/impel-kernels/src");
+
+/// Adds the barriers and fences in the source files under a folder of the kernels.
+fn find_sites(folder: &Dir, sites: &mut BTreeSet<Site>) {
+    folder.dirs().for_each(|inner| find_sites(inner, sites));
+    for file in folder.files() {
+        for (number, line) in (1..).zip(file.contents_utf8().unwrap().lines()) {
             if [".sync_block()", ".sync_warp()", ".fence()"].iter().any(|call| line.contains(call)) {
-                sites.insert((path.display().to_string(), number));
+                sites.insert((format!("crates/impel-kernels/src/{}", file.path().display()), number));
             }
         }
     }
@@ -78,7 +86,7 @@ fn find_sites(folder: &Path, sites: &mut BTreeSet<Site>) {
 fn every_barrier_and_fence_is_needed() -> Result<()> {
     let options = Options { device_races: true, ..Options::default() };
     let mut unproven = BTreeSet::new();
-    find_sites(Path::new("crates/impel-kernels/src"), &mut unproven);
+    find_sites(&KERNELS, &mut unproven);
     assert!(!unproven.is_empty());
 
     let mut reached = BTreeSet::new();

@@ -93,6 +93,7 @@ fn values_of_every_size() {
             check_scatter(device, skip, |word| word as u8, u8::wrapping_add)?;
         }
         check_scatter(device, 0, f64::from, |a, b| a + b)?;
+        check_scatter(device, 0, |word| (u64::from(word), 1u64), |a, b| (a.0.max(b.0), a.1 + b.1))?;
         check_scatter(device, 1, |word| [word, !word, 1], |a, b| [a[0].max(b[0]), a[1] ^ b[1], a[2] + b[2]])
     });
 }

@@ -1,7 +1,8 @@
 //! Billions of items, and a GPU that has other work. These take a GPU with 32 GB, and run with `--ignored`.
 
 use impel::{Result, prelude::*};
-use impel_tests::{Kind, Target, on_hardware};
+use impel_tests::{Target, on_gpu};
+use rayon::prelude::*;
 use std::{
     sync::atomic::{AtomicBool, Ordering::Relaxed},
     thread,
@@ -10,10 +11,6 @@ use std::{
 impel::kernels!();
 
 const LEN: usize = (1 << 32) + (1 << 20) + 77;
-
-fn on_gpu(body: impl Fn(&Target) -> Result<()>) {
-    on_hardware(|device| if device.kind == Kind::Gpu && device.is_fast() { body(device) } else { Ok(()) });
-}
 
 /// Item `i` is `i % 251`, so one that is 2^32 places off is wrong.
 fn cycle(device: &Device, len: usize) -> Result<DeviceVec<u8>> {
@@ -169,5 +166,21 @@ fn look_backs_finish_beside_other_work() {
             is_done.store(true, Relaxed);
             outcome.unwrap()
         })
+    });
+}
+
+#[test]
+#[ignore = "takes a GPU, and 96 GiB on the host"]
+fn more_than_the_gpu_holds_passes_through_it() {
+    on_gpu(|device| {
+        const ITEMS: usize = (96 << 30) / size_of::<u64>();
+        let (host, mut total) = ((0..ITEMS).into_par_iter().map(|i| i as u64).collect::<Vec<_>>(), 0);
+        device.for_each_chunk(&host, 1 << 26, |_, chunk| {
+            total += u128::from(chunk.iter().sum()?);
+            Ok(())
+        })?;
+        assert_eq!(total, ITEMS as u128 * (ITEMS as u128 - 1) / 2);
+        assert!(device.stats().peak_bytes < 2 << 30, "{:?}", device.stats());
+        Ok(())
     });
 }

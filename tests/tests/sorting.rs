@@ -2,7 +2,7 @@
 
 use impel::{Error, Result, prelude::*};
 use impel_emulator::Options;
-use impel_tests::{Kind, Target, assert_same, emulated, everywhere, h, on_hardware, weighted_sum};
+use impel_tests::{Kind, Target, assert_same, emulated, everywhere, h, on_gpu, on_hardware, weighted_sum};
 use std::{
     cmp::{Ordering, Reverse},
     sync::atomic::{self, AtomicU32},
@@ -439,7 +439,7 @@ fn rare_hang_first_and_last_round() {
 #[test]
 #[ignore = "takes seconds on a GPU"]
 fn rare_hang_in_10000_rounds() {
-    on_hardware(|device| if device.kind == Kind::Gpu { rare_hang(device, 0..10_000) } else { Ok(()) });
+    on_gpu(|device| rare_hang(device, 0..10_000));
 }
 
 #[test]
@@ -448,14 +448,12 @@ fn past_2_to_the_32_items() {
     const LEN: usize = (1 << 32) + (1 << 20);
     type Sort = fn(&mut DeviceVec<u16>) -> Result<()>;
     const SORTS: [Sort; 2] = [|x| x.sort(), |x| x.sort_by(u16::cmp)];
-    on_hardware(|device| {
-        if device.kind == Kind::Gpu {
-            for sort in SORTS {
-                // An odd factor gives each value equally often.
-                let mut x = device.range(0..LEN).map(|i| h(i) as u16).collect()?;
-                sort(&mut x)?;
-                assert!(x.iter().enumerate().all(|(i, value)| usize::from(value) == i / (LEN >> 16))?);
-            }
+    on_gpu(|device| {
+        for sort in SORTS {
+            // An odd factor gives each value equally often.
+            let mut x = device.range(0..LEN).map(|i| h(i) as u16).collect()?;
+            sort(&mut x)?;
+            assert!(x.iter().enumerate().all(|(i, value)| usize::from(value) == i / (LEN >> 16))?);
         }
         Ok(())
     });

@@ -3,7 +3,10 @@
 //! Each constant `Location` gives way to a made-up address that holds its number. The number then follows the location
 //! through calls and branches, and a kernel's code does not change when its lines move.
 
-use crate::llvm::{Module, Value};
+use crate::{
+    llvm::{Module, Value},
+    names::demangle,
+};
 
 /// A made-up address is a site shifted by this much, which keeps a `Location`'s alignment.
 pub const ADDRESS_SHIFT: u64 = 3;
@@ -30,15 +33,35 @@ impl Sites {
         module.address(((self.earlier + self.list.len()) as u64) << ADDRESS_SHIFT)
     }
 
-    /// Replaces every constant `Location` in the module.
+    /// Replaces every constant `Location` in the module, and drops impel's own overflow checks.
     pub fn number_locations(&mut self, module: &Module) {
         for global in module.globals() {
             if let Some(place) = read_location(global) {
+                if is_impels(&place) {
+                    global
+                        .users()
+                        .into_iter()
+                        .filter(|&user| reports_overflow(user))
+                        .for_each(Value::never_branch_here);
+                }
                 global.replace_with(self.add(module, place));
                 global.delete_global();
             }
         }
     }
+}
+
+/// Whether a place is in the kernels' own source. Their arithmetic does not overflow, and its checks would make each kernel
+/// of a dev build one that the host must wait for.
+fn is_impels(place: &str) -> bool {
+    let folder = place.rsplit_once("/src/").and_then(|(package, _)| package.rsplit('/').next());
+    folder
+        .is_some_and(|folder| ["impel-kernels", concat!("impel-kernels-", env!("CARGO_PKG_VERSION"))].contains(&folder))
+}
+
+fn reports_overflow(user: Value) -> bool {
+    let routine = (user.is_call() || user.is_invoke()).then(|| demangle(&user.callee().name()));
+    routine.is_some_and(|name| name.starts_with("core::panicking::panic_const::") && name.ends_with("_overflow"))
 }
 
 /// A `Location` is the address of a file's name, then the name's length, a line and a column.

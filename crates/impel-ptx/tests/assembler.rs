@@ -98,3 +98,18 @@ fn a_magnitude_can_be_negative() {
     assert_assembled(|a: i32| if a.wrapping_abs() < -5 { 7 } else { 9 }, compares);
     assert_assembled(|a: i64| a.wrapping_abs().signum(), compares);
 }
+
+#[test]
+#[ignore = "needs the CUDA toolkit"]
+fn the_low_half_of_an_extreme_comes_from_a_plain_comparison() {
+    let is_plain = |code: &str| code.contains("DSETP.NAN") && !code.contains(".MIN") && !code.contains(".MAX");
+    assert_assembled(|[a, b]: [f64; 2]| a.min(b).to_bits() as u16, is_plain);
+    assert_assembled(|[a, b]: [f64; 2]| a.max(b).to_bits() as u32, is_plain);
+}
+
+#[test]
+#[ignore = "needs the CUDA toolkit"]
+fn a_flag_becomes_one_without_a_conversion() {
+    let holds_one = |code: &str| ["SEL", "0x3f800000", "FSET.BF"].iter().any(|text| code.contains(text));
+    assert_assembled(|[a, b]: [f32; 2]| u64::from(f32::from(a < b).to_bits()), holds_one);
+}

@@ -1,7 +1,11 @@
 //! The spans of the `tracing` feature.
 
 use impel::prelude::*;
-use std::sync::mpsc::{Sender, channel};
+use impel_emulator::{Emulator, Options};
+use std::sync::{
+    Arc,
+    mpsc::{Sender, channel},
+};
 use tracing::{
     Subscriber,
     field::Field,
@@ -34,5 +38,21 @@ fn each_pass_and_each_sort_is_a_span_with_its_kernel_and_size() -> impel::Result
         "{pass}"
     );
     assert_eq!(sort, r#"sort kernel="rayon" size=1000"#);
+    Ok(())
+}
+
+#[test]
+fn each_wait_says_why() -> impel::Result<()> {
+    let device = Device::__emulated(Arc::new(Emulator::new(Options::default())));
+    let x = device.upload(&[1u32, 2, 3])?;
+    let (sender, spans) = channel();
+    let _subscribed = tracing::subscriber::set_default(tracing_subscriber::registry().with(Spans(sender)));
+
+    x.iter().reduce(u32::max)?;
+    x.iter().for_each(|v| assert!(v > 0))?;
+    x.to_vec()?;
+
+    let reasons = spans.try_iter().filter_map(|span| Some(span.strip_prefix("wait reason=")?.replace('"', "")));
+    assert_eq!(Vec::from_iter(reasons), ["the result of a reduction", "a kernel that can fail", "a download"]);
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Find each vertex's distance from vertex 0 in a graph with a few very large degrees.
 //!
 //! `expand` spreads the frontier's edges evenly over the threads, and a vertex joins the next frontier through the one
-//! edge that claims it.
+//! edge that claims it. The frontiers are `BoundedVec`s, whose lengths stay on the device, so a level needs no wait.
 
 use impel::{Result, prelude::*};
 use impel_examples::{Example, hash};
@@ -10,26 +10,36 @@ use std::{collections::VecDeque, mem, sync::atomic::Ordering::Relaxed};
 impel::kernels!();
 
 const UNSEEN: u32 = u32::MAX;
+/// Looking at the frontier's length waits.
+const LEVELS_PER_LOOK: usize = 8;
 
 /// The edges from vertex `v` go to `targets[offsets[v]..offsets[v + 1]]`.
 fn distances(offsets: &DeviceVec<u32>, targets: &DeviceVec<u32>) -> Result<DeviceVec<u32>> {
     let device = offsets.device();
     let mut distances = device.range(0..offsets.len() - 1).map(|v| if v == 0 { 0 } else { UNSEEN }).collect()?;
-    let (mut frontier, mut next) = (device.upload(&[0u32])?, DeviceVec::with_capacity(device, distances.len())?);
-    let mut distance = 0;
-    while !frontier.is_empty() {
-        distance += 1;
-        frontier
-            .iter()
-            .with(offsets)
-            .expand(|v, offsets| offsets[v as usize]..offsets[v as usize + 1])
-            .map(|(_, edge)| edge)
-            .gather_from(targets)
-            .with(distances.as_atomic())
-            .filter(move |&v, seen| seen[v as usize].compare_exchange(UNSEEN, distance, Relaxed, Relaxed).is_ok())
-            .collect_into(&mut next)?;
-        mem::swap(&mut frontier, &mut next);
-    }
+    let bounded = || BoundedVec::<u32>::with_capacity(device, distances.len());
+    let (mut frontier, mut next, mut distance) = (bounded()?, bounded()?, 0);
+    device.batch(|| {
+        device.range(0..1u32).collect_bounded(&mut frontier)?;
+        while !frontier.is_empty()? {
+            for _ in 0..LEVELS_PER_LOOK {
+                distance += 1;
+                frontier
+                    .iter()
+                    .with(offsets)
+                    .expand(|v, offsets| offsets[v as usize]..offsets[v as usize + 1])
+                    .map(|(_, edge)| edge)
+                    .gather_from(targets)
+                    .with(distances.as_atomic())
+                    .filter(move |&v, seen| {
+                        seen[v as usize].compare_exchange(UNSEEN, distance, Relaxed, Relaxed).is_ok()
+                    })
+                    .collect_bounded(&mut next)?;
+                mem::swap(&mut frontier, &mut next);
+            }
+        }
+        Ok(())
+    })?;
     Ok(distances)
 }
 

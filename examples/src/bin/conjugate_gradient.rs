@@ -1,13 +1,17 @@
 //! Solve `(I + L) x = b` by conjugate gradients, where `L` is a graph's Laplacian in CSR form. A vertex without edges
 //! has an empty row.
 //!
-//! The scalars of the method stay on the device: the host reads one only to decide when to stop.
+//! The scalars of the method stay on the device. The loop is a `batch`, so the host waits only when it reads one to decide
+//! whether to stop.
 
 use impel::{Result, prelude::*};
 use impel_examples::{Example, hash, unit};
 use std::mem;
 
 impel::kernels!();
+
+/// Looking at the residual waits.
+const STEPS_PER_LOOK: usize = 8;
 
 struct Csr {
     offsets: DeviceVec<u32>,
@@ -40,29 +44,32 @@ fn solve(laplacian: &Csr, b: &DeviceVec<f64>) -> Result<(DeviceVec<f64>, usize)>
     r.iter().map(|r| r * r).reduce_into(&mut rr, 0.0, add)?;
 
     let (goal, mut steps) = (1e-24 * rr.get(0)?, 0);
-    while rr.get(0)? > goal {
-        for _ in 0..8 {
-            apply(laplacian, &p, &mut q)?;
-            p.iter().zip(&q).map(|(p, q)| p * q).reduce_into(&mut pq, 0.0, add)?;
-            // Both updates and the new residual's norm are one pass.
-            (&mut x, &mut r, &p, &q)
-                .into_device_iter()
-                .with((&rr, &pq))
-                .map(|(x, r, p, q), (rr, pq)| {
-                    let alpha = ratio(rr[0], pq[0]);
-                    *x += alpha * p;
-                    *r -= alpha * q;
-                    *r * *r
-                })
-                .reduce_into(&mut next_rr, 0.0, add)?;
-            p.iter_mut()
-                .zip(&r)
-                .with((&next_rr, &rr))
-                .for_each(|(p, r), (new, old)| *p = r + ratio(new[0], old[0]) * *p)?;
-            mem::swap(&mut rr, &mut next_rr);
-            steps += 1;
+    device.batch(|| {
+        while rr.get(0)? > goal {
+            for _ in 0..STEPS_PER_LOOK {
+                apply(laplacian, &p, &mut q)?;
+                p.iter().zip(&q).map(|(p, q)| p * q).reduce_into(&mut pq, 0.0, add)?;
+                // Both updates and the new residual's norm are one pass.
+                (&mut x, &mut r, &p, &q)
+                    .into_device_iter()
+                    .with((&rr, &pq))
+                    .map(|(x, r, p, q), (rr, pq)| {
+                        let alpha = ratio(rr[0], pq[0]);
+                        *x += alpha * p;
+                        *r -= alpha * q;
+                        *r * *r
+                    })
+                    .reduce_into(&mut next_rr, 0.0, add)?;
+                p.iter_mut()
+                    .zip(&r)
+                    .with((&next_rr, &rr))
+                    .for_each(|(p, r), (new, old)| *p = r + ratio(new[0], old[0]) * *p)?;
+                mem::swap(&mut rr, &mut next_rr);
+                steps += 1;
+            }
         }
-    }
+        Ok(())
+    })?;
     Ok((x, steps))
 }
 

@@ -3,7 +3,7 @@
 use crate::{Item, assert_fails, assert_works, items};
 use impel::{Error, Result, prelude::*};
 use impel_emulator::Options;
-use impel_tests::{Kind, assert_same, emulated, everywhere, on_hardware};
+use impel_tests::{assert_same, emulated, everywhere, on_gpu};
 
 #[test]
 fn a_request_for_more_than_there_is() {
@@ -46,15 +46,13 @@ fn at_every_step_of_a_growing_collect() -> Result<()> {
 #[test]
 #[ignore = "fills the memory of a GPU"]
 fn a_collect_that_outgrows_the_gpu() {
-    on_hardware(|device| {
-        if device.kind == Kind::Gpu && device.is_fast() {
-            let (x, mut out) = (device.upload(&items(1000))?, device.upload(&[1, 2, 3])?);
-            assert_fails!(device, collect_most(device, 1 << 40, &mut out), Error::OutOfMemory { .. });
-            assert!(out.is_empty());
-            assert_same(&x.to_vec()?, items(1000));
-            // The pool now holds all memory, in sizes that this request cannot use.
-            assert_eq!(device.zeros::<Item>(1 << 28)?.get(77)?, [0; 3]);
-        }
+    on_gpu(|device| {
+        let (x, mut out) = (device.upload(&items(1000))?, device.upload(&[1, 2, 3])?);
+        assert_fails!(device, collect_most(device, 1 << 40, &mut out), Error::OutOfMemory { .. });
+        assert!(out.is_empty());
+        assert_same(&x.to_vec()?, items(1000));
+        // The pool now holds all memory, in sizes that this request cannot use.
+        assert_eq!(device.zeros::<Item>(1 << 28)?.get(77)?, [0; 3]);
         Ok(())
     });
 }

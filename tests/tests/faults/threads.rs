@@ -100,9 +100,8 @@ fn the_host_waits_only_for_what_it_needs() {
         y.iter().reduce_into(&mut total, 0, u32::max)?;
         y.fill(0)?;
         drop(y);
-        // With overflow checks, impel's own arithmetic can panic too, and so each of the four calls may wait.
         let queued = device.stats().host_waits;
-        assert!(queued - before <= if cfg!(debug_assertions) { 4 } else { 0 }, "{} waits", queued - before);
+        assert_eq!(queued, before);
         assert_eq!(total.get(0)?, 15_000);
         assert_eq!(device.stats().host_waits, queued + u64::from(device.kind == Kind::Gpu));
         Ok(())

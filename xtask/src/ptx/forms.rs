@@ -2,12 +2,22 @@
 //!
 //! It shares no code with the rewrites that remove them, so that a form which those miss shows here.
 
+use std::collections::HashSet;
+
 /// The first instruction of a kernel that has an unsafe form.
 pub fn first_unsafe(ptx: &str) -> Option<&str> {
+    let mut flags = HashSet::new();
     ptx.split([';', '\n']).map(str::trim).find(|statement| {
         let mut words = statement.split([' ', '\t', ',', '{', '}']).filter(|word| !word.is_empty());
         let opcode = words.find(|word| !word.starts_with('@')).unwrap_or_default();
-        is_unsafe(opcode, &words.collect::<Vec<_>>())
+        let operands: Vec<_> = words.collect();
+        match operands[..] {
+            [to, "0", "1", _] | [to, "1", "0", _] if opcode.starts_with("selp.") => _ = flags.insert(to),
+            // The cure converts into a register of its own.
+            [to, from] if opcode.starts_with("cvt.rn.f") && to != "%other" && flags.contains(from) => return true,
+            _ => {}
+        }
+        matches!(opcode, "min.f64" | "max.f64") || is_unsafe(opcode, &operands)
     })
 }
 
@@ -32,7 +42,8 @@ mod tests {
 
     #[test]
     fn each_form_is_found_among_safe_ones() {
-        let safe = "\tneg.f32 \t%r1, %r2;\n\tsub.s32 %r1, %r2, 0;\n\tst.global.v2.b32 \t[%rd1+8], {%r1, %r2};\n";
+        let safe = "\tneg.f32 \t%r1, %r2;\n\tsub.s32 %r1, %r2, 0;\n\tst.global.v2.b32 \t[%rd1+8], {%r1, %r2};\n\
+            \tselp.b32 %r7, 1, 0, %p1;\n\tcvt.rn.f32.u32 %r8, %r1;\n";
         assert_eq!(first_unsafe(safe), None);
         for form in [
             "neg.s32 \t%r1, %r2",
@@ -40,6 +51,8 @@ mod tests {
             "sub.s32 %r1, 0, %r2",
             "sub.s16 %rs1, %rs2, %rs3",
             "mul.lo.s32 %r1, %r2, -1",
+            "min.f64 %rd1, %rd2, %rd3",
+            "cvt.rn.f32.u32 %r8, %r7",
             "st.global.b8 \t[%rd1], %rs2",
             "st.shared.v2.u32 [%r1+4], {%r2, %rd3}",
         ] {

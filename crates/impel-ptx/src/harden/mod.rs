@@ -3,18 +3,19 @@
 //! It works on the text, since LLVM would fold each rewrite back. The faults are those of `ptxas` 13.0 and 13.2, and of
 //! the compiler in the drivers of their time. `tests/assembler.rs` shows that each cure holds in the machine code.
 
+mod registers;
 mod statement;
 
+use registers::Registers;
 use statement::{Instruction, register_bits};
-use std::collections::{HashMap, HashSet};
 
 /// The same module without the unsafe forms.
 pub fn rewrite(ptx: &str) -> String {
     let statements: Vec<_> = ptx.split_inclusive(';').map(|text| (text, Instruction::parse(text))).collect();
-    let compared = reaching_min_or_max(statements.iter().filter_map(|(_, instruction)| instruction.as_ref()));
+    let registers = Registers::of(statements.iter().filter_map(|(_, instruction)| instruction.as_ref()));
     let mut safe = String::with_capacity(ptx.len());
     for (text, instruction) in &statements {
-        match instruction.as_ref().and_then(|instruction| Some((instruction, replacement(instruction, &compared)?))) {
+        match instruction.as_ref().and_then(|instruction| Some((instruction, replacement(instruction, &registers)?))) {
             Some((Instruction { lead, guard, .. }, Replacement { registers, steps })) => {
                 let steps: String = steps.iter().map(|step| format!(" {guard}{step};")).collect();
                 safe.extend([lead, "{ .reg ", &registers, ";", &steps, " }"]);
@@ -31,12 +32,16 @@ struct Replacement {
     steps: Vec<String>,
 }
 
-fn replacement(instruction: &Instruction, compared: &HashSet<&str>) -> Option<Replacement> {
+fn replacement(instruction: &Instruction, registers: &Registers) -> Option<Replacement> {
     let name = instruction.name();
-    if !matches!(name, "abs" | "mad" | "mul" | "neg" | "st" | "sub") {
+    if !matches!(name, "abs" | "cvt" | "mad" | "max" | "min" | "mul" | "neg" | "st" | "sub") {
         return None;
     }
-    let (bits, operands) = (instruction.integer_bits()?, instruction.operands());
+    let operands = instruction.operands();
+    if let ("min.f64" | "max.f64", &[to, left, right]) = (instruction.opcode, &operands[..]) {
+        return Some(extreme(name == "min", to, left, right));
+    }
+    let bits = instruction.integer_bits()?;
     match (instruction.opcode.rsplit_once('.')?.0, &operands[..]) {
         ("abs", &[to, value]) => Some(magnitude(bits, to, value)),
         ("neg", &[to, value]) | ("sub", &[to, "0", value]) | ("mul.lo", &[to, value, "-1"]) => {
@@ -44,7 +49,15 @@ fn replacement(instruction: &Instruction, compared: &HashSet<&str>) -> Option<Re
         }
         ("mad.lo", &[to, value, "-1", from]) => Some(difference(bits, to, from, value)),
         // The assembler unrolls loops and folds constants too, so it may find a zero where LLVM saw a variable.
-        ("sub", &[to, from, value]) if bits == 16 || compared.contains(to) => Some(difference(bits, to, from, value)),
+        ("sub", &[to, from, value]) if bits == 16 || registers.compared.contains(to) => {
+            Some(difference(bits, to, from, value))
+        }
+        ("cvt.rn.f32", &[to, value]) if registers.flags.contains(value) => {
+            Some(converted_flag(instruction.opcode, bits, ("f32", "0f3F800000"), to, value))
+        }
+        ("cvt.rn.f64", &[to, value]) if registers.flags.contains(value) => {
+            Some(converted_flag(instruction.opcode, bits, ("f64", "0d3FF0000000000000"), to, value))
+        }
         (_, [address, values @ ..]) if name == "st" => exact_store(instruction.opcode, bits, address, values),
         _ => None,
     }
@@ -95,29 +108,32 @@ fn exact_store(opcode: &str, bits: u32, address: &str, values: &[&str]) -> Optio
     Some(Replacement { registers: format!(".b{bits} %low<{}>", values.len()), steps })
 }
 
-/// The registers whose values reach a 32-bit `min` or `max`, through copies, choices and changes of width.
-fn reaching_min_or_max<'a, 't: 'a>(instructions: impl Iterator<Item = &'a Instruction<'t>>) -> HashSet<&'t str> {
-    let (mut pending, mut copies) = (Vec::new(), HashMap::<_, Vec<_>>::new());
-    for instruction in instructions {
-        match instruction.name() {
-            "min" | "max" if instruction.integer_bits() == Some(32) => pending.extend(&instruction.operands()[1..]),
-            "mov" | "cvt" | "selp" => {
-                let operands = instruction.operands();
-                // A `mov` that unpacks has two targets.
-                let (targets, sources) =
-                    operands.split_at(if instruction.name() == "mov" { operands.len() - 1 } else { 1 });
-                targets.iter().for_each(|&to| copies.entry(to).or_default().extend_from_slice(sources));
-            }
-            _ => {}
-        }
-    }
-    let mut reaching = HashSet::new();
-    while let Some(register) = pending.pop() {
-        if reaching.insert(register) {
-            pending.extend(copies.get(register).into_iter().flatten());
-        }
-    }
-    reaching
+/// The assembler garbles the comparison in a `min.f64` or `max.f64` of which only the low half is used. As there, a NaN
+/// loses and -0 is less than 0.
+fn extreme(is_min: bool, to: &str, left: &str, right: &str) -> Replacement {
+    let (beats, merge) = if is_min { ("lt", "or") } else { ("gt", "and") };
+    let steps = vec![
+        format!("mov.f64 %left, {left}"),
+        format!("mov.f64 %right, {right}"),
+        "setp.nan.f64 %wins, %right, %right".into(),
+        format!("setp.{beats}.or.f64 %wins, %left, %right, %wins"),
+        format!("selp.b64 {to}, %left, %right, %wins"),
+        "setp.eq.f64 %wins, %left, %right".into(),
+        format!("{merge}.b64 %left, %left, %right"),
+        format!("selp.b64 {to}, %left, {to}, %wins"),
+    ];
+    Replacement { registers: ".b64 %left, %right; .reg .pred %wins".into(), steps }
+}
+
+/// In a large kernel, the assembler may drop the conversion of a choice between 0 and 1 if the float's bits are used as
+/// an integer. The bits of 0 are right either way, so 1 is chosen apart.
+fn converted_flag(opcode: &str, bits: u32, (float, one): (&str, &str), to: &str, value: &str) -> Replacement {
+    let steps = vec![
+        format!("setp.eq.b{} %is_one, {value}, 1", register_bits(value).unwrap_or(bits)),
+        format!("{opcode} %other, {value}"),
+        format!("selp.{float} {to}, {one}, %other, %is_one"),
+    ];
+    Replacement { registers: format!(".{float} %other; .reg .pred %is_one"), steps }
 }
 
 #[cfg(test)]
@@ -145,6 +161,13 @@ mod tests {
             rewrite("\tst.shared.v2.b16 \t[%rd1+4], {%rd2, %rs1};"),
             "\t{ .reg .b16 %low<2>; cvt.u16.u64 %low0, %rd2; st.shared.v2.b16 [%rd1+4], {%low0, %rs1}; }"
         );
+    }
+
+    #[test]
+    fn a_flag_is_followed_to_its_conversion() {
+        let ptx = "selp.b16 %rs1, 1, 0, %p1; cvt.u32.u16 %r1, %rs1; cvt.rn.f32.u32 %r2, %r1;";
+        assert!(rewrite(ptx).contains("selp.f32 %r2, 0f3F800000, %other, %is_one;"));
+        assert!(!rewrite(&ptx.replace("1, 0", "5, 3")).contains("%other"));
     }
 
     #[test]

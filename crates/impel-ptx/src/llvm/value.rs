@@ -72,6 +72,7 @@ impl<'m> Value<'m> {
         is_phi: LLVMIsAPHINode,
         is_select: LLVMIsASelectInst,
         is_store: LLVMIsAStoreInst,
+        is_switch: LLVMIsASwitchInst,
         is_symbol: LLVMIsAGlobalValue,
     }
 
@@ -219,6 +220,20 @@ impl Value<'_> {
             ("fptosi", LLVMIsAFPToSIInst(self.raw)),
         ]);
         casts.into_iter().find(|(_, cast)| !cast.is_null()).map(|(name, _)| name)
+    }
+
+    /// Makes each branch between this instruction's block and another take the other.
+    pub fn never_branch_here(self) {
+        let block = ffi!(LLVMGetInstructionParent(self.raw));
+        for branch in Self::known(ffi!(LLVMBasicBlockAsValue(block))).users() {
+            // The test for a branch has different names in different versions of LLVM.
+            let is_branch = branch.is_instruction() && !branch.is_invoke() && !branch.is_switch();
+            if is_branch && ffi!(LLVMGetNumSuccessors(branch.raw)) == 2 && branch.operand_count() == 3 {
+                let is_second = ffi!(LLVMGetSuccessor(branch.raw, 1)) == block;
+                let kind = ffi!(LLVMTypeOf(LLVMGetCondition(branch.raw)));
+                ffi!(LLVMSetCondition(branch.raw, LLVMConstInt(kind, is_second.into(), 0)));
+            }
+        }
     }
 
     /// Removes an instruction. Any user gets poison.

@@ -26,8 +26,11 @@ macro_rules! succeed {
 succeed! {
     cuCtxGetCurrent, cuCtxGetDevice, cuCtxPopCurrent_v2, cuCtxPushCurrent_v2, cuDeviceGet, cuDeviceGetName,
     cuDevicePrimaryCtxRelease_v2, cuDevicePrimaryCtxRetain, cuFuncSetAttribute, cuGetErrorString, cuInit, cuMemFreeHost,
-    cuMemFree_v2, cuMemcpyDtoDAsync_v2, cuMemcpyDtoHAsync_v2, cuMemcpyHtoDAsync_v2, cuMemsetD8Async, cuModuleUnload,
+    cuMemFree_v2, cuMemcpyAsync, cuMemcpyDtoHAsync_v2, cuMemcpyHtoDAsync_v2, cuMemsetD32Async, cuModuleUnload,
     cuPointerGetAttributes, cuStreamCreate, cuStreamDestroy_v2, cuStreamGetCtx, cuStreamQuery, cuStreamSynchronize,
+    cuDriverGetVersion, cuGetProcAddress, cuGraphAddDependencies, cuGraphAddKernelNode, cuGraphCreate, cuGraphDestroy,
+    cuGraphExecDestroy, cuGraphExecKernelNodeSetParams, cuGraphInstantiateWithFlags, cuGraphLaunch, cuGraphRetainUserObject,
+    cuMemGetAddressRange_v2, cuStreamGetCaptureInfo_v2, cuThreadExchangeStreamCaptureMode, cuUserObjectCreate,
     cuDeviceGetCount(count: *mut i32) { *count = 1 },
     cuDeviceGetAttribute(value: *mut i32, attribute: u32) {
         // The processors, the compute capability, and sizes of shared memory.

@@ -26,13 +26,13 @@ pub struct Call {
     /// It is there from the first buffer on.
     joined: Option<Joined>,
     /// The passes that stages need before the main one.
-    first_passes: Vec<FirstPass>,
+    first_passes: Vec<FirstPass<'static>>,
     /// Whether the host is about to learn the total of `expand`, and then what that total waits for.
     wants_expanded: bool,
     expanded: Option<Pending<usize>>,
 }
 
-type FirstPass = Box<dyn FnOnce(&mut Call) -> Result<()>>;
+type FirstPass<'a> = Box<dyn FnOnce(&mut Call) -> Result<()> + 'a>;
 
 struct Joined {
     device: Device,

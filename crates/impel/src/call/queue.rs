@@ -17,10 +17,8 @@ const REPLAYED_STEPS: u32 = 8;
 impl Call {
     /// Has `pass` run before the call's next launch, and after the passes that were added before it.
     pub(crate) fn before<F: FnOnce(&mut Self) -> Result<()> + Copy>(&mut self, pass: F) {
-        let pass: Box<dyn FnOnce(&mut Self) -> Result<()> + '_> = Box::new(pass);
         // SAFETY: what a pipeline borrows lasts for the call, which alone runs the pass, and dropping it does nothing.
-        self.first_passes
-            .push(unsafe { mem::transmute::<Box<dyn FnOnce(&mut Self) -> Result<()> + '_>, FirstPass>(pass) });
+        self.first_passes.push(unsafe { mem::transmute::<FirstPass<'_>, FirstPass<'static>>(Box::new(pass)) });
     }
 
     pub(crate) fn queue_first_passes(&mut self) -> Result<()> {

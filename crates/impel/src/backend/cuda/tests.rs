@@ -120,3 +120,33 @@ fn a_borrowed_stream_shares_memory_and_outlives_the_borrower() {
     unsafe { api::current_context(&mut current) }.unwrap();
     assert!(current.is_null(), "the context stayed bound");
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn virtual_memory_counts_only_where_it_is_mapped() {
+    use cust::sys::*;
+    const PIECE: usize = 2 << 20;
+    let cuda = Cuda::open(0).unwrap();
+    let (_bound, ok) = (cuda.context.bind().unwrap(), CUresult::CUDA_SUCCESS);
+    let location = CUmemLocation { type_: CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE, id: 0 };
+    let access = CUmemAccessDesc { location, flags: CUmemAccess_flags::CU_MEM_ACCESS_FLAGS_PROT_READWRITE };
+    let (mut start, mut piece) = (0, 0);
+    // SAFETY: zeros are valid properties, each call writes at most one handle, and the addresses are only looked up.
+    unsafe {
+        let kind = CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED;
+        let properties = CUmemAllocationProp { type_: kind, location, ..std::mem::zeroed() };
+        assert_eq!(cuMemAddressReserve(&mut start, 4 * PIECE, 0, 0, 0), ok);
+        let check = |bytes| cuda.check_pointer(ptr::without_provenance(start as usize), bytes);
+        for mapped in [0, PIECE] {
+            check(mapped + 1).unwrap_err();
+            assert_eq!(cuMemCreate(&mut piece, PIECE, &properties, 0), ok);
+            assert_eq!(cuMemMap(start + mapped as u64, PIECE, 0, piece, 0), ok);
+            assert_eq!(cuMemRelease(piece), ok);
+            check(mapped + 1).unwrap_err();
+            assert_eq!(cuMemSetAccess(start + mapped as u64, PIECE, &access, 1), ok);
+            check(mapped + PIECE).unwrap();
+        }
+        check(4 * PIECE).unwrap_err();
+        assert_eq!([cuMemUnmap(start, 2 * PIECE), cuMemAddressFree(start, 4 * PIECE)], [ok; 2]);
+    }
+}
