@@ -6,6 +6,7 @@ compile_error!("impel's `cuda` feature supports only x86-64 Linux");
 mod derive;
 #[cfg(feature = "kernels")]
 mod kernels;
+mod lending;
 
 /// Expands to a slice with an `Image` for each kernel of the calling crate.
 #[cfg(feature = "kernels")]
@@ -31,4 +32,12 @@ pub fn element(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
 #[proc_macro_derive(Plain)]
 pub fn plain(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     derive::plain(syn::parse_macro_input!(input)).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// For `impel` itself: lets `.with(buffers)` come before each method of a trait or an `impl` block that takes a closure.
+///
+/// The method's body hands the closure on as a `Func`, or calls it in a `move` closure whose parameters have types.
+#[proc_macro_attribute]
+pub fn lending(_: proc_macro::TokenStream, item: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    lending::with_twins(syn::parse_macro_input!(item)).unwrap_or_else(syn::Error::into_compile_error).into()
 }
