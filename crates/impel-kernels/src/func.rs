@@ -1,4 +1,4 @@
-//! User closures, with or without the context that `.with` gives them.
+//! What kernels call, and the buffers that `.with` lends to a closure.
 
 use crate::simt::Machine;
 
@@ -9,6 +9,8 @@ pub trait Func<Args>: Copy {
     /// For an operator of impel's own, a value that changes nothing, which saves tracking which operands exist. Such an
     /// operator is never applied to segments.
     const NEUTRAL: Option<Self::Output> = None;
+    /// Whether it is a closure that has been lent buffers, which makes a call costly.
+    const READS_BUFFERS: bool = false;
     /// Calls it. The caller provides the guard.
     fn call<M: Machine>(&self, args: Args) -> Self::Output;
 }
@@ -35,15 +37,6 @@ pub trait View: Copy {
     fn slices<M: Machine>(&self) -> Self::Slices;
 }
 
-/// A closure that takes a context as its last argument.
-#[derive(Clone, Copy)]
-pub struct InContext<F, V> {
-    /// The closure.
-    pub f: F,
-    /// Its context.
-    pub view: V,
-}
-
 macro_rules! funcs {
     ($(($($arg:ident: $type:ident),*))*) => {$(
         impl<F: Fn($($type),*) -> R + Copy, R, $($type),*> Func<($($type,)*)> for F {
@@ -51,13 +44,6 @@ macro_rules! funcs {
             #[inline(always)]
             fn call<M: Machine>(&self, ($($arg,)*): ($($type,)*)) -> R {
                 self($($arg),*)
-            }
-        }
-        impl<F: Fn($($type,)* V::Slices) -> R + Copy, V: View, R, $($type),*> Func<($($type,)*)> for InContext<F, V> {
-            type Output = R;
-            #[inline(always)]
-            fn call<M: Machine>(&self, ($($arg,)*): ($($type,)*)) -> R {
-                (self.f)($($arg,)* self.view.slices::<M>())
             }
         }
     )*};
@@ -86,30 +72,6 @@ impl Func<(usize, usize)> for AddCounts {
     #[inline(always)]
     fn call<M: Machine>(&self, (left, right): (usize, usize)) -> usize {
         left.wrapping_add(right)
-    }
-}
-
-/// One function and then another.
-#[derive(Clone, Copy)]
-pub struct Compose<F, G>(pub F, pub G);
-
-impl<A, F: Func<(A,)>, G: Func<(F::Output,)>> Func<(A,)> for Compose<F, G> {
-    type Output = G::Output;
-    #[inline(always)]
-    fn call<M: Machine>(&self, args: (A,)) -> G::Output {
-        self.1.call::<M>((self.0.call::<M>(args),))
-    }
-}
-
-/// Returns its argument.
-#[derive(Clone, Copy)]
-pub struct Identity;
-
-impl<A> Func<(A,)> for Identity {
-    type Output = A;
-    #[inline(always)]
-    fn call<M: Machine>(&self, (item,): (A,)) -> A {
-        item
     }
 }
 

@@ -2,12 +2,13 @@
 
 use super::DeviceIterator;
 use crate::{DeviceClosure, DeviceSliceMut, DeviceVec, Integer, Plain, Result, call::Call, launch::bins};
-use impel_kernels::func::Operator;
+use impel_macros::lending;
 
 /// Consumers that combine the items of each index, in whatever order they come. Each runs the pipeline and waits for it.
 ///
 /// They are about as fast when all indices are equal as when none are. On a GPU they are fastest while the bins fit in a
 /// block's shared memory: about 58,000 counts or four-byte values on an H100.
+#[lending]
 pub trait BinOps: DeviceIterator {
     /// How often each integer in `0..bins` comes. Any other is an error.
     ///
@@ -55,21 +56,13 @@ pub trait BinOps: DeviceIterator {
         Self: DeviceIterator<Item = (N, T)>,
         F: Fn(T, T) -> T + DeviceClosure,
     {
-        scatter_reduce(self, target.into(), op)
+        const { assert!(T::__UNPADDED, "a scatter takes no tuple or struct with padding: scatter each column on its own") };
+        Call::run(|call| {
+            let target = target.into().0.bind(call)?;
+            let feed = self.feed(call)?;
+            bins::reduce(call, feed, target, op)
+        })
     }
 }
 
 impl<I: DeviceIterator> BinOps for I {}
-
-pub(super) fn scatter_reduce<N: Integer, T: Plain>(
-    input: impl DeviceIterator<Item = (N, T)>,
-    target: DeviceSliceMut<'_, T>,
-    op: impl Operator<T>,
-) -> Result<()> {
-    const { assert!(T::__UNPADDED, "a scatter takes no tuple or struct with padding: scatter each column on its own") };
-    Call::run(|call| {
-        let target = target.0.bind(call)?;
-        let feed = input.feed(call)?;
-        bins::reduce(call, feed, target, op)
-    })
-}

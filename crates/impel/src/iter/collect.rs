@@ -1,6 +1,6 @@
 //! The consumers that store items.
 
-use super::DeviceIterator;
+use super::{DeviceIterator, Map};
 use crate::{
     BoundedVec, DeviceClosure, DeviceSliceMut, DeviceVec, Element, Integer, Plain, Result,
     call::Call,
@@ -11,10 +11,12 @@ use impel_kernels::{
     drain::Scatter,
     step::{Locate, Stepped},
 };
+use impel_macros::lending;
 
 /// Consumers that store the items or act on them. Each runs the pipeline.
 ///
 /// A call waits for the device only if it must learn a length, or if its kernel can fail.
+#[lending]
 pub trait CollectOps: DeviceIterator {
     /// The items in a new buffer, in order.
     ///
@@ -193,16 +195,11 @@ pub trait CollectOps: DeviceIterator {
     /// ```
     #[doc(alias("for_each_n", "DeviceFor", "replace_if", "transform_if"))]
     fn for_each<F: Fn(Self::Item) + DeviceClosure>(self, f: F) -> Result<()> {
-        drain(self.map(f))
+        Call::run(|call| {
+            let feed = Map::new(self, f).feed(call)?;
+            launch::drain(call, feed)
+        })
     }
 }
 
 impl<I: DeviceIterator> CollectOps for I {}
-
-/// Runs a pipeline for what its closures do.
-pub(super) fn drain(input: impl DeviceIterator<Item = ()>) -> Result<()> {
-    Call::run(|call| {
-        let feed = input.feed(call)?;
-        launch::drain(call, feed)
-    })
-}

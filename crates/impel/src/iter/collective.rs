@@ -1,20 +1,13 @@
 //! The stages in which items meet each other.
 
 use super::{
-    DeviceIterator, IndexedDeviceIterator, Segments, expand, lazy,
-    level::{AllowsCollective, AllowsKeyedReduce, Collective, Packed},
-    segments::{ByOffsets, ByTest, ByWidth},
+    ByOffsets, ByTest, ByWidth, Dedup, DeviceIterator, ExclusiveScan, ExclusiveScanByKey, Expand, InclusiveScan,
+    InclusiveScanByKey, IndexedDeviceIterator, ReduceByKey, Segments,
+    level::{AllowsCollective, AllowsKeyedReduce},
 };
 use crate::{DeviceClosure, DeviceSlice, Element, Integer};
-use impel_kernels::{
-    feed::{Linear, Runs, Scan},
-    func::{Func, Operator},
-    lookback::Relay,
-    pass::Feed,
-    source::Source,
-    step::{Map, MapSecond, Stepped},
-};
-use std::{convert::identity, ops::Range};
+use impel_macros::lending;
+use std::ops::Range;
 
 /// Stages in which items meet each other. A pipeline has at most one, and any per-item stages and consumer follow it in
 /// the same pass.
@@ -24,6 +17,7 @@ use std::{convert::identity, ops::Range};
 ///
 /// The stages that compare neighbours (`dedup`, `chunk_by` and those by key) read the item before each span of work again, so
 /// earlier closures may run twice for an item.
+#[lending]
 pub trait CollectiveOps: DeviceIterator {
     /// The running total up to and including each item.
     ///
@@ -35,16 +29,13 @@ pub trait CollectiveOps: DeviceIterator {
     /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("transform_inclusive_scan", "InclusiveScan", "InclusiveSum", "DeviceScan", "prefix_sum"))]
-    fn inclusive_scan<F>(
-        self,
-        op: F,
-    ) -> impl DeviceIterator<Item = Self::Item, Level = <Self::Level as AllowsCollective>::Scanned>
+    fn inclusive_scan<F>(self, op: F) -> InclusiveScan<Self, F>
     where
         Self::Item: Element,
         Self::Level: AllowsCollective,
         F: Fn(Self::Item, Self::Item) -> Self::Item + DeviceClosure,
     {
-        inclusive_scan(self, op)
+        InclusiveScan::new(self, op)
     }
 
     /// The running total before each item, starting at `init`.
@@ -57,17 +48,13 @@ pub trait CollectiveOps: DeviceIterator {
     /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("transform_exclusive_scan", "ExclusiveScan", "ExclusiveSum"))]
-    fn exclusive_scan<F>(
-        self,
-        init: Self::Item,
-        op: F,
-    ) -> impl DeviceIterator<Item = Self::Item, Level = <Self::Level as AllowsCollective>::Scanned>
+    fn exclusive_scan<F>(self, init: Self::Item, op: F) -> ExclusiveScan<Self, Self::Item, F>
     where
         Self::Item: Element,
         Self::Level: AllowsCollective,
         F: Fn(Self::Item, Self::Item) -> Self::Item + DeviceClosure,
     {
-        exclusive_scan(self, init, op)
+        ExclusiveScan::new(self, init, op)
     }
 
     /// Yields `(item, i)` for each `i` in the range that a closure gives for the item, in order.
@@ -84,13 +71,13 @@ pub trait CollectiveOps: DeviceIterator {
     /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("flat_map", "load_balance_search", "run_length_decode"))]
-    fn expand<N: Integer, F>(self, range: F) -> impl DeviceIterator<Item = (Self::Item, N), Level = Collective>
+    fn expand<N: Integer, F>(self, range: F) -> Expand<Self, F>
     where
         Self::Item: Element,
         Self::Level: AllowsCollective,
         F: Fn(Self::Item) -> Range<N> + DeviceClosure,
     {
-        expand::expand(self, range)
+        Expand::new(self, range)
     }
 
     /// The first item of each run of equal neighbours.
@@ -103,12 +90,12 @@ pub trait CollectiveOps: DeviceIterator {
     /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("unique_copy", "unique_count", "Unique"))]
-    fn dedup(self) -> impl DeviceIterator<Item = Self::Item, Level = Packed>
+    fn dedup(self) -> Dedup<Self>
     where
         Self: IndexedDeviceIterator + Clone,
         Self::Item: Element + PartialEq,
     {
-        self.chunk_by(<Self::Item as PartialEq>::eq).first()
+        Dedup::new(self)
     }
 
     /// Cuts the items into segments of `width`, of which the last may be shorter. A width of 0 is an error.
@@ -180,16 +167,13 @@ pub trait CollectiveOps: DeviceIterator {
     /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("ReduceByKey", "DeviceRunLengthEncode"))]
-    fn reduce_by_key<K: Element + PartialEq, V: Element, F>(
-        self,
-        op: F,
-    ) -> impl DeviceIterator<Item = (K, V), Level = <Self::Level as AllowsKeyedReduce<Self>>::Reduced>
+    fn reduce_by_key<K: Element + PartialEq, V: Element, F>(self, op: F) -> ReduceByKey<Self, F>
     where
         Self: DeviceIterator<Item = (K, V)>,
         Self::Level: AllowsKeyedReduce<Self>,
         F: Fn(V, V) -> V + DeviceClosure,
     {
-        lazy::stream(move |call| Self::Level::reduce(self, op, call))
+        ReduceByKey::new(self, op)
     }
 
     /// The running total of the values of `(key, value)` items, which starts afresh with each run of equal keys.
@@ -203,18 +187,12 @@ pub trait CollectiveOps: DeviceIterator {
     /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("InclusiveScanByKey", "InclusiveSumByKey"))]
-    fn inclusive_scan_by_key<K: Element + PartialEq, V: Element, F>(
-        self,
-        op: F,
-    ) -> impl DeviceIterator<Item = V, Level = Collective>
+    fn inclusive_scan_by_key<K: Element + PartialEq, V: Element, F>(self, op: F) -> InclusiveScanByKey<Self, F>
     where
         Self: IndexedDeviceIterator<Item = (K, V)> + Clone,
         F: Fn(V, V) -> V + DeviceClosure,
     {
-        lazy::stream(move |call| {
-            let values = values_of(keyed_runs(self.source(call)?));
-            Ok(Scan::<_, _, _, true, false>::inclusive(values, op, Relay::silent()))
-        })
+        InclusiveScanByKey::new(self, op)
     }
 
     /// The running total before each value of `(key, value)` items, which starts at `init` in each run of equal keys.
@@ -232,75 +210,13 @@ pub trait CollectiveOps: DeviceIterator {
         self,
         init: V,
         op: F,
-    ) -> impl DeviceIterator<Item = V, Level = Collective>
+    ) -> ExclusiveScanByKey<Self, V, F>
     where
         Self: IndexedDeviceIterator<Item = (K, V)> + Clone,
         F: Fn(V, V) -> V + DeviceClosure,
     {
-        lazy::stream(move |call| {
-            Ok(Scan::<_, _, _, true, true>::exclusive(values_of(keyed_runs(self.source(call)?)), init, op))
-        })
+        ExclusiveScanByKey::new(self, init, op)
     }
 }
 
 impl<I: DeviceIterator> CollectiveOps for I {}
-
-pub(super) fn inclusive_scan<T: Element, L: AllowsCollective>(
-    input: impl DeviceIterator<Item = T, Level = L>,
-    op: impl Operator<T>,
-) -> impl DeviceIterator<Item = T, Level = L::Scanned> {
-    lazy::stream(move |call| {
-        Ok(Scan::<_, _, _, false, false>::inclusive(unsegmented(input.feed(call)?), op, Relay::silent()))
-    })
-}
-
-pub(super) fn exclusive_scan<T: Element, L: AllowsCollective>(
-    input: impl DeviceIterator<Item = T, Level = L>,
-    init: T,
-    op: impl Operator<T>,
-) -> impl DeviceIterator<Item = T, Level = L::Scanned> {
-    lazy::stream(move |call| Ok(Scan::<_, _, _, false, true>::exclusive(unsegmented(input.feed(call)?), init, op)))
-}
-
-/// Marks no item as the start of a segment.
-pub(super) fn unsegmented<T>(input: impl Feed<Item = T>) -> impl Feed<Item = (bool, T)> {
-    fn unmarked<T>(item: T) -> (bool, T) {
-        (false, item)
-    }
-    Stepped { input, step: Map(unmarked::<T>) }
-}
-
-/// Marks each item that is not the `same` as the one before. The source may be read any number of times.
-pub(super) fn runs<T: Copy>(
-    source: impl Source<Item = T>,
-    same: impl for<'a> Func<(&'a T, &'a T), Output = bool>,
-) -> impl Feed<Item = (bool, T)> {
-    Runs { input: Linear(source), keys: source, key: identity::<T>, same }
-}
-
-/// Marks each item whose key differs from that of the one before. The source may be read any number of times.
-pub(super) fn keyed_runs<K: Copy + PartialEq, V: Copy>(
-    pairs: impl Source<Item = (K, V)>,
-) -> impl Feed<Item = (bool, (K, V))> {
-    keyed_runs_with(pairs, Stepped { input: pairs, step: Map(key_of::<K, V>) })
-}
-
-/// The same, where only the `keys` may be read again.
-pub(super) fn keyed_runs_with<K: Copy + PartialEq, V: Copy>(
-    pairs: impl Source<Item = (K, V)>,
-    keys: impl Source<Item = K>,
-) -> impl Feed<Item = (bool, (K, V))> {
-    Runs { input: Linear(pairs), keys, key: key_of::<K, V>, same: K::eq }
-}
-
-pub(super) fn values_of<K, V>(input: impl Feed<Item = (bool, (K, V))>) -> impl Feed<Item = (bool, V)> {
-    Stepped { input, step: MapSecond(value_of::<K, V>) }
-}
-
-fn key_of<K, V>(pair: (K, V)) -> K {
-    pair.0
-}
-
-pub(super) fn value_of<K, V>(pair: (K, V)) -> V {
-    pair.1
-}

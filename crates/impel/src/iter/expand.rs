@@ -1,28 +1,40 @@
 //! The two passes of `expand`.
 
-use super::{DeviceIterator, collective::unsegmented, lazy, level::Collective};
+use super::{DeviceIterator, Func, adaptor::adaptor, level::Collective, marks::unsegmented};
 use crate::{Element, Integer, Result, call::Call, launch};
 use impel_kernels::{
-    feed::{AddLengths, Expand, Measure, Scan},
-    func::{Beside, Func},
+    feed::{self, AddLengths, Measure, Scan},
+    func::Beside,
     pass::Feed,
     step::{Map, Stepped},
 };
 use std::ops::Range;
 
-/// The input has no collective stage.
-pub(super) fn expand<T: Element, N: Integer>(
-    input: impl DeviceIterator<Item = T>,
-    range: impl Func<(T,), Output = Range<N>>,
-) -> impl DeviceIterator<Item = (T, N), Level = Collective> {
-    lazy::stream(move |call| prepare(Stepped { input: input.feed(call)?, step: Map(Beside(range)) }, call))
+adaptor! {
+    /// See [`CollectiveOps::expand`](super::CollectiveOps::expand).
+    pub struct Expand<I, F> { input: I; range: F }
+}
+
+impl<I: DeviceIterator<Item: Element>, N: Integer, F> DeviceIterator for Expand<I, F>
+where
+    F: Func<(I::Item,), Output = Range<N>>,
+{
+    type Item = (I::Item, N);
+    type Level = Collective;
+
+    fn feed(self, call: &mut Call) -> Result<impl Feed<Item = (I::Item, N)> + use<I, N, F>> {
+        prepare(Stepped { input: self.input.feed(call)?, step: Map(Beside(self.range)) }, call)
+    }
 }
 
 /// Adds the first pass, which stores each row, and the number of outputs up to its end.
-fn prepare<T: Element, N: Integer>(input: impl Feed<Item = (T, Range<N>)>, call: &mut Call) -> Result<Expand<T, N>> {
+fn prepare<T: Element, N: Integer>(
+    input: impl Feed<Item = (T, Range<N>)>,
+    call: &mut Call,
+) -> Result<feed::Expand<T, N>> {
     let (rows, ends) = (call.scratch(input.work())?, call.scratch(input.work())?);
     let scan =
         move |relay| Scan::<_, _, _, false, false>::inclusive(unsegmented(Measure { input, rows }), AddLengths, relay);
     call.before(move |call| launch::expand(call, scan, ends));
-    Ok(Expand::new(rows, ends, input.stored_len()))
+    Ok(feed::Expand::new(rows, ends, input.stored_len()))
 }

@@ -2,8 +2,7 @@
 
 use super::{
     Columns, GrowableColumns, IndexedDeviceIterator, IntoDeviceIterator,
-    collective::{keyed_runs_with, runs, unsegmented, values_of},
-    segments::heads,
+    marks::{heads, keyed_runs_with, runs, unsegmented, values_of},
 };
 use crate::{
     DeviceClosure, Element, Error, Result,
@@ -18,12 +17,14 @@ use impel_kernels::{
     sink::Mirrored,
     source::{Rev, Source, Window},
 };
+use impel_macros::lending;
 
 /// Changes to one buffer, or to a tuple of equally long columns such as `(&mut a, &mut b)`, whose rows are then tuples.
-/// Each is one pass, and needs no second buffer.
+/// Each is one pass, and needs no second buffer. [`with`](super::SortOps::with) lends other buffers to its closure.
 ///
 /// After a panic in a scan's operator the rows are valid but unspecified. `retain` and `dedup` keep each row that a panic
 /// leaves undecided.
+#[lending]
 pub trait InPlaceOps: Columns {
     /// Keeps the rows that pass a test, in order.
     ///

@@ -1,6 +1,6 @@
 //! The stages that yield items at new positions.
 
-use super::{DeviceIterator, IndexedDeviceIterator, IntoDeviceIterator, Zip, lazy, read_linearly};
+use super::{DeviceIterator, IndexedDeviceIterator, IntoDeviceIterator, Zip, adaptor::read_linearly};
 use crate::{Error, Result, call::Call};
 use impel_kernels::source::{self, Permutation, Reindex, Source, Window};
 
@@ -136,15 +136,11 @@ pub trait IndexedOps: DeviceIterator {
     /// assert_eq!(device.range(0..3).tile(2).collect()?.to_vec()?, [0, 1, 2, 0, 1, 2]);
     /// # Ok::<(), impel::Error>(())
     /// ```
-    fn tile(self, n: usize) -> impl IndexedDeviceIterator<Item = Self::Item> + Clone
+    fn tile(self, n: usize) -> Tile<Self>
     where
         Self: IndexedDeviceIterator + Clone,
     {
-        lazy::view(move |call| {
-            let input = self.source(call)?;
-            let period = input.len().max(1);
-            Ok(Reindex { input, len: repeated_length(input.len(), n)?, position: move |i| i % period })
-        })
+        Tile(self, n)
     }
 
     /// Each item `n` times in a row. Earlier closures run `n` times for each item.
@@ -155,14 +151,11 @@ pub trait IndexedOps: DeviceIterator {
     /// assert_eq!(device.range(0..3).repeat_each(2).collect()?.to_vec()?, [0, 0, 1, 1, 2, 2]);
     /// # Ok::<(), impel::Error>(())
     /// ```
-    fn repeat_each(self, n: usize) -> impl IndexedDeviceIterator<Item = Self::Item> + Clone
+    fn repeat_each(self, n: usize) -> RepeatEach<Self>
     where
         Self: IndexedDeviceIterator + Clone,
     {
-        lazy::view(move |call| {
-            let input = self.source(call)?;
-            Ok(Reindex { input, len: repeated_length(input.len(), n)?, position: move |i| i / n.max(1) })
-        })
+        RepeatEach(self, n)
     }
 
     /// Every `N` neighbouring items, as an array. Earlier closures run up to `N` times for each item.
@@ -175,12 +168,12 @@ pub trait IndexedOps: DeviceIterator {
     /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("adjacent_difference", "DeviceAdjacentDifference"))]
-    fn array_windows<const N: usize>(self) -> impl IndexedDeviceIterator<Item = [Self::Item; N]> + Clone
+    fn array_windows<const N: usize>(self) -> ArrayWindows<Self, N>
     where
         Self: IndexedDeviceIterator + Clone,
     {
         const { assert!(N > 0, "a window has at least one item") };
-        lazy::view(move |call| self.source(call).map(source::Windows::<_, N>))
+        ArrayWindows(self)
     }
 }
 
@@ -220,6 +213,27 @@ stage!(Shuffle(u64), "shuffle", |self, input| {
     let permutation = Permutation::new(input.len(), self.1);
     Ok(Reindex { input, len: input.len(), position: move |i| permutation.at(i) })
 });
+stage!(Tile(usize), "tile", |self, input| {
+    let period = input.len().max(1);
+    Ok(Reindex { input, len: repeated_length(input.len(), self.1)?, position: move |i| i % period })
+});
+stage!(RepeatEach(usize), "repeat_each", |self, input| {
+    let n = self.1;
+    Ok(Reindex { input, len: repeated_length(input.len(), n)?, position: move |i| i / n.max(1) })
+});
+
+/// See [`IndexedOps::array_windows`].
+#[derive(Clone, Debug)]
+#[must_use = "a pipeline is lazy and does nothing until it is consumed"]
+pub struct ArrayWindows<I, const N: usize>(I);
+
+read_linearly!([I: IndexedDeviceIterator, const N: usize] ArrayWindows<I, N> => [I::Item; N], use<I, N>);
+
+impl<I: IndexedDeviceIterator, const N: usize> IndexedDeviceIterator for ArrayWindows<I, N> {
+    fn source(self, call: &mut Call) -> Result<impl Source<Item = [I::Item; N]> + use<I, N>> {
+        self.0.source(call).map(source::Windows::<_, N>)
+    }
+}
 
 /// See [`IndexedOps::chain`].
 #[derive(Clone, Debug)]

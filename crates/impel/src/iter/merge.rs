@@ -1,17 +1,12 @@
-//! The stages that make one sorted pipeline of two.
+//! The methods that make one sorted pipeline of two.
 
 use super::{
-    DeviceIterator, IndexedDeviceIterator, IntoDeviceIterator, SortKey, lazy,
-    level::{Collective, Level, Packed},
+    Ascending, DeviceIterator, Difference, IndexedDeviceIterator, Intersection, IntoDeviceIterator, Merge, Ordered,
+    SortKey, SymmetricDifference, Union, order::ascending,
 };
-use crate::{DeviceClosure, Element, Error, launch};
-use impel_kernels::{
-    feed::{Difference, Everything, Intersection, Linear, Merge, Rule, SymmetricDifference, Union},
-    func::Func,
-    pass::Feed,
-    source::Source,
-};
-use std::{cmp::Ordering, fmt};
+use crate::DeviceClosure;
+use impel_macros::lending;
+use std::cmp::Ordering;
 
 /// Collective stages over two sorted pipelines. Any per-item stages and consumer follow them in the same pass.
 ///
@@ -23,6 +18,7 @@ use std::{cmp::Ordering, fmt};
 /// with the first of the other, the second with the second, and so on; the last of the longer run have no partner.
 ///
 /// Items are read more than once, so earlier closures may run several times for each.
+#[lending]
 pub trait MergeOps: DeviceIterator {
     /// All items of both, in order. Of equal items, this pipeline's come first.
     ///
@@ -34,12 +30,12 @@ pub trait MergeOps: DeviceIterator {
     /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("DeviceMerge", "MergeKeys"))]
-    fn merge<J>(self, other: J) -> impl DeviceIterator<Item = Self::Item, Level = Collective>
+    fn merge<J>(self, other: J) -> Merge<Self, J::Iter>
     where
         Self: IndexedDeviceIterator<Item: SortKey> + Clone,
         J: IntoDeviceIterator<Item = Self::Item, Iter: IndexedDeviceIterator + Clone>,
     {
-        Ordered::new(self, natural::<Self::Item>).merge(other)
+        Ordered::new(self, Ascending).merge(other)
     }
 
     /// All items of this pipeline, and those of the other that have no partner.
@@ -52,12 +48,12 @@ pub trait MergeOps: DeviceIterator {
     /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias = "set_union")]
-    fn union<J>(self, other: J) -> impl DeviceIterator<Item = Self::Item, Level = Packed>
+    fn union<J>(self, other: J) -> Union<Self, J::Iter>
     where
         Self: IndexedDeviceIterator<Item: SortKey> + Clone,
         J: IntoDeviceIterator<Item = Self::Item, Iter: IndexedDeviceIterator + Clone>,
     {
-        Ordered::new(self, natural::<Self::Item>).union(other)
+        Ordered::new(self, Ascending).union(other)
     }
 
     /// The items of this pipeline that have a partner in the other.
@@ -70,12 +66,12 @@ pub trait MergeOps: DeviceIterator {
     /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias = "set_intersection")]
-    fn intersection<J>(self, other: J) -> impl DeviceIterator<Item = Self::Item, Level = Packed>
+    fn intersection<J>(self, other: J) -> Intersection<Self, J::Iter>
     where
         Self: IndexedDeviceIterator<Item: SortKey> + Clone,
         J: IntoDeviceIterator<Item = Self::Item, Iter: IndexedDeviceIterator + Clone>,
     {
-        Ordered::new(self, natural::<Self::Item>).intersection(other)
+        Ordered::new(self, Ascending).intersection(other)
     }
 
     /// The items of this pipeline that have no partner in the other.
@@ -88,12 +84,12 @@ pub trait MergeOps: DeviceIterator {
     /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("set_difference", "includes"))]
-    fn difference<J>(self, other: J) -> impl DeviceIterator<Item = Self::Item, Level = Packed>
+    fn difference<J>(self, other: J) -> Difference<Self, J::Iter>
     where
         Self: IndexedDeviceIterator<Item: SortKey> + Clone,
         J: IntoDeviceIterator<Item = Self::Item, Iter: IndexedDeviceIterator + Clone>,
     {
-        Ordered::new(self, natural::<Self::Item>).difference(other)
+        Ordered::new(self, Ascending).difference(other)
     }
 
     /// The items of both that have no partner.
@@ -106,12 +102,12 @@ pub trait MergeOps: DeviceIterator {
     /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias = "set_symmetric_difference")]
-    fn symmetric_difference<J>(self, other: J) -> impl DeviceIterator<Item = Self::Item, Level = Packed>
+    fn symmetric_difference<J>(self, other: J) -> SymmetricDifference<Self, J::Iter>
     where
         Self: IndexedDeviceIterator<Item: SortKey> + Clone,
         J: IntoDeviceIterator<Item = Self::Item, Iter: IndexedDeviceIterator + Clone>,
     {
-        Ordered::new(self, natural::<Self::Item>).symmetric_difference(other)
+        Ordered::new(self, Ascending).symmetric_difference(other)
     }
 
     /// Says that both inputs of the merge or set operation that follows are sorted by a comparator. It sorts nothing.
@@ -148,75 +144,8 @@ pub trait MergeOps: DeviceIterator {
         Self: DeviceIterator<Item = T>,
         F: Fn(&T) -> K + DeviceClosure,
     {
-        Ordered::new(self, move |a: &T, b: &T| natural(&key(a), &key(b)))
+        Ordered::new(self, move |a: &T, b: &T| ascending(&key(a), &key(b)))
     }
 }
 
 impl<I: DeviceIterator> MergeOps for I {}
-
-/// The order of the sorts.
-pub(super) fn natural<T: SortKey>(a: &T, b: &T) -> Ordering {
-    a.order(b, false)
-}
-
-/// A pipeline with the order that it is sorted in: see [`MergeOps::ordered_by`].
-#[derive(Clone)]
-#[must_use = "an order does nothing until a merge or a set operation follows"]
-pub struct Ordered<I, F> {
-    input: I,
-    compare: F,
-}
-
-impl<I, F> Ordered<I, F> {
-    pub(super) fn new(input: I, compare: F) -> Self {
-        Self { input, compare }
-    }
-}
-
-macro_rules! operations {
-    ($($method:ident: $rule:ident => $level:ident;)*) => {$(
-        #[doc = concat!("See [`MergeOps::", stringify!($method), "`].")]
-        pub fn $method<J>(self, other: J) -> impl DeviceIterator<Item = T, Level = $level>
-        where
-            J: IntoDeviceIterator<Item = T, Iter: IndexedDeviceIterator + Clone>,
-        {
-            self.combine::<$rule, $level>(other.into_device_iter())
-        }
-    )*};
-}
-
-impl<T: Element, I: IndexedDeviceIterator<Item = T> + Clone, F> Ordered<I, F>
-where
-    F: for<'a> Func<(&'a T, &'a T), Output = Ordering>,
-{
-    operations! {
-        merge: Everything => Collective;
-        union: Union => Packed;
-        intersection: Intersection => Packed;
-        difference: Difference => Packed;
-        symmetric_difference: SymmetricDifference => Packed;
-    }
-
-    fn combine<R: Rule, L: Level>(
-        self,
-        other: impl IndexedDeviceIterator<Item = T>,
-    ) -> impl DeviceIterator<Item = T, Level = L> {
-        lazy::stream(move |call| {
-            let (a, b) = (self.input.source(call)?, other.source(call)?);
-            Error::add_lengths(a.len(), b.len())?;
-            let merge = Merge::<T, _, _, _, R>::new(a, b, self.compare);
-            let limits = call.backend().limits;
-            let Some(spacing) = limits.cut_spacing(size_of::<T>(), merge.work()) else { return Ok(merge) };
-            let cuts = merge.cuts(spacing);
-            let stored = call.scratch(cuts.len())?;
-            call.before(move |call| launch::write(call, Linear(cuts), stored).map(drop));
-            Ok(merge.with_cuts(spacing, stored))
-        })
-    }
-}
-
-impl<I: fmt::Debug, F> fmt::Debug for Ordered<I, F> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Ordered").field("input", &self.input).finish_non_exhaustive()
-    }
-}

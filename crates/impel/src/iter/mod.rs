@@ -21,47 +21,68 @@
 //!
 //! A per-item closure runs at most once for each item. The exceptions are the stages that read an item again. They say
 //! so, and ask for a pipeline that is `Clone`, which all are but those over `iter_mut`.
+#![warn(unnameable_types, missing_debug_implementations)]
 
+mod adaptor;
 mod bins;
+mod boundaries;
 mod collect;
 mod collective;
 mod columns;
 mod context;
 mod expand;
 mod fill;
+mod func;
 mod in_place;
 mod indexed;
-mod lazy;
 pub mod level;
+mod marks;
 mod merge;
+mod mismatch;
+mod order;
+mod ordered;
+mod partition_points;
 mod per_item;
 mod reduce;
+mod runs;
+mod scan;
 mod search;
 mod segments;
 mod sort;
 mod sorted;
 mod sources;
+mod with;
 mod zip;
 
 pub use bins::BinOps;
+pub use boundaries::{Boundaries, ByOffsets, ByTest, ByWidth, NeverEmpty};
 pub use collect::CollectOps;
 pub use collective::CollectiveOps;
 pub use columns::{Columns, GrowableColumns};
-pub use context::{Context, With};
+pub use context::{Context, InContext};
+pub use expand::Expand;
+pub use func::{Compose, Func, Identity};
 pub use in_place::InPlaceOps;
-pub use indexed::{Chain, IndexedOps, Rev, Shuffle, Skip, StepBy, Take};
-pub use merge::{MergeOps, Ordered};
-pub use per_item::{Enumerate, GatherFrom, Map};
+pub use indexed::{ArrayWindows, Chain, IndexedOps, RepeatEach, Rev, Shuffle, Skip, StepBy, Take, Tile};
+pub use merge::MergeOps;
+pub use order::{Ascending, SortKey};
+pub use ordered::{Difference, Intersection, Merge, Ordered, SymmetricDifference, Union};
+pub use partition_points::PartitionPoints;
+pub use per_item::{Enumerate, Filter, FilterMap, GatherFrom, Map};
 pub use reduce::ReduceOps;
-pub use search::{PartitionPoints, SearchOps};
-pub use segments::Segments;
-pub use sort::{ColumnsWith, SortKey, SortOps};
+pub use runs::{Dedup, ExclusiveScanByKey, InclusiveScanByKey, ReduceByKey};
+pub use scan::{ExclusiveScan, InclusiveScan};
+pub use search::SearchOps;
+pub use segments::{SegmentedExclusiveScan, SegmentedFirst, SegmentedInclusiveScan, SegmentedReduce, Segments};
+pub use sort::SortOps;
 pub use sorted::SortedOps;
 pub use sources::{BoundedIter, Iter, IterMut, Range, Repeat};
+pub use with::{ColumnsWith, Lending, With};
 pub use zip::Zip;
 
 use crate::{DeviceClosure, Integer, Result, call::Call};
-use impel_kernels::{pass::Feed, source::Source, step};
+use impel_kernels::{pass::Feed, source::Source};
+use impel_macros::lending;
 use level::{Indexed, KnowsPositions, Level};
 
 /// A lazy pipeline on a device.
@@ -69,6 +90,7 @@ use level::{Indexed, KnowsPositions, Level};
 /// A function takes or returns any pipeline as `impl DeviceIterator<Item = T>`, and one that can still be zipped as
 /// [`impl IndexedDeviceIterator<Item = T>`](IndexedDeviceIterator).
 #[must_use = "a pipeline is lazy and does nothing until it is consumed"]
+#[lending]
 pub trait DeviceIterator: Sized {
     /// What it yields.
     type Item;
@@ -104,11 +126,8 @@ pub trait DeviceIterator: Sized {
     /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("copy_if", "remove_copy_if", "DeviceSelect"))]
-    fn filter<F: Fn(&Self::Item) -> bool + DeviceClosure>(
-        self,
-        test: F,
-    ) -> impl DeviceIterator<Item = Self::Item, Level = <Self::Level as Level>::Filtered> {
-        per_item::thinned(self, step::Filter(test))
+    fn filter<F: Fn(&Self::Item) -> bool + DeviceClosure>(self, test: F) -> Filter<Self, F> {
+        Filter::new(self, test)
     }
 
     /// Keeps what a closure returns in `Some`, in order.
@@ -120,11 +139,8 @@ pub trait DeviceIterator: Sized {
     /// assert_eq!(rest.to_vec()?, [0, 1]);
     /// # Ok::<(), impel::Error>(())
     /// ```
-    fn filter_map<U, F: Fn(Self::Item) -> Option<U> + DeviceClosure>(
-        self,
-        f: F,
-    ) -> impl DeviceIterator<Item = U, Level = <Self::Level as Level>::Filtered> {
-        per_item::thinned(self, step::FilterMap(f))
+    fn filter_map<U, F: Fn(Self::Item) -> Option<U> + DeviceClosure>(self, f: F) -> FilterMap<Self, F> {
+        FilterMap::new(self, f)
     }
 
     /// Pairs each item with its position. It follows any stage whose length is known, scans and `expand` among them.
@@ -164,7 +180,8 @@ pub trait DeviceIterator: Sized {
         GatherFrom::new(self, source.into_device_iter())
     }
 
-    /// Gives the next closure one more argument: the buffers, as bounds-checked slices.
+    /// Gives the next closure one more argument: the buffers, as bounds-checked slices. Any method that takes a closure
+    /// may follow.
     ///
     /// ```
     /// # use impel::prelude::*;
@@ -175,7 +192,7 @@ pub trait DeviceIterator: Sized {
     /// # Ok::<(), impel::Error>(())
     /// ```
     fn with<C: Context>(self, buffers: C) -> With<Self, C> {
-        With::new(self, buffers)
+        With(self, buffers)
     }
 }
 
@@ -221,21 +238,3 @@ impl<I: DeviceIterator> IntoDeviceIterator for I {
         self
     }
 }
-
-/// Implements `DeviceIterator` for a pipeline that is always indexed.
-macro_rules! read_linearly {
-    ([$($parameters:tt)*] $type:ty => $item:ty, use<$($captured:tt),*>) => {
-        impl<$($parameters)*> $crate::iter::DeviceIterator for $type {
-            type Item = $item;
-            type Level = $crate::iter::level::Indexed;
-
-            fn feed(
-                self,
-                call: &mut $crate::call::Call,
-            ) -> $crate::Result<impl impel_kernels::pass::Feed<Item = $item> + use<$($captured),*>> {
-                $crate::iter::IndexedDeviceIterator::source(self, call).map(impel_kernels::feed::Linear)
-            }
-        }
-    };
-}
-use read_linearly;

@@ -1,25 +1,12 @@
 //! The stages that treat each item on its own.
 
-use super::{
-    DeviceIterator, IndexedDeviceIterator, lazy,
-    level::{KnowsPositions, Level},
-};
+use super::{DeviceIterator, Func, IndexedDeviceIterator, adaptor::adaptor, level::Level};
 use crate::{Integer, Result, call::Call};
 use impel_kernels::{
-    func::Func,
     pass::Feed,
     source::{Gathered, Source},
-    step::{self, Step, Stepped},
+    step::{self, Stepped},
 };
-use std::fmt;
-
-/// The pipeline after a step that may drop items.
-pub(super) fn thinned<I: DeviceIterator, S: Step<I::Item>>(
-    input: I,
-    step: S,
-) -> impl DeviceIterator<Item = S::Out, Level = <I::Level as Level>::Filtered> {
-    lazy::stream(move |call| Ok(Stepped { input: input.feed(call)?, step }))
-}
 
 /// Implements both traits for a stage that keeps every item, and so the level of its `input`. As a source, it may be
 /// wrapped in a faster one.
@@ -48,58 +35,54 @@ macro_rules! keeps_all {
     };
 }
 
-/// See [`DeviceIterator::map`].
-#[derive(Clone)]
-#[must_use = "a pipeline is lazy and does nothing until it is consumed"]
-pub struct Map<I, F> {
-    input: I,
-    f: F,
-}
-
-impl<I, F> Map<I, F> {
-    pub(super) fn new(input: I, f: F) -> Self {
-        Self { input, f }
-    }
+adaptor! {
+    /// See [`DeviceIterator::map`].
+    pub struct Map<I, F> { input: I; f: F }
 }
 
 keeps_all!(Map<I, F> => F::Output where [F: Func<(I::Item,)>], |self, call| step::Map(self.f));
 
-impl<I: fmt::Debug, F> fmt::Debug for Map<I, F> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Map").field("input", &self.input).finish_non_exhaustive()
-    }
-}
-
-/// See [`DeviceIterator::enumerate`].
-#[derive(Clone, Debug)]
-#[must_use = "a pipeline is lazy and does nothing until it is consumed"]
-pub struct Enumerate<I> {
-    input: I,
-}
-
-impl<I: DeviceIterator<Level: KnowsPositions>> Enumerate<I> {
-    pub(super) fn new(input: I) -> Self {
-        Self { input }
-    }
+adaptor! {
+    /// See [`DeviceIterator::enumerate`].
+    pub struct Enumerate<I> { input: I }
 }
 
 keeps_all!(Enumerate<I> => (usize, I::Item) where [], |self, call| step::Enumerate);
 
-/// See [`DeviceIterator::gather_from`].
-#[derive(Clone, Debug)]
-#[must_use = "a pipeline is lazy and does nothing until it is consumed"]
-pub struct GatherFrom<I, S> {
-    input: I,
-    source: S,
-}
-
-impl<I, S: Clone> GatherFrom<I, S> {
-    pub(super) fn new(input: I, source: S) -> Self {
-        Self { input, source }
-    }
+adaptor! {
+    /// See [`DeviceIterator::gather_from`].
+    pub struct GatherFrom<I, S> { input: I, source: S }
 }
 
 keeps_all!(
     GatherFrom<I, S> => S::Item where [I::Item: Integer, S: IndexedDeviceIterator],
     |self, call| step::Gather(self.source.source(call)?), as Gathered
 );
+
+adaptor! {
+    /// See [`DeviceIterator::filter`].
+    pub struct Filter<I, F> { input: I; test: F }
+}
+
+impl<I: DeviceIterator, F: for<'a> Func<(&'a I::Item,), Output = bool>> DeviceIterator for Filter<I, F> {
+    type Item = I::Item;
+    type Level = <I::Level as Level>::Filtered;
+
+    fn feed(self, call: &mut Call) -> Result<impl Feed<Item = I::Item> + use<I, F>> {
+        Ok(Stepped { input: self.input.feed(call)?, step: step::Filter(self.test) })
+    }
+}
+
+adaptor! {
+    /// See [`DeviceIterator::filter_map`].
+    pub struct FilterMap<I, F> { input: I; f: F }
+}
+
+impl<I: DeviceIterator, U, F: Func<(I::Item,), Output = Option<U>>> DeviceIterator for FilterMap<I, F> {
+    type Item = U;
+    type Level = <I::Level as Level>::Filtered;
+
+    fn feed(self, call: &mut Call) -> Result<impl Feed<Item = U> + use<I, U, F>> {
+        Ok(Stepped { input: self.input.feed(call)?, step: step::FilterMap(self.f) })
+    }
+}

@@ -1,6 +1,6 @@
 //! The consumers that give one value.
 
-use super::{DeviceIterator, level::KnowsPositions};
+use super::{DeviceIterator, Map, level::KnowsPositions};
 use crate::{
     DeviceClosure, Element, Error, Result,
     call::Call,
@@ -13,8 +13,9 @@ use impel_kernels::{
     lookback::Relay,
     pass::Feed,
     sink::{Mapped, Sink as _},
-    step::{Enumerate, Map, Stepped},
+    step::{self, Enumerate, Stepped},
 };
+use impel_macros::lending;
 use num_traits::{One, Zero};
 use std::cmp::Ordering;
 
@@ -22,6 +23,7 @@ use std::cmp::Ordering;
 ///
 /// Of equal items the first wins, also in `max` and its kin, where `std` takes the last. In `min`, `max`, their
 /// `_by_key` forms, `argmin` and `argmax`, the first NaN wins over everything.
+#[lending]
 pub trait ReduceOps: DeviceIterator {
     /// The total of the items, or `None` if there are none.
     ///
@@ -164,7 +166,7 @@ pub trait ReduceOps: DeviceIterator {
         Self::Item: Element,
         F: Fn(&Self::Item, &Self::Item) -> Ordering + DeviceClosure,
     {
-        self.reduce(move |a, b| if compare(&a, &b).is_gt() { b } else { a })
+        reduce(self, move |a: Self::Item, b: Self::Item| if compare(&a, &b).is_gt() { b } else { a })
     }
 
     /// The first of the greatest items by a comparator.
@@ -181,7 +183,7 @@ pub trait ReduceOps: DeviceIterator {
         Self::Item: Element,
         F: Fn(&Self::Item, &Self::Item) -> Ordering + DeviceClosure,
     {
-        self.reduce(move |a, b| if compare(&a, &b).is_lt() { b } else { a })
+        reduce(self, move |a: Self::Item, b: Self::Item| if compare(&a, &b).is_lt() { b } else { a })
     }
 
     /// The first item with the least key.
@@ -197,7 +199,7 @@ pub trait ReduceOps: DeviceIterator {
         Self::Item: Element,
         F: Fn(&Self::Item) -> K + DeviceClosure,
     {
-        best_by_key::<_, _, false>(self, key)
+        best_by_key::<_, K, false>(Map::new(self, move |item: Self::Item| (item, key(&item))))
     }
 
     /// The first item with the greatest key.
@@ -213,7 +215,7 @@ pub trait ReduceOps: DeviceIterator {
         Self::Item: Element,
         F: Fn(&Self::Item) -> K + DeviceClosure,
     {
-        best_by_key::<_, _, true>(self, key)
+        best_by_key::<_, K, true>(Map::new(self, move |item: Self::Item| (item, key(&item))))
     }
 
     /// The first least item with its position among the items that reach this call.
@@ -261,7 +263,7 @@ pub trait ReduceOps: DeviceIterator {
     /// ```
     #[doc(alias("any_of", "none_of"))]
     fn any<F: Fn(Self::Item) -> bool + DeviceClosure>(self, test: F) -> Result<bool> {
-        contains(self.map(test), true)
+        contains(Map::new(self, test), true)
     }
 
     /// Whether every item passes a test. It stops early, as [`any`](Self::any) does.
@@ -274,7 +276,7 @@ pub trait ReduceOps: DeviceIterator {
     /// ```
     #[doc(alias = "all_of")]
     fn all<F: Fn(Self::Item) -> bool + DeviceClosure>(self, test: F) -> Result<bool> {
-        Ok(!contains(self.map(test), false)?)
+        Ok(!contains(Map::new(self, test), false)?)
     }
 
     /// The position of the first item that passes a test. It stops early, as [`any`](Self::any) does.
@@ -290,13 +292,13 @@ pub trait ReduceOps: DeviceIterator {
     where
         Self::Level: KnowsPositions,
     {
-        first_true(self.map(test))
+        first_true(Map::new(self, test))
     }
 }
 
 impl<I: DeviceIterator> ReduceOps for I {}
 
-pub(super) fn reduce<T: Element>(input: impl DeviceIterator<Item = T>, op: impl Operator<T>) -> Result<Option<T>> {
+fn reduce<T: Element>(input: impl DeviceIterator<Item = T>, op: impl Operator<T>) -> Result<Option<T>> {
     Call::run(|call| {
         let feed = input.feed(call)?;
         let total = fold::reduce(call, feed, op)?;
@@ -315,7 +317,7 @@ pub(super) fn contains(input: impl DeviceIterator<Item = bool>, wanted: bool) ->
     Ok(first(input.filter(move |&item| item == wanted))?.is_some())
 }
 
-pub(super) fn first_true(input: impl DeviceIterator<Item = bool, Level: KnowsPositions>) -> Result<Option<usize>> {
+fn first_true(input: impl DeviceIterator<Item = bool, Level: KnowsPositions>) -> Result<Option<usize>> {
     first(input.enumerate().filter_map(|(position, passes)| passes.then_some(position)))
 }
 
@@ -343,10 +345,9 @@ fn best_second<A, T: PartialOrd, const GREATEST: bool>(earlier: (A, T), later: (
 }
 
 fn best_by_key<T: Element, K: Element + PartialOrd, const GREATEST: bool>(
-    input: impl DeviceIterator<Item = T>,
-    key: impl Fn(&T) -> K + DeviceClosure,
+    keyed: impl DeviceIterator<Item = (T, K)>,
 ) -> Result<Option<T>> {
-    Ok(reduce(input.map(move |item| (item, key(&item))), best_second::<T, K, GREATEST>)?.map(|(item, _)| item))
+    Ok(reduce(keyed, best_second::<T, K, GREATEST>)?.map(|(item, _)| item))
 }
 
 fn best_with_position<T: Element + PartialOrd, F: Feed<Item = T>, const GREATEST: bool>(
@@ -358,7 +359,7 @@ fn best_with_position<T: Element + PartialOrd, F: Feed<Item = T>, const GREATEST
         return call.wait(best);
     }
     // Positions are not known, so each total also counts its items, and holds the position among those.
-    let counted = Stepped { input, step: Map(|item: T| (1, (0, item))) };
+    let counted = Stepped { input, step: step::Map(|item: T| (1, (0, item))) };
     let join = |(count, earlier): (usize, (usize, T)), (more, (position, item)): (usize, (usize, T))| {
         (count.wrapping_add(more), best_second::<usize, T, GREATEST>(earlier, (count.wrapping_add(position), item)))
     };

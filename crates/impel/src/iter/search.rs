@@ -1,20 +1,12 @@
-//! Searches of a sorted pipeline, and comparisons of two pipelines.
+//! The methods that look for a position in another pipeline.
 
-use super::{DeviceIterator, IndexedDeviceIterator, IntoDeviceIterator, SortKey, merge::natural};
-use crate::{
-    DeviceClosure, Element, Result,
-    call::Call,
-    launch::{self, fold},
+use super::{
+    DeviceIterator, IndexedDeviceIterator, IntoDeviceIterator, PartitionPoints, SortKey, mismatch::first_difference,
+    order::ascending,
 };
-use impel_kernels::{
-    feed::Linear,
-    func::Func,
-    pass::Feed,
-    search::Search,
-    source::{Reindex, Source, Window},
-    step::{Enumerate, FilterMap, Stepped},
-};
-use std::fmt;
+use crate::{DeviceClosure, Element, Result, call::Call};
+use impel_kernels::source::Source;
+use impel_macros::lending;
 
 /// Searches for many queries at once, and comparisons of two pipelines.
 ///
@@ -22,6 +14,7 @@ use std::fmt;
 /// it, with every NaN last and the two zeros equal; if it does not, the position is any from 0 to its length. Its closures
 /// run once for each item that a search looks at. Where both are long, a first pass copies evenly spaced items of `sorted`
 /// to a table that fits in the cache.
+#[lending]
 pub trait SearchOps: DeviceIterator {
     /// For each item, how many of `sorted` are less: the first position at which it could be inserted.
     ///
@@ -41,7 +34,7 @@ pub trait SearchOps: DeviceIterator {
         Self: DeviceIterator<Item = T>,
         S: IntoDeviceIterator<Item = T, Iter: IndexedDeviceIterator + Clone>,
     {
-        self.partition_point_in(sorted, |item: &T, query: &T| natural(item, query).is_lt())
+        self.partition_point_in(sorted, |item: &T, query: &T| ascending(item, query).is_lt())
     }
 
     /// For each item, how many of `sorted` are less or equal: the last position at which it could be inserted.
@@ -62,7 +55,7 @@ pub trait SearchOps: DeviceIterator {
         Self: DeviceIterator<Item = T>,
         S: IntoDeviceIterator<Item = T, Iter: IndexedDeviceIterator + Clone>,
     {
-        self.partition_point_in(sorted, |item: &T, query: &T| natural(item, query).is_le())
+        self.partition_point_in(sorted, |item: &T, query: &T| ascending(item, query).is_le())
     }
 
     /// For each query, the position of the first item of `sorted` for which `is_before(item, query)` is false.
@@ -133,90 +126,3 @@ pub trait SearchOps: DeviceIterator {
 }
 
 impl<I: DeviceIterator> SearchOps for I {}
-
-fn first_difference<A: Source<Item: PartialEq<B::Item>>, B: Source>(
-    call: &mut Call,
-    a: A,
-    b: B,
-) -> Result<Option<usize>> {
-    fn if_unequal<T: PartialEq<U>, U>((position, (a, b)): (usize, (T, U))) -> Option<usize> {
-        (a != b).then_some(position)
-    }
-    let len = a.len().min(b.len());
-    let pairs = Linear((Window { input: a, skip: 0, len }, Window { input: b, skip: 0, len }));
-    let unequal =
-        Stepped { input: Stepped { input: pairs, step: Enumerate }, step: FilterMap(if_unequal::<A::Item, B::Item>) };
-    Ok(fold::first(call, unequal)?.or((a.len() != b.len()).then_some(len)))
-}
-
-/// See [`SearchOps::partition_point_in`].
-#[derive(Clone)]
-#[must_use = "a pipeline is lazy and does nothing until it is consumed"]
-pub struct PartitionPoints<I, S, F> {
-    queries: I,
-    sorted: S,
-    is_before: F,
-}
-
-impl<I, S: Clone, F> PartitionPoints<I, S, F> {
-    pub(super) fn new(queries: I, sorted: S, is_before: F) -> Self {
-        Self { queries, sorted, is_before }
-    }
-}
-
-impl<I: DeviceIterator, S: IndexedDeviceIterator<Item: Element>, F> DeviceIterator for PartitionPoints<I, S, F>
-where
-    F: for<'a> Func<(&'a S::Item, &'a I::Item), Output = bool>,
-{
-    type Item = usize;
-    type Level = I::Level;
-
-    fn feed(self, call: &mut Call) -> Result<impl Feed<Item = usize> + use<I, S, F>> {
-        let (input, sorted) = (self.queries.feed(call)?, self.sorted.source(call)?);
-        Ok(Stepped { input, step: search(call, sorted, input.bound(), self.is_before)? })
-    }
-}
-
-impl<I: IndexedDeviceIterator, S: IndexedDeviceIterator<Item: Element>, F> IndexedDeviceIterator
-    for PartitionPoints<I, S, F>
-where
-    F: for<'a> Func<(&'a S::Item, &'a I::Item), Output = bool>,
-{
-    fn source(self, call: &mut Call) -> Result<impl Source<Item = usize> + use<I, S, F>> {
-        let (input, sorted) = (self.queries.source(call)?, self.sorted.source(call)?);
-        Ok(Stepped { input, step: search(call, sorted, input.len(), self.is_before)? })
-    }
-}
-
-impl<I: fmt::Debug, S: fmt::Debug, F> fmt::Debug for PartitionPoints<I, S, F> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("PartitionPoints")
-            .field("queries", &self.queries)
-            .field("sorted", &self.sorted)
-            .finish_non_exhaustive()
-    }
-}
-
-/// The step for at most so many queries.
-fn search<T: Element, S: Source<Item = T>, F>(
-    call: &mut Call,
-    sorted: S,
-    queries: usize,
-    is_before: F,
-) -> Result<Search<S, T, F>> {
-    let Some(spacing) = call.backend().limits.sample_spacing(size_of::<T>(), sorted.len(), queries) else {
-        return Ok(Search { sorted, samples: call.scratch(0)?, spacing: 1, is_before });
-    };
-    let samples = call.scratch(sorted.len() / spacing)?;
-    call.before(move |call| launch::write(call, Linear(last_of_each(sorted, spacing)), samples).map(drop));
-    Ok(Search { sorted, samples, spacing, is_before })
-}
-
-/// The last item of each whole stretch of `spacing`.
-fn last_of_each<S: Source>(input: S, spacing: usize) -> impl Source<Item = S::Item> {
-    Reindex {
-        input,
-        len: input.len() / spacing,
-        position: move |i: usize| i.wrapping_mul(spacing).wrapping_add(spacing - 1),
-    }
-}

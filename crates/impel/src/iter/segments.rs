@@ -1,27 +1,25 @@
 //! A pipeline cut into segments.
 
 use super::{
-    DeviceIterator, IndexedDeviceIterator,
-    collective::{runs, value_of},
-    lazy,
-    level::{Collective, Keyed, Level, Packed},
+    Boundaries, Compose, Context, DeviceIterator, Func, Identity, IndexedDeviceIterator, Lending, NeverEmpty, With,
+    adaptor::adaptor,
+    level::{Collective, Packed},
+    marks::heads,
 };
-use crate::{DeviceClosure, DeviceSlice, Element, Error, Integer, Result, call::Call, launch};
+use crate::{DeviceClosure, Element, Result, call::Call};
 use impel_kernels::{
-    drain::Fold,
-    feed::{Chunks, Marked, Offsets, ReduceOffsets, ReduceRuns, Scan, Stored},
-    func::{Compose, Func, Identity, Operator},
+    feed::Scan,
     lookback::Relay,
     pass::Feed,
-    source::Source,
-    step::{Enumerate, FilterMap, Map, MapSecond, Stepped},
+    step::{Map, MapSecond, Stepped},
 };
+use impel_macros::lending;
 use std::fmt;
 
 /// A pipeline cut into segments by [`chunks`](super::CollectiveOps::chunks),
 /// [`chunk_by`](super::CollectiveOps::chunk_by) or [`segments`](super::CollectiveOps::segments).
 ///
-/// The work is balanced whatever the segments' lengths. Each method but `map` is the pipeline's one collective stage.
+/// The work is balanced whatever the segments' lengths. Each method but `map` and `with` is the pipeline's one collective stage.
 #[derive(Clone)]
 #[must_use = "segments are lazy and do nothing until they are reduced or scanned"]
 pub struct Segments<I, B, F = Identity> {
@@ -36,6 +34,7 @@ impl<I, B> Segments<I, B> {
     }
 }
 
+#[lending]
 impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, T, F: Func<(I::Item,), Output = T>> Segments<I, B, F> {
     /// Applies a closure to each item. The segments stay as they are.
     ///
@@ -59,13 +58,13 @@ impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, T, F: Func<(I::Item,), Ou
     /// assert_eq!(device.range(0..5).chunks(2).reduce(|a, b| a + b).collect()?.to_vec()?, [1, 5, 4]);
     /// # Ok::<(), impel::Error>(())
     /// ```
-    pub fn reduce<Op>(self, op: Op) -> impl DeviceIterator<Item = T, Level = B::Reduced>
+    pub fn reduce<Op>(self, op: Op) -> SegmentedReduce<Self, T, Op>
     where
         B: NeverEmpty,
         T: Element,
         Op: Fn(T, T) -> T + DeviceClosure,
     {
-        lazy::stream(move |call| self.boundaries.reduce(self.input.source(call)?, self.f, None, op, call))
+        SegmentedReduce::new(self, None, op)
     }
 
     /// The total of each segment, or `empty` for one without items. `empty` is no operand of the others.
@@ -77,12 +76,12 @@ impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, T, F: Func<(I::Item,), Ou
     /// assert_eq!(device.range(4..7).segments(&offsets).reduce_or(-1, i32::min).collect()?.to_vec()?, [-1, 4]);
     /// # Ok::<(), impel::Error>(())
     /// ```
-    pub fn reduce_or<Op>(self, empty: T, op: Op) -> impl DeviceIterator<Item = T, Level = B::Reduced>
+    pub fn reduce_or<Op>(self, empty: T, op: Op) -> SegmentedReduce<Self, T, Op>
     where
         T: Element,
         Op: Fn(T, T) -> T + DeviceClosure,
     {
-        lazy::stream(move |call| self.boundaries.reduce(self.input.source(call)?, self.f, Some(empty), op, call))
+        SegmentedReduce::new(self, Some(empty), op)
     }
 
     /// The first item of each segment that has one.
@@ -95,11 +94,8 @@ impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, T, F: Func<(I::Item,), Ou
     /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias = "UniqueByKey")]
-    pub fn first(self) -> impl DeviceIterator<Item = T, Level = Packed> {
-        lazy::stream(move |call| {
-            let input = heads(self.boundaries.mark(self.input.source(call)?, call)?);
-            Ok(Stepped { input, step: Map(self.f) })
-        })
+    pub fn first(self) -> SegmentedFirst<Self> {
+        SegmentedFirst::new(self)
     }
 
     /// The running total up to and including each item, which starts afresh in each segment.
@@ -112,12 +108,12 @@ impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, T, F: Func<(I::Item,), Ou
     /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias = "DeviceSegmentedScan")]
-    pub fn inclusive_scan<Op>(self, op: Op) -> impl DeviceIterator<Item = T, Level = Collective>
+    pub fn inclusive_scan<Op>(self, op: Op) -> SegmentedInclusiveScan<Self, Op>
     where
         T: Element,
         Op: Fn(T, T) -> T + DeviceClosure,
     {
-        lazy::stream(move |call| Ok(Scan::<_, _, _, true, false>::inclusive(self.marked(call)?, op, Relay::silent())))
+        SegmentedInclusiveScan::new(self, op)
     }
 
     /// The running total before each item, which starts at `init` in each segment.
@@ -129,12 +125,26 @@ impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, T, F: Func<(I::Item,), Ou
     /// assert_eq!(rows.to_vec()?, [0, 1, 3, 0, 4, 9]);
     /// # Ok::<(), impel::Error>(())
     /// ```
-    pub fn exclusive_scan<Op>(self, init: T, op: Op) -> impl DeviceIterator<Item = T, Level = Collective>
+    pub fn exclusive_scan<Op>(self, init: T, op: Op) -> SegmentedExclusiveScan<Self, T, Op>
     where
         T: Element,
         Op: Fn(T, T) -> T + DeviceClosure,
     {
-        lazy::stream(move |call| Ok(Scan::<_, _, _, true, true>::exclusive(self.marked(call)?, init, op)))
+        SegmentedExclusiveScan::new(self, init, op)
+    }
+
+    /// Gives the next closure one more argument: the buffers, as bounds-checked slices.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let (ids, prices) = (device.upload(&[2usize, 0, 1, 1])?, device.upload(&[5, 30, 100])?);
+    /// let bills = ids.iter().chunks(2).with(&prices).map(|id, prices| prices[id]).reduce(|a, b| a + b);
+    /// assert_eq!(bills.collect()?.to_vec()?, [105, 60]);
+    /// # Ok::<(), impel::Error>(())
+    /// ```
+    pub fn with<C: Context>(self, buffers: C) -> With<Self, C> {
+        With(self, buffers)
     }
 
     fn marked(self, call: &mut Call) -> Result<impl Feed<Item = (bool, T)> + use<I, B, T, F>> {
@@ -148,144 +158,91 @@ impl<I: fmt::Debug, B, F> fmt::Debug for Segments<I, B, F> {
     }
 }
 
-/// The items that start a segment.
-pub(super) fn heads<T>(input: impl Feed<Item = (bool, T)>) -> impl Feed<Item = T> {
-    fn head<T>((starts, item): (bool, T)) -> Option<T> {
-        starts.then_some(item)
-    }
-    Stepped { input, step: FilterMap(head::<T>) }
-}
-
-/// A way to cut items of type `T` into segments.
-pub trait Boundaries<T>: Sized {
-    /// The level after a reduce.
-    type Reduced: Level;
-
-    /// Marks the first item of each segment.
-    fn mark<S: Source<Item = T>>(
-        self,
-        source: S,
-        call: &mut Call,
-    ) -> Result<impl Feed<Item = (bool, T)> + use<Self, T, S>>;
-
-    /// The total of `f` over each segment.
-    fn reduce<S: Source<Item = T>, U: Copy, F: Func<(T,), Output = U>, Op: Operator<U>>(
-        self,
-        source: S,
-        f: F,
-        empty: Option<U>,
-        op: Op,
-        call: &mut Call,
-    ) -> Result<impl Feed<Item = U> + use<Self, T, S, U, F, Op>>;
-}
-
-/// The ways that make no empty segment.
-#[diagnostic::on_unimplemented(
-    message = "a segment between offsets can be empty, and `reduce` has no value for it",
-    label = "use `reduce_or(empty, op)`"
-)]
-pub trait NeverEmpty {}
-
-impl NeverEmpty for ByWidth {}
-impl<F> NeverEmpty for ByTest<F> {}
-
-/// The boundaries of `chunk_by`, over items that may be read any number of times.
-#[derive(Clone, Copy)]
-pub struct ByTest<F>(pub(super) F);
-
-impl<T: Copy, Same: Fn(&T, &T) -> bool + Copy> Boundaries<T> for ByTest<Same> {
-    type Reduced = Keyed;
-
-    fn mark<S: Source<Item = T>>(
-        self,
-        source: S,
-        _: &mut Call,
-    ) -> Result<impl Feed<Item = (bool, T)> + use<Same, T, S>> {
-        Ok(runs(source, self.0))
-    }
-
-    fn reduce<S: Source<Item = T>, U: Copy, F: Func<(T,), Output = U>, Op: Operator<U>>(
-        self,
-        source: S,
-        f: F,
-        _: Option<U>,
-        op: Op,
-        _: &mut Call,
-    ) -> Result<impl Feed<Item = U> + use<Same, T, S, U, F, Op>> {
-        fn keyless<U>(value: U) -> ((), U) {
-            ((), value)
-        }
-        let input = Stepped { input: runs(source, self.0), step: MapSecond(Compose(f, keyless::<U>)) };
-        Ok(Stepped { input: ReduceRuns::new(input, op), step: Map(value_of::<(), U>) })
+impl<I, B, F, C: Context> With<Segments<I, B, F>, C> {
+    #[expect(clippy::type_complexity)]
+    fn lend(self) -> (Segments<Lending<I, C>, B, F>, C) {
+        let With(Segments { input, boundaries, f }, buffers) = self;
+        (Segments { input: Lending(input, buffers), boundaries, f }, buffers)
     }
 }
 
-/// Boundaries that are known by position.
-pub trait Positions: Sized {
-    /// The boundaries of `len` items. Whoever uses them must [check](Offsets::check) them first.
-    fn offsets(self, len: usize, call: &mut Call) -> Result<impl Offsets + use<Self>>;
+adaptor! {
+    /// See [`Segments::reduce`] and [`Segments::reduce_or`].
+    pub struct SegmentedReduce<S, T, Op> { segments: S; empty: Option<T>, op: Op }
 }
 
-impl<T, P: Positions> Boundaries<T> for P {
-    type Reduced = Collective;
+impl<I, B, F, T: Element, Op> DeviceIterator for SegmentedReduce<Segments<I, B, F>, T, Op>
+where
+    I: IndexedDeviceIterator,
+    B: Boundaries<I::Item>,
+    F: Func<(I::Item,), Output = T>,
+    Op: Func<(T, T), Output = T>,
+{
+    type Item = T;
+    type Level = B::Reduced;
 
-    fn mark<S: Source<Item = T>>(
-        self,
-        source: S,
-        call: &mut Call,
-    ) -> Result<impl Feed<Item = (bool, T)> + use<P, T, S>> {
-        Ok(Marked::new(source, self.offsets(source.len(), call)?))
-    }
-
-    fn reduce<S: Source<Item = T>, U: Copy, F: Func<(T,), Output = U>, Op: Operator<U>>(
-        self,
-        source: S,
-        f: F,
-        empty: Option<U>,
-        op: Op,
-        call: &mut Call,
-    ) -> Result<impl Feed<Item = U> + use<P, T, S, U, F, Op>> {
-        let offsets = self.offsets(source.len(), call)?;
-        Error::add_lengths(source.len(), offsets.segments())?;
-        Ok(ReduceOffsets::new(Stepped { input: source, step: Map(f) }, offsets, empty, op))
+    fn feed(self, call: &mut Call) -> Result<impl Feed<Item = T> + use<I, B, F, T, Op>> {
+        let Segments { input, boundaries, f } = self.segments;
+        boundaries.reduce(input.source(call)?, f, self.empty, self.op, call)
     }
 }
 
-/// The boundaries of `chunks`.
-#[derive(Clone, Copy)]
-pub struct ByWidth(pub(super) usize);
+adaptor! {
+    /// See [`Segments::first`].
+    pub struct SegmentedFirst<S> { segments: S }
+}
 
-impl Positions for ByWidth {
-    fn offsets(self, len: usize, _: &mut Call) -> Result<impl Offsets + use<>> {
-        match self.0 {
-            0 => Err(Error::invalid("the width of `chunks` must not be 0")),
-            width => Ok(Chunks::new(len, width)),
-        }
+impl<I, B, F, T> DeviceIterator for SegmentedFirst<Segments<I, B, F>>
+where
+    I: IndexedDeviceIterator,
+    B: Boundaries<I::Item>,
+    F: Func<(I::Item,), Output = T>,
+{
+    type Item = T;
+    type Level = Packed;
+
+    fn feed(self, call: &mut Call) -> Result<impl Feed<Item = T> + use<I, B, F, T>> {
+        let Segments { input, boundaries, f } = self.segments;
+        Ok(Stepped { input: heads(boundaries.mark(input.source(call)?, call)?), step: Map(f) })
     }
 }
 
-/// The boundaries of `segments`.
-#[derive(Clone, Copy)]
-pub struct ByOffsets<'a, N>(pub(super) DeviceSlice<'a, N>);
+adaptor! {
+    /// See [`Segments::inclusive_scan`].
+    pub struct SegmentedInclusiveScan<S, Op> { segments: S; op: Op }
+}
 
-impl<'a, N: Integer> Positions for ByOffsets<'a, N> {
-    fn offsets(self, len: usize, call: &mut Call) -> Result<impl Offsets + use<'a, N>> {
-        let offsets = self.0.bind(call)?;
-        if offsets.len == 0 {
-            return Err(Error::invalid("there must be one offset more than there are segments, but there is none"));
-        }
-        // The verdict stays on the device, so that the host need not wait between the two passes.
-        let first_stray = call.scratch(1)?;
-        let stray = move |(position, (starts_rise, offset)): (usize, (bool, N))| {
-            ((starts_rise && position > 0) || offset.widen() > len as i128).then_some(position)
-        };
-        let marked = Stepped { input: runs(offsets, rises::<N>), step: Enumerate };
-        let first = Fold::<_, _, _, false> { op: usize::min, relay: Relay::silent(), sink: first_stray };
-        call.before(move |call| launch::queue(call, Stepped { input: marked, step: FilterMap(stray) }, first));
-        Ok(Stored { offsets, items: len, first_stray })
+impl<I, B, F, T: Element, Op> DeviceIterator for SegmentedInclusiveScan<Segments<I, B, F>, Op>
+where
+    I: IndexedDeviceIterator,
+    B: Boundaries<I::Item>,
+    F: Func<(I::Item,), Output = T>,
+    Op: Func<(T, T), Output = T>,
+{
+    type Item = T;
+    type Level = Collective;
+
+    fn feed(self, call: &mut Call) -> Result<impl Feed<Item = T> + use<I, B, F, T, Op>> {
+        Ok(Scan::<_, _, _, true, false>::inclusive(self.segments.marked(call)?, self.op, Relay::silent()))
     }
 }
 
-fn rises<N: Integer>(before: &N, offset: &N) -> bool {
-    before.widen() <= offset.widen()
+adaptor! {
+    /// See [`Segments::exclusive_scan`].
+    pub struct SegmentedExclusiveScan<S, T, Op> { segments: S; init: T, op: Op }
+}
+
+impl<I, B, F, T: Element, Op> DeviceIterator for SegmentedExclusiveScan<Segments<I, B, F>, T, Op>
+where
+    I: IndexedDeviceIterator,
+    B: Boundaries<I::Item>,
+    F: Func<(I::Item,), Output = T>,
+    Op: Func<(T, T), Output = T>,
+{
+    type Item = T;
+    type Level = Collective;
+
+    fn feed(self, call: &mut Call) -> Result<impl Feed<Item = T> + use<I, B, F, T, Op>> {
+        Ok(Scan::<_, _, _, true, true>::exclusive(self.segments.marked(call)?, self.init, self.op))
+    }
 }

@@ -1,39 +1,22 @@
 //! Sorts of buffers in place.
 
-use super::{
-    Columns, Context,
-    segments::{ByOffsets, Positions},
-};
-use crate::{DeviceClosure, DeviceSlice, Element, Integer, Result, call::Call, launch, sort};
+use super::{ByOffsets, Columns, ColumnsWith, Context, SortKey, boundaries::Positions};
+use crate::{DeviceClosure, DeviceSlice, Integer, Result, call::Call, launch, sort};
 use impel_kernels::{
     feed::{Check, Linear},
-    func::InContext,
-    sort::{ByKey, Compare, Itself, Key},
+    sort::{ByKey, Compare, Itself, KeyOf},
     source::{Repeat, Source},
     step::Stepped,
 };
-use std::{cmp::Ordering, fmt};
-
-/// What a sort can order by without a comparator: integers, `bool`, `char`, floats, and tuples, arrays and
-/// [`Reverse`](std::cmp::Reverse) of them.
-///
-/// The order is that of `std`. Among floats the two zeros are equal, and every NaN comes last, also under `Reverse`.
-///
-/// On a GPU a key of up to 128 bits takes a radix sort, with one pass for each byte in which the keys differ.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is no key to sort by",
-    label = "not a `SortKey`",
-    note = "a key is a number, `bool`, `char`, or a tuple, array or `Reverse` of keys; for other orders use `sort_by`"
-)]
-pub trait SortKey: Element + Key {}
-
-impl<K: Element + Key> SortKey for K {}
+use impel_macros::lending;
+use std::cmp::Ordering;
 
 /// Stable sorts of one buffer, or of a tuple of equally long columns such as `(&mut a, &mut b)`, whose rows are then
 /// tuples. Each takes as much memory again while it runs.
 ///
 /// Keys and comparators run many times for a row. If one panics, or its answers contradict each other, the buffers still
 /// hold every row once, in an unspecified order.
+#[lending]
 pub trait SortOps: Columns {
     /// Sorts rows that are their own [key](SortKey).
     ///
@@ -58,6 +41,8 @@ pub trait SortOps: Columns {
 
     /// Sorts by a [key](SortKey) of each row. Thrust's function of this name is this method on a pair of columns.
     ///
+    /// After [`with`](Self::with) the key of each row is computed once, and stored.
+    ///
     /// ```
     /// # use impel::prelude::*;
     /// # use std::cmp::Reverse;
@@ -69,10 +54,7 @@ pub trait SortOps: Columns {
     /// ```
     #[doc(alias("stable_sort_by_key", "SortPairs", "SortKeysDescending", "SortPairsDescending"))]
     fn sort_by_key<K: SortKey, F: Fn(&Self::Row) -> K + DeviceClosure>(&mut self, key: F) -> Result<()> {
-        Call::run(|call| {
-            let rows = self.bind(call)?;
-            sort::by_key::<_, K, false>(call, rows, key)
-        })
+        sort_by_key::<_, K, _>(self, key)
     }
 
     /// Sorts by a comparator. This is a merge sort: where a key can give the order, `sort_by_key` is faster.
@@ -87,10 +69,7 @@ pub trait SortOps: Columns {
     /// ```
     #[doc(alias("DeviceMergeSort", "StableSortKeys", "StableSortPairs"))]
     fn sort_by<F: Fn(&Self::Row, &Self::Row) -> Ordering + DeviceClosure>(&mut self, compare: F) -> Result<()> {
-        Call::run(|call| {
-            let rows = self.bind(call)?;
-            sort::by(call, rows, compare)
-        })
+        sort_by(self, compare)
     }
 
     /// Sorts each segment on its own. Segment `i` is the rows `offsets[i]..offsets[i + 1]`, and the offsets must rise
@@ -149,7 +128,8 @@ pub trait SortOps: Columns {
         Call::run(|call| sort_segments(call, self, offsets.into(), compare))
     }
 
-    /// Gives the closure of the sort that follows one more argument: the buffers, as bounds-checked slices.
+    /// Gives the closure of the sort or the [change in place](super::InPlaceOps) that follows one more argument: the
+    /// buffers, as bounds-checked slices.
     ///
     /// ```
     /// # use impel::prelude::*;
@@ -157,14 +137,34 @@ pub trait SortOps: Columns {
     /// let (mut ids, ages) = (device.upload(&[0, 1, 2])?, device.upload(&[41, 7, 23])?);
     /// ids.with(&ages).sort_by_key(|&id, ages| ages[id])?;
     /// assert_eq!(ids.to_vec()?, [1, 2, 0]);
+    /// ids.with(&ages).retain(|&id, ages| ages[id] >= 18)?;
+    /// assert_eq!(ids.to_vec()?, [2, 0]);
     /// # Ok::<(), impel::Error>(())
     /// ```
     fn with<B: Context>(&mut self, buffers: B) -> ColumnsWith<'_, Self, B> {
-        ColumnsWith { columns: self, buffers }
+        ColumnsWith(self, buffers)
     }
 }
 
 impl<C: Columns> SortOps for C {}
+
+pub(super) fn sort_by_key<C: Columns + ?Sized, K: SortKey, F: KeyOf<C::Row, K>>(columns: &mut C, key: F) -> Result<()> {
+    Call::run(|call| {
+        let rows = columns.bind(call)?;
+        if const { F::READS_BUFFERS } {
+            sort::by_stored_key::<_, K>(call, rows, key)
+        } else {
+            sort::by_key::<_, K, false>(call, rows, key)
+        }
+    })
+}
+
+pub(super) fn sort_by<C: Columns + ?Sized>(columns: &mut C, compare: impl Compare<C::Row>) -> Result<()> {
+    Call::run(|call| {
+        let rows = columns.bind(call)?;
+        sort::by(call, rows, compare)
+    })
+}
 
 fn sort_segments<C: Columns + ?Sized, N: Integer>(
     call: &mut Call,
@@ -179,62 +179,4 @@ fn sort_segments<C: Columns + ?Sized, N: Integer>(
     let check = Stepped { input: Linear(Repeat { value: (), len: 1 }), step: Check(offsets) };
     launch::drain(call, check)?;
     sort::segments_by(call, rows, offsets, compare)
-}
-
-/// Columns whose sort has a closure that takes buffers as its last argument: see [`SortOps::with`].
-#[must_use = "`with` does nothing until a sort follows"]
-pub struct ColumnsWith<'a, C: ?Sized, B> {
-    columns: &'a mut C,
-    buffers: B,
-}
-
-impl<C: Columns + ?Sized, B: Context> ColumnsWith<'_, C, B> {
-    /// The closure with its context, and the call that checks their device.
-    /// Runs a sort with the closure and its context.
-    fn attach<F>(self, f: F, sort: impl FnOnce(&mut Call, &mut C, InContext<F, B::View>) -> Result<()>) -> Result<()> {
-        Call::run(|call| {
-            self.buffers.bind(call)?;
-            sort(call, self.columns, InContext { f, view: self.buffers.view() })
-        })
-    }
-
-    /// See [`SortOps::sort_by_key`]. Here the key of each row is computed once, and stored.
-    pub fn sort_by_key<K: SortKey, F: Fn(&C::Row, B::Slices) -> K + DeviceClosure>(self, key: F) -> Result<()> {
-        self.attach(key, |call, columns, key| {
-            let rows = columns.bind(call)?;
-            sort::by_stored_key::<_, K>(call, rows, key)
-        })
-    }
-
-    /// See [`SortOps::sort_by`].
-    pub fn sort_by<F: Fn(&C::Row, &C::Row, B::Slices) -> Ordering + DeviceClosure>(self, compare: F) -> Result<()> {
-        self.attach(compare, |call, columns, compare| {
-            let rows = columns.bind(call)?;
-            sort::by(call, rows, compare)
-        })
-    }
-
-    /// See [`SortOps::sort_segments_by_key`].
-    pub fn sort_segments_by_key<'a, N: Integer, K: SortKey, F: Fn(&C::Row, B::Slices) -> K + DeviceClosure>(
-        self,
-        offsets: impl Into<DeviceSlice<'a, N>>,
-        key: F,
-    ) -> Result<()> {
-        self.attach(key, |call, columns, key| sort_segments(call, columns, offsets.into(), ByKey(key)))
-    }
-
-    /// See [`SortOps::sort_segments_by`].
-    pub fn sort_segments_by<'a, N: Integer, F: Fn(&C::Row, &C::Row, B::Slices) -> Ordering + DeviceClosure>(
-        self,
-        offsets: impl Into<DeviceSlice<'a, N>>,
-        compare: F,
-    ) -> Result<()> {
-        self.attach(compare, |call, columns, compare| sort_segments(call, columns, offsets.into(), compare))
-    }
-}
-
-impl<C: ?Sized, B> fmt::Debug for ColumnsWith<'_, C, B> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ColumnsWith").finish_non_exhaustive()
-    }
 }

@@ -1,14 +1,22 @@
 //! The consumers that sort.
 
 use super::{
-    CollectOps, Context, DeviceIterator, IndexedDeviceIterator, IndexedOps, ReduceOps, SortKey, SortOps, With,
+    CollectOps, DeviceIterator, Filter, IndexedDeviceIterator, IndexedOps, Map, SortKey, SortOps,
+    reduce::contains,
+    sort::{sort_by, sort_by_key},
 };
 use crate::{DeviceClosure, DeviceVec, Element, Result, call::Call, launch::collect, sort};
-use impel_kernels::{sort::Key, source::Slice, tuning::sort::TOP_K_SAMPLES};
+use impel_kernels::{
+    sort::{Key, KeyOf},
+    source::Slice,
+    tuning::sort::TOP_K_SAMPLES,
+};
+use impel_macros::lending;
 use std::cmp::{Ordering, Reverse};
 
 /// The consumers of any pipeline that store its items and sort them, as [`SortOps`] does. The pipeline's own closures run
 /// once for each item.
+#[lending]
 pub trait SortedOps: DeviceIterator {
     /// The items in rising order.
     ///
@@ -27,7 +35,8 @@ pub trait SortedOps: DeviceIterator {
         items.sort().map(|()| items)
     }
 
-    /// The items in the order of a [key](SortKey).
+    /// The items in the order of a [key](SortKey). After [`with`](DeviceIterator::with) the key of each item is computed
+    /// once, and stored.
     ///
     /// ```
     /// # use impel::prelude::*;
@@ -40,7 +49,7 @@ pub trait SortedOps: DeviceIterator {
         Self::Item: Element,
     {
         let mut items = self.collect()?;
-        items.sort_by_key(key).map(|()| items)
+        sort_by_key::<_, K, _>(&mut items, key).map(|()| items)
     }
 
     /// The items in the order of a comparator.
@@ -58,7 +67,7 @@ pub trait SortedOps: DeviceIterator {
         F: Fn(&Self::Item, &Self::Item) -> Ordering + DeviceClosure,
     {
         let mut items = self.collect()?;
-        items.sort_by(compare).map(|()| items)
+        sort_by(&mut items, compare).map(|()| items)
     }
 
     /// The positions of the items, in the order in which [`sorted`](Self::sorted) gives them.
@@ -88,7 +97,7 @@ pub trait SortedOps: DeviceIterator {
     /// # Ok::<(), impel::Error>(())
     /// ```
     fn argsort_by_key<K: SortKey, F: Fn(&Self::Item) -> K + DeviceClosure>(self, key: F) -> Result<DeviceVec<usize>> {
-        self.map(move |item| key(&item)).argsort()
+        Map::new(self, move |item: Self::Item| key(&item)).argsort()
     }
 
     /// The positions of the items in the order of a comparator.
@@ -143,9 +152,16 @@ pub trait SortedOps: DeviceIterator {
         Self::Item: Element,
         F: Fn(&Self::Item) -> K + DeviceClosure,
     {
-        let key = move |item: &Self::Item| Reverse(key(item));
-        let mut items = shortlist(self.collect()?, k, key)?;
-        items.sort_by_key(key)?;
+        let falling = move |item: &Self::Item| Reverse(key(item));
+        let mut items = self.collect()?;
+        if let Some(bound) = sampled_bound::<_, Reverse<K>>(&items, k, falling)? {
+            let is_within = move |item: &Self::Item| Reverse(key(item)).order(&Reverse(key(&bound)), false).is_le();
+            let shortlist = Filter::new(items.iter(), is_within).collect()?;
+            if shortlist.len() >= k {
+                items = shortlist;
+            }
+        }
+        sort_by_key::<_, Reverse<K>, _>(&mut items, falling)?;
         items.truncate(k);
         Call::on(&items.device().clone(), |call| collect::shrink(call, items))
     }
@@ -179,28 +195,25 @@ pub trait SortedOps: DeviceIterator {
     where
         Self: IndexedDeviceIterator + Clone,
     {
-        self.array_windows().all(move |[left, right]| in_order(&left, &right))
+        let verdicts = Map::new(self.array_windows(), move |[left, right]: [Self::Item; 2]| in_order(&left, &right));
+        Ok(!contains(verdicts, false)?)
     }
 }
 
 impl<I: DeviceIterator> SortedOps for I {}
 
-/// Drops many of the items that are not among the `k` least, by a bound from a sample. The rest keep their order.
-fn shortlist<T: Element, K: SortKey>(
-    items: DeviceVec<T>,
-    k: usize,
-    key: impl Fn(&T) -> K + DeviceClosure,
-) -> Result<DeviceVec<T>> {
+/// An item that most likely comes a little after the `k` least, if it is worth dropping those that come later still.
+fn sampled_bound<T: Element, K: SortKey>(items: &DeviceVec<T>, k: usize, key: impl KeyOf<T, K>) -> Result<Option<T>> {
     // Odd, so that it keeps in step with no power of two in the data.
     let step = (items.len() / TOP_K_SAMPLES) | 1;
     // Well past where the last of the `k` is expected in the sample.
     let rank = (k / step).saturating_mul(2).saturating_add(16);
     if step < 16 || rank > items.len() / step / 2 {
-        return Ok(items);
+        return Ok(None);
     }
-    let bound = items.iter().step_by(step).sorted_by_key(key)?.get(rank)?;
-    let kept = items.iter().filter(move |item| key(item).order(&key(&bound), false).is_le()).collect()?;
-    Ok(if kept.len() >= k { kept } else { items })
+    let mut sample = items.iter().step_by(step).collect()?;
+    sort_by_key::<_, K, _>(&mut sample, key)?;
+    sample.get(rank).map(Some)
 }
 
 /// Stores the items and their positions, and has `sort` order both.
@@ -215,34 +228,4 @@ fn argsort<T: Element>(
         sort(call, raw_items, raw_order)
     })?;
     Ok(order)
-}
-
-impl<I: DeviceIterator<Item: Element>, C: Context> With<I, C> {
-    /// See [`SortedOps::sorted_by_key`]. Here the key of each item is computed once, and stored.
-    pub fn sorted_by_key<K: SortKey, F>(self, key: F) -> Result<DeviceVec<I::Item>>
-    where
-        F: Fn(&I::Item, C::Slices) -> K + DeviceClosure,
-    {
-        let (input, key) = self.attach(key);
-        let items = input.collect()?;
-        Call::run(|call| {
-            let rows = items.as_slice().bind(call)?;
-            sort::by_stored_key::<_, K>(call, rows, key)
-        })?;
-        Ok(items)
-    }
-
-    /// See [`SortedOps::sorted_by`].
-    pub fn sorted_by<F>(self, compare: F) -> Result<DeviceVec<I::Item>>
-    where
-        F: Fn(&I::Item, &I::Item, C::Slices) -> Ordering + DeviceClosure,
-    {
-        let (input, compare) = self.attach(compare);
-        let items = input.collect()?;
-        Call::run(|call| {
-            let rows = items.as_slice().bind(call)?;
-            sort::by(call, rows, compare)
-        })?;
-        Ok(items)
-    }
 }

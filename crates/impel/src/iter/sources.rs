@@ -1,6 +1,6 @@
 //! Where pipelines start.
 
-use super::{DeviceIterator, IndexedDeviceIterator, IntoDeviceIterator, level::Filtered, read_linearly};
+use super::{DeviceIterator, IndexedDeviceIterator, IntoDeviceIterator, adaptor::read_linearly, level::Filtered};
 use crate::{BoundedVec, Device, DeviceSlice, DeviceSliceMut, DeviceVec, Element, Integer, Result, call::Call};
 use impel_kernels::{
     feed::Bounded,

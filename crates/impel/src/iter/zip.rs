@@ -1,6 +1,6 @@
 //! Pipelines side by side.
 
-use super::{IndexedDeviceIterator, IntoDeviceIterator};
+use super::{IndexedDeviceIterator, IntoDeviceIterator, adaptor::read_linearly};
 use crate::{Error, Result, call::Call};
 use impel_kernels::{for_each_tuple, source::Source};
 
@@ -20,7 +20,7 @@ macro_rules! zip {
             }
         }
 
-        super::read_linearly!([$($type: IndexedDeviceIterator),*] Zip<($($type,)*)> => ($($type::Item,)*), use<$($type),*>);
+        read_linearly!([$($type: IndexedDeviceIterator),*] Zip<($($type,)*)> => ($($type::Item,)*), use<$($type),*>);
 
         impl<$($type: IndexedDeviceIterator),*> IndexedDeviceIterator for Zip<($($type,)*)> {
             fn source(self, call: &mut Call) -> Result<impl Source<Item = ($($type::Item,)*)> + use<$($type),*>> {

@@ -11,15 +11,12 @@
 //! Per-item stages and consumers follow any level. Only a generic function that scans a filtered pipeline needs to name
 //! one: it takes an `impl DeviceIterator<Item = T, Level = Filtered>`.
 
-use super::{DeviceIterator, IndexedDeviceIterator, collective::keyed_runs};
-use crate::{Element, Result, call::Call};
-use impel_kernels::{
-    feed::{ReduceRuns, Regroup},
-    func::Operator,
-    pass::Feed,
-};
+mod keyed;
+
+pub use keyed::AllowsKeyedReduce;
 
 mod private {
+    #[expect(unnameable_types)]
     pub trait Sealed {}
 }
 
@@ -85,55 +82,3 @@ pub trait KnowsPositions: Level {}
 
 impl KnowsPositions for Indexed {}
 impl KnowsPositions for Collective {}
-
-/// The levels at which the pipeline `I` can be reduced by key.
-#[diagnostic::on_unimplemented(
-    message = "`reduce_by_key` follows only an indexed pipeline or one other `reduce_by_key`",
-    label = "`filter` or a collective stage comes before this, or the pipeline's type does not say",
-    note = "if it is an `impl DeviceIterator`, ask for `impl IndexedDeviceIterator + Clone`",
-    note = "store the items first with `.collect()?`, and go on from `.iter()`"
-)]
-pub trait AllowsKeyedReduce<I>: Level {
-    /// The level after it.
-    type Reduced: Level;
-
-    /// Not public API.
-    #[doc(hidden)]
-    fn reduce<K: Element + PartialEq, V: Element, Op: Operator<V>>(
-        input: I,
-        op: Op,
-        call: &mut Call,
-    ) -> Result<impl Feed<Item = (K, V)> + use<Self, I, K, V, Op>>
-    where
-        I: DeviceIterator<Item = (K, V)>;
-}
-
-impl<I: IndexedDeviceIterator + Clone> AllowsKeyedReduce<I> for Indexed {
-    type Reduced = Keyed;
-
-    fn reduce<K: Element + PartialEq, V: Element, Op: Operator<V>>(
-        input: I,
-        op: Op,
-        call: &mut Call,
-    ) -> Result<impl Feed<Item = (K, V)> + use<I, K, V, Op>>
-    where
-        I: DeviceIterator<Item = (K, V)>,
-    {
-        Ok(ReduceRuns::new(keyed_runs(input.source(call)?), op))
-    }
-}
-
-impl<I> AllowsKeyedReduce<I> for Keyed {
-    type Reduced = Packed;
-
-    fn reduce<K: Element + PartialEq, V: Element, Op: Operator<V>>(
-        input: I,
-        op: Op,
-        call: &mut Call,
-    ) -> Result<impl Feed<Item = (K, V)> + use<I, K, V, Op>>
-    where
-        I: DeviceIterator<Item = (K, V)>,
-    {
-        Ok(Regroup::new(input.feed(call)?, op))
-    }
-}
