@@ -3,24 +3,14 @@
 //! A pipeline is a source, per-item stages, at most one collective stage, more per-item stages, and a consumer. It is
 //! lazy until the consumer is called, and what type-checks runs as one pass.
 //!
-//! | Trait | Its methods |
-//! |---|---|
-//! | [`DeviceIterator`] | Per-item stages: `map`, `filter`, `enumerate`, `gather_from`, `with` |
-//! | [`IndexedOps`] | Stages that need positions: `zip`, `rev`, `skip`, `chain` |
-//! | [`CollectiveOps`] | Scans, segments, keyed operations, `expand`, `dedup` |
-//! | [`MergeOps`] | Two sorted pipelines as one: `merge`, `union`, `intersection`, `difference` |
-//! | [`SearchOps`] | Many searches of a sorted sequence: `lower_bound_in`; comparisons: `eq`, `mismatch` |
-//! | [`CollectOps`] | Consumers that store: `collect`, `write_to`, `scatter_into`, `for_each` |
-//! | [`ReduceOps`] | Consumers that give one value: `reduce`, `sum`, `max`, `any` |
-//! | [`BinOps`] | Consumers that combine items by index: `histogram`, `scatter_reduce_into` |
-//! | [`InPlaceOps`] | Changes to a buffer or a tuple of columns: `retain`, `dedup`, scans |
-//! | [`SortOps`] | Sorts of a buffer or a tuple of columns: `sort`, `sort_by_key`, `sort_segments` |
-//! | [`SortedOps`] | Consumers that sort: `sorted`, `argsort`, `top_k`, `is_sorted` |
-//!
-//! All are in the [prelude](crate::prelude), and none can be implemented outside this crate.
+//! Each stage has a type of its own, which is `Clone` and `Debug` if its inputs are. So all pipelines are `Clone` but
+//! those over `iter_mut`. The [prelude](crate::prelude) brings in all methods, and no trait here can be implemented
+//! outside this crate.
 //!
 //! A per-item closure runs at most once for each item. The exceptions are the stages that read an item again. They say
-//! so, and ask for a pipeline that is `Clone`, which all are but those over `iter_mut`.
+//! so, and ask for a pipeline that is `Clone`.
+//!
+#![doc = include_str!("methods.md")]
 #![warn(unnameable_types, missing_debug_implementations)]
 
 mod adaptor;
