@@ -4,7 +4,10 @@ use super::DeviceIterator;
 use crate::{DeviceClosure, DeviceSliceMut, DeviceVec, Integer, Plain, Result, call::Call, launch::bins};
 use impel_macros::lending;
 
-/// Consumers that combine the items of each index, in whatever order they come. Each runs the pipeline and waits for it.
+/// Consumers that combine the items of each index, in whatever order they come. Each runs the pipeline.
+///
+/// The host waits for it only if the kernel can fail, as on an index out of range, and not even then in a
+/// [batch](crate::Device::batch).
 ///
 /// They are about as fast when all indices are equal as when none are. On a GPU they are fastest while the bins fit in a
 /// block's shared memory: about 58,000 counts or four-byte values on an H100.
@@ -15,8 +18,10 @@ pub trait BinOps: DeviceIterator {
     /// ```
     /// # use impel::prelude::*;
     /// # let device = Device::cpu();
-    /// let x = device.upload(&[0.1, 0.9, 0.3, 0.2])?;
-    /// assert_eq!(x.iter().map(|v| (v * 4.0) as usize).histogram(4)?.to_vec()?, [2, 1, 0, 1]);
+    /// let x = device.upload(&[0.1, -7.0, f32::NAN, 0.6, 1.0, 0.2])?;
+    /// // A cast alone would count -7.0 and NaN in the first bin, and put 1.0 past the last.
+    /// let bins = x.iter().filter(|v| (0.0..=1.0).contains(v)).map(|v| ((v * 4.0) as usize).min(3));
+    /// assert_eq!(bins.histogram(4)?.to_vec()?, [2, 0, 1, 1]);
     /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("DeviceHistogram", "HistogramEven", "HistogramRange", "bincount"))]
@@ -34,8 +39,12 @@ pub trait BinOps: DeviceIterator {
     /// error, after which the target holds some of the values.
     ///
     /// The operator must be associative and commute, and may run more often than there are items. It sees only real
-    /// values and their totals, and the target's old value counts once. The order differs from run to run, and with it
-    /// the last bits of a float sum. Values of more than eight bytes take locks, and are slower.
+    /// values and their totals, and the target's old value counts once. Values of more than eight bytes take locks, and
+    /// are slower.
+    ///
+    /// The order differs from run to run, and with it a float sum, by more than its last bits: values may join a bin one
+    /// by one, so an `f32` bin that holds 2^24 can lose every 1.0 sent to it. Sum in `f64`, or in integers, which are
+    /// exact.
     ///
     /// ```
     /// # use impel::prelude::*;

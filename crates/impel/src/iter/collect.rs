@@ -15,7 +15,8 @@ use impel_macros::lending;
 
 /// Consumers that store the items or act on them. Each runs the pipeline.
 ///
-/// A call waits for the device only if it must learn a length, or if its kernel can fail.
+/// A call waits for the device only if it must learn a length, or if its kernel can fail. In a
+/// [batch](crate::Device::batch) it waits only for a length.
 #[lending]
 pub trait CollectOps: DeviceIterator {
     /// The items in a new buffer, in order.
@@ -67,7 +68,8 @@ pub trait CollectOps: DeviceIterator {
         })
     }
 
-    /// Replaces the contents of a [`BoundedVec`] with the items. The host does not wait for their number.
+    /// Replaces the contents of a [`BoundedVec`] with the items. The host does not wait for their number, though
+    /// outside a [batch](crate::Device::batch) it waits if they might not fit, as for any kernel that can fail.
     ///
     /// More items than it has room for are an error, and it is then full of the first ones. After another fault it holds
     /// valid but unspecified items.

@@ -15,8 +15,12 @@ use std::ops::Range;
 /// An operator must be associative, and need not commute. It sees only real items and totals of neighbouring ones, in
 /// order. Float results have the same bits on every run on one device.
 ///
-/// The stages that compare neighbours (`dedup`, `chunk_by` and those by key) read the item before each span of work again, so
-/// earlier closures may run twice for an item.
+/// Each total of a scan groups its operands in its own way, so running sums of floats can fall although no item is
+/// negative: those of `[0.3f32, 0.4, 0.5, 0.5, 0.6, 0.1, 0.7, 0.4, 0.0]` end in 3.5000002 and 3.5 on a GPU. Where they
+/// must be sorted, as for [sampling by weight](super::SearchOps::upper_bound_in), scan integers.
+///
+/// The stages that compare neighbours (`dedup`, `chunk_by` and those by key) read the item before each span of work
+/// again, so earlier closures may run twice for an item.
 #[lending]
 pub trait CollectiveOps: DeviceIterator {
     /// The running total up to and including each item.
@@ -60,7 +64,8 @@ pub trait CollectiveOps: DeviceIterator {
     /// Yields `(item, i)` for each `i` in the range that a closure gives for the item, in order.
     ///
     /// The outputs are spread evenly over the threads however the ranges vary, and are never stored. A first pass stores
-    /// each input item, and the host waits once for the total.
+    /// each input item, and the host waits once for the total, also in a [batch](crate::Device::batch). Only
+    /// [`collect_bounded`](super::CollectOps::collect_bounded) does without that wait.
     ///
     /// ```
     /// # use impel::prelude::*;
@@ -137,7 +142,8 @@ pub trait CollectiveOps: DeviceIterator {
     /// Cuts the items into segments `offsets[s]..offsets[s + 1]`, which may be empty.
     ///
     /// The offsets must rise from 0 to the number of items without falling, as the row offsets of a CSR matrix do. A
-    /// small first pass checks that, and so the consumer waits for the device.
+    /// small first pass checks that, and so the consumer waits for the device unless it is in a
+    /// [batch](crate::Device::batch).
     ///
     /// ```
     /// # use impel::prelude::*;

@@ -8,7 +8,7 @@ use impel_kernels::{
 };
 use std::fmt;
 
-/// What [`with`](DeviceIterator::with) takes: a borrowed buffer, an [`AtomicSlice`], or a tuple of them.
+/// What [`with`](super::DeviceIterator::with) takes: a borrowed buffer, an [`AtomicSlice`], or a tuple of them.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be lent to a closure",
     note = "`with` takes `&buffer`, a `slice`, `buffer.as_atomic()`, or a tuple of them; capture other values with `move`"
@@ -92,6 +92,7 @@ impl<F, C: Context> InContext<F, C> {
 
 macro_rules! funcs {
     ($(($($arg:ident: $type:ident),*))*) => {$(
+        #[doc(hidden)]
         impl<F: Fn($($type,)* C::Slices) -> R + Copy, C: Context, R, $($type),*> Func<($($type,)*)> for InContext<F, C> {
             type Output = R;
             const READS_BUFFERS: bool = true;

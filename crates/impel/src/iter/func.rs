@@ -4,7 +4,7 @@ use impel_kernels::{func, simt::Machine};
 use std::fmt;
 
 /// What a stage calls with the tuple `Args`, and whose result is its `Output`: a closure, or one of [`InContext`],
-/// [`Compose`], [`Identity`] and [`Ascending`]. It cannot be implemented or called outside this crate.
+/// [`Compose`], [`Identity`] and [`Ascending`].
 ///
 /// Only a function that is generic over the parts of a pipeline needs it:
 ///
@@ -24,6 +24,15 @@ use std::fmt;
 /// # Ok::<(), impel::Error>(())
 /// ```
 ///
+/// No other crate can implement it:
+///
+/// ```compile_fail,E0277
+/// #[derive(Clone, Copy)]
+/// struct Own;
+///
+/// impl impel::iter::Func<(u32,)> for Own {}
+/// ```
+///
 /// [`InContext`]: super::InContext
 /// [`Ascending`]: super::Ascending
 pub trait Func<Args>: func::Func<Args> {}
@@ -35,6 +44,7 @@ impl<Args, F: func::Func<Args>> Func<Args> for F {}
 #[non_exhaustive]
 pub struct Identity;
 
+#[doc(hidden)]
 impl<A> func::Func<(A,)> for Identity {
     type Output = A;
     #[inline(always)]
@@ -47,6 +57,7 @@ impl<A> func::Func<(A,)> for Identity {
 #[derive(Clone, Copy)]
 pub struct Compose<F, G>(pub(super) F, pub(super) G);
 
+#[doc(hidden)]
 impl<A, F: Func<(A,)>, G: Func<(F::Output,)>> func::Func<(A,)> for Compose<F, G> {
     type Output = G::Output;
     #[inline(always)]

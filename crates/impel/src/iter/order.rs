@@ -28,6 +28,7 @@ pub(super) fn ascending<T: SortKey>(a: &T, b: &T) -> Ordering {
 #[non_exhaustive]
 pub struct Ascending;
 
+#[doc(hidden)]
 impl<T: SortKey> Func<(&T, &T)> for Ascending {
     type Output = Ordering;
     #[inline(always)]

@@ -47,7 +47,7 @@ pub trait ReduceOps: DeviceIterator {
     }
 
     /// Stores the total of `init` and the items first in a [sink](crate::sink). The host does not wait for it, unless
-    /// the kernel can fail.
+    /// the kernel can fail and the call is in no [batch](crate::Device::batch).
     ///
     /// ```
     /// # use impel::prelude::*;

@@ -46,6 +46,20 @@ pub trait SearchOps: DeviceIterator {
     /// assert_eq!(x.iter().upper_bound_in(&edges).histogram(3)?.to_vec()?, [1, 2, 1]);
     /// # Ok::<(), impel::Error>(())
     /// ```
+    ///
+    /// To draw items by weight, search the running sums of *integer* weights. Those of floats can rise or fall at an
+    /// item of weight 0, and such items are then drawn.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let weights = device.upload(&[0.3f32, 0.0, 0.5, 0.4, 0.0])?;
+    /// let ends = weights.iter().map(|w| (w * 1e4).round() as u64).inclusive_scan(|a, b| a + b).collect()?;
+    /// // A draw is a random number below the total. Here each comes once.
+    /// let draws = device.range(0..ends.get(ends.len() - 1)?);
+    /// assert_eq!(draws.upper_bound_in(&ends).histogram(5)?.to_vec()?, [3000, 0, 5000, 4000, 0]);
+    /// # Ok::<(), impel::Error>(())
+    /// ```
     #[doc(alias("upper_bound", "equal_range", "digitize"))]
     fn upper_bound_in<T: SortKey, S>(
         self,

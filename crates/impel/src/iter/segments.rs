@@ -19,7 +19,8 @@ use std::fmt;
 /// A pipeline cut into segments by [`chunks`](super::CollectiveOps::chunks),
 /// [`chunk_by`](super::CollectiveOps::chunk_by) or [`segments`](super::CollectiveOps::segments).
 ///
-/// The work is balanced whatever the segments' lengths. Each method but `map` and `with` is the pipeline's one collective stage.
+/// The work is balanced whatever the segments' lengths. Each method but `map` and `with` is the pipeline's one
+/// collective stage.
 #[derive(Clone)]
 #[must_use = "segments are lazy and do nothing until they are reduced or scanned"]
 pub struct Segments<I, B, F = Identity> {
@@ -159,7 +160,6 @@ impl<I: fmt::Debug, B, F> fmt::Debug for Segments<I, B, F> {
 }
 
 impl<I, B, F, C: Context> With<Segments<I, B, F>, C> {
-    #[expect(clippy::type_complexity)]
     fn lend(self) -> (Segments<Lending<I, C>, B, F>, C) {
         let With(Segments { input, boundaries, f }, buffers) = self;
         (Segments { input: Lending(input, buffers), boundaries, f }, buffers)

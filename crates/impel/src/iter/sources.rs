@@ -99,7 +99,8 @@ pub struct BoundedIter<'a, T>(&'a BoundedVec<T>);
 impl<T: Element> BoundedVec<T> {
     /// Starts a pipeline over the items. As after a `filter`, their number is not known, so it cannot be zipped.
     ///
-    /// Consumers that return nothing do not wait for that number. The others do.
+    /// `for_each`, `reduce_into`, `collect_bounded`, `histogram` and the scatters do not wait for that number. The other
+    /// consumers do, also in a [batch](Device::batch).
     pub fn iter(&self) -> BoundedIter<'_, T> {
         BoundedIter(self)
     }
