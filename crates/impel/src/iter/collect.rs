@@ -1,6 +1,6 @@
 //! The consumers that store items.
 
-use super::DeviceIterator;
+use super::{DeviceIterator, Map};
 use crate::{
     BoundedVec, DeviceClosure, DeviceSliceMut, DeviceVec, Element, Integer, Plain, Result,
     call::Call,
@@ -11,10 +11,13 @@ use impel_kernels::{
     consumer::Scatter,
     step::{Locate, Stepped},
 };
+use impel_macros::lending;
 
 /// Consumers that store the items or act on them. Each runs the pipeline.
 ///
-/// A call waits for the device only if it must learn a length, or if its kernel can fail.
+/// A call waits for the device only if it must learn a length, or if its kernel can fail. In a
+/// [batch](crate::Device::batch) it waits only for a length.
+#[lending]
 pub trait CollectOps: DeviceIterator {
     /// The items in a new buffer, in order.
     ///
@@ -65,7 +68,8 @@ pub trait CollectOps: DeviceIterator {
         })
     }
 
-    /// Replaces the contents of a [`BoundedVec`] with the items. The host does not wait for their number.
+    /// Replaces the contents of a [`BoundedVec`] with the items. The host does not wait for their number, though
+    /// outside a [batch](crate::Device::batch) it waits if they might not fit, as for any kernel that can fail.
     ///
     /// More items than it has room for are an error, and it is then full of the first ones. After another fault it holds
     /// valid but unspecified items.
@@ -193,16 +197,11 @@ pub trait CollectOps: DeviceIterator {
     /// ```
     #[doc(alias("for_each_n", "DeviceFor", "replace_if", "transform_if"))]
     fn for_each<F: Fn(Self::Item) + DeviceClosure>(self, f: F) -> Result<()> {
-        drain(self.map(f))
+        Call::run(|call| {
+            let feed = Map::new(self, f).feed(call)?;
+            launch::drain(call, feed)
+        })
     }
 }
 
 impl<I: DeviceIterator> CollectOps for I {}
-
-/// Runs a pipeline for what its closures do.
-pub(super) fn drain(input: impl DeviceIterator<Item = ()>) -> Result<()> {
-    Call::run(|call| {
-        let feed = input.feed(call)?;
-        launch::drain(call, feed)
-    })
-}
