@@ -32,7 +32,7 @@ const CALLS: &[Call] = &[
     |device| describe(device.range(0..900u32).step_by(2).union(device.range(0..700)).collect()?),
     // The tiles of the second group write over what those of the first have read.
     |device| changed(device, 20_000, |x| x.retain(|word| word % 9 != 0)),
-    // An open pass of several laps.
+    // Open passes of several laps, with and without barriers of their own.
     |device| {
         let mut kept = BoundedVec::with_capacity(device, 20_000)?;
         device
@@ -41,6 +41,7 @@ const CALLS: &[Call] = &[
             .map(|(_, i)| i)
             .filter(|i| i % 3 == 0)
             .collect_bounded(&mut kept)?;
+        kept.iter().for_each(drop)?;
         Ok(format!("{:?}", kept.to_vec()?))
     },
     |device| changed(device, 5000, |x| x.sort()),

@@ -79,6 +79,8 @@ pub struct Control {
     pub(crate) drawn: u64,
     /// How many of them are done.
     pub(crate) done: u64,
+    /// See [`FindStray`](crate::consumer::FindStray).
+    suspect: usize,
 }
 
 /// Set in the number of every step, which is thus neither 0 nor the tag of a look-back's slot.
@@ -103,6 +105,11 @@ impl Status {
         M::global(self.control).cast()
     }
 
+    #[inline(always)]
+    pub(crate) fn suspect<M: Machine>(&self) -> *mut usize {
+        M::global(self.control).wrapping_byte_add(core::mem::offset_of!(Control, suspect)).cast()
+    }
+
     /// # Safety
     /// The status is valid for the launch.
     #[inline(always)]
@@ -118,7 +125,11 @@ impl Status {
     #[inline(always)]
     pub unsafe fn skips<M: Machine>(&self, m: M) -> bool {
         // SAFETY: the caller's promise. This launch can only change the claim from 0 to its own number.
-        self.follows_risk != 0 && m.agreed(unsafe { ![0, self.number::<M>()].contains(&M::glance(self.claim::<M>())) })
+        let is_earlier = || unsafe {
+            let claim = M::glance(self.claim::<M>());
+            claim != 0 && claim != self.number::<M>()
+        };
+        self.follows_risk != 0 && m.agreed(is_earlier())
     }
 
     /// Whether any step has failed by now.

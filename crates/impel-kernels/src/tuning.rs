@@ -214,7 +214,14 @@ impl Limits {
                 };
                 // A small input is spread over the whole GPU, and its few tiles have nobody to make way for.
                 let spread = (work / (4 * self.processors * warps)).next_multiple_of(haul);
-                let span = if work <= 8 * warps * round { round } else { whole_hauls(most.min(spread)) };
+                let span = if work <= 8 * warps * round {
+                    round
+                } else if pass.striped && !pass.looks_back && !pass.bins && spread <= haul {
+                    // A lane waits for each of its items in turn, so they go to as many lanes as the GPU holds.
+                    work.div_ceil(8 * self.processors * warps).next_multiple_of(round)
+                } else {
+                    whole_hauls(most.min(spread))
+                };
                 let (pause, poll) = if spread < 2 * most { (0, 0) } else { (pause, 100) };
                 // Warps that share nothing and end at different times make way sooner in small blocks.
                 let warps = if pass.expands && !pass.looks_back && !pass.bins { 2 } else { warps };

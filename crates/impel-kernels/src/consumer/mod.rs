@@ -2,6 +2,7 @@
 
 pub mod bins;
 mod fold;
+mod offsets;
 mod pack;
 mod partition;
 mod retain;
@@ -9,6 +10,7 @@ mod scatter;
 mod write;
 
 pub use fold::Fold;
+pub use offsets::{Check, FindStray};
 pub use pack::{Apart, Counted, InPlace, Pack};
 pub use partition::{Part, Partition};
 pub use retain::Retain;

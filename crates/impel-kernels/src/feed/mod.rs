@@ -24,7 +24,7 @@ pub use mark_changes::MarkChanges;
 pub use mark_offsets::MarkOffsets;
 pub use measure::{AddLengths, Measure};
 pub use merge::{Difference, Everything, Intersection, Merge, Rule, SymmetricDifference, Union};
-pub use offsets::{Check, Chunks, Offsets, Stored};
+pub use offsets::{Chunks, Offsets, Stored};
 pub use reduce_marked::ReduceMarked;
 pub use reduce_offsets::ReduceOffsets;
 pub use regroup::Regroup;

@@ -1,6 +1,14 @@
 //! Segments whose ends are known by position: stored offsets, or a fixed width.
 
-use crate::{fault::Fault, index::Integer, memory, pass::PassThread, simt::Machine, source::Slice, step::Step, warp};
+use crate::{
+    fault::{Fault, Status},
+    index::Integer,
+    memory,
+    pass::PassThread,
+    simt::Machine,
+    source::Slice,
+    warp,
+};
 use core::ops::Range;
 
 /// Boundaries that must rise from 0 to the number of items without falling.
@@ -17,9 +25,9 @@ pub trait Offsets: Copy + crate::sealed::Sealed {
     /// Finds out whether they do. Until then, no address may come from them.
     ///
     /// # Safety
-    /// Their memory is still there.
+    /// Their memory is still there, and the status is valid for the launch.
     #[inline(always)]
-    unsafe fn check<M: Machine>(&self) -> Result<(), Fault> {
+    unsafe fn check<M: Machine>(&self, _status: &Status) -> Result<(), Fault> {
         Ok(())
     }
 
@@ -30,7 +38,7 @@ pub trait Offsets: Copy + crate::sealed::Sealed {
     #[inline(always)]
     unsafe fn admit<M: Machine>(&self, cx: &PassThread<M>) -> bool {
         // SAFETY: the caller's promise.
-        !cx.m.any_failed(cx.attempt(|| unsafe { self.check::<M>() }).is_none())
+        !cx.m.any_failed(cx.attempt(|| unsafe { self.check::<M>(&cx.header.status) }).is_none())
     }
 
     /// Brings the offsets from `segment` on into the cache.
@@ -56,17 +64,36 @@ pub trait Offsets: Copy + crate::sealed::Sealed {
     }
 }
 
-/// Offsets in device memory.
+/// Offsets in device memory. The pass before the one that checks them ends in [`FindStray`](crate::consumer::FindStray).
 #[derive(Clone, Copy)]
 pub struct Stored<T> {
     /// One more than there are segments.
     pub offsets: Slice<T>,
     /// How many items they must cover.
     pub items: usize,
-    /// Where an earlier pass leaves the position of the first that exceeds that, or is less than the one before it.
-    pub first_stray: Slice<Option<usize>>,
 }
 crate::seal!([T] Stored<T>);
+
+impl<T: Integer> Stored<T> {
+    /// # Safety
+    /// There is such an offset, and its memory is still there.
+    #[inline(always)]
+    unsafe fn get<M: Machine>(&self, position: usize) -> i128 {
+        // SAFETY: the caller's promise.
+        unsafe { memory::read::<M, T>(self.offsets.at::<M>(position)) }.widen()
+    }
+
+    /// Whether there is such an offset after the first, and it exceeds the items or is less than the one before it.
+    ///
+    /// # Safety
+    /// Their memory is still there.
+    #[inline(always)]
+    pub(crate) unsafe fn is_stray<M: Machine>(&self, position: usize) -> bool {
+        // SAFETY: the caller's promise, and both are in range.
+        (1..self.offsets.len).contains(&position)
+            && unsafe { !(self.get::<M>(position - 1)..=self.items as i128).contains(&self.get::<M>(position)) }
+    }
+}
 
 impl<T: Integer> Offsets for Stored<T> {
     #[inline(always)]
@@ -77,15 +104,15 @@ impl<T: Integer> Offsets for Stored<T> {
     #[inline(always)]
     unsafe fn start<M: Machine>(&self, segment: usize) -> usize {
         // SAFETY: the caller's promise.
-        unsafe { memory::read::<M, T>(self.offsets.at::<M>(segment)) }.widen() as usize
+        unsafe { self.get::<M>(segment) as usize }
     }
 
     #[inline(always)]
-    unsafe fn check<M: Machine>(&self) -> Result<(), Fault> {
+    unsafe fn check<M: Machine>(&self, status: &Status) -> Result<(), Fault> {
         // SAFETY: the caller's promise, and each position is that of an offset.
-        let offset = |position| unsafe { memory::read::<M, T>(self.offsets.at::<M>(position)) }.widen();
-        // SAFETY: the caller's promise, and the earlier pass has ended.
-        let stray = unsafe { memory::read::<M, _>(self.first_stray.at::<M>(0)) };
+        let offset = |position| unsafe { self.get::<M>(position) };
+        // SAFETY: the caller's promise, and the pass that looks for strays has ended.
+        let stray = unsafe { Some(memory::read::<M, _>(status.suspect::<M>())).filter(|&at| self.is_stray::<M>(at)) };
         let (last, len) = (self.segments(), self.items);
         let (early, late) = ((offset(0) != 0).then_some(0), (offset(last) != len as i128).then_some(last));
         early
@@ -98,20 +125,6 @@ impl<T: Integer> Offsets for Stored<T> {
     fn prefetch<M: Machine>(&self, segment: usize) {
         // SAFETY: the index is in range.
         M::prefetch(unsafe { self.offsets.at::<M>(segment.min(self.segments())) });
-    }
-}
-
-/// Ends the pass if the offsets are bad.
-#[derive(Clone, Copy)]
-pub struct Check<O>(pub O);
-crate::seal!([O] Check<O>);
-
-impl<In, O: Offsets> Step<In> for Check<O> {
-    type Out = ();
-    #[inline(always)]
-    unsafe fn apply<M: Machine>(&self, _: usize, _: In) -> Result<Option<()>, Fault> {
-        // SAFETY: the caller's promise.
-        unsafe { self.0.check::<M>() }.map(Some)
     }
 }
 

@@ -120,9 +120,10 @@ impl<I: Source<Item = T>, T: Copy, O: Offsets, Op: Operator<T>> ReduceOffsets<I,
         let limit = self.offsets.segments().min(span.segments.end + 1);
         self.marks.clear::<M, S>(m);
         m.sync_warp();
-        // The later hauls start on whole rounds, so that they load whole cache lines.
+        // Any later hauls start on whole rounds, so that they load whole cache lines.
         let round_end = (items.start | (M::LANES * S::WIDTH - 1)).saturating_add(1);
-        let mut haul = Haul::next::<M, S>(items.start, items.end.min(round_end));
+        let first_end = if items.len() <= M::LANES * S::WIDTH { items.end } else { items.end.min(round_end) };
+        let mut haul = Haul::next::<M, S>(items.start, first_end);
         loop {
             // SAFETY: the caller's promise. The segments before the haul are handed on, so those after the next one
             // start in it or later. Each run of the haul has its own aligned room.

@@ -11,7 +11,7 @@ use crate::{
 };
 use core::sync::atomic::{
     AtomicU32, AtomicU64,
-    Ordering::{AcqRel, Acquire, Relaxed},
+    Ordering::{AcqRel, Acquire, Relaxed, Release},
 };
 
 /// The epochs that an open pass takes, and so its most laps.
@@ -65,8 +65,7 @@ impl<F, C> OpenPass<F, C> {
             };
             if has_done_one {
                 // The next lap must not see its slots change.
-                m.fence();
-                done.fetch_add(1, Relaxed);
+                done.fetch_add(1, Release);
             }
             // SAFETY: the caller's promise.
             if unsafe { status.has_failed::<M>() } {

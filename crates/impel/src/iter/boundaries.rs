@@ -7,13 +7,12 @@ use super::{
 };
 use crate::{DeviceSlice, Error, Integer, Result, call::Call, launch};
 use impel_kernels::{
-    consumer::Fold,
+    consumer::FindStray,
     feed::{Chunks, MarkOffsets, Offsets, ReduceMarked, ReduceOffsets, Stored},
     func::Operator,
-    lookback::Relay,
     pass::Feed,
     source::Source,
-    step::{Enumerate, FilterMap, Map, MapSecond, Stepped},
+    step::{Map, MapSecond, Stepped},
 };
 use std::fmt;
 
@@ -164,15 +163,9 @@ impl<'a, N: Integer> Positions for ByOffsets<'a, N> {
         if offsets.len == 0 {
             return Err(Error::invalid("there must be one offset more than there are segments, but there is none"));
         }
-        // The verdict stays on the device, so that the host need not wait between the two passes.
-        let first_stray = call.scratch(1)?;
-        let stray = move |(position, (starts_rise, offset)): (usize, (bool, N))| {
-            ((starts_rise && position > 0) || offset.widen() > len as i128).then_some(position)
-        };
-        let marked = Stepped { input: mark_changes(offsets, rises::<N>), step: Enumerate };
-        let first = Fold::<_, _, _, false> { op: usize::min, relay: Relay::silent(), sink: first_stray };
-        call.before(move |call| launch::queue(call, Stepped { input: marked, step: FilterMap(stray) }, first));
-        Ok(Stored { offsets, items: len, first_stray })
+        let stored = Stored { offsets, items: len };
+        call.before(move |call| launch::queue(call, mark_changes(offsets, rises::<N>), FindStray(stored)));
+        Ok(stored)
     }
 }
 

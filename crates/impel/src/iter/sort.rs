@@ -3,10 +3,10 @@
 use super::{ByOffsets, Columns, ColumnsWith, Context, SortKey, boundaries::Positions};
 use crate::{DeviceClosure, DeviceSlice, Integer, Result, call::Call, launch, sort};
 use impel_kernels::{
-    feed::{Check, Linear},
+    consumer::Check,
+    feed::Linear,
     sort::{ByKey, Compare, Itself, KeyOf},
     source::{Repeat, Source},
-    step::Stepped,
 };
 use impel_macros::lending;
 use std::cmp::Ordering;
@@ -176,7 +176,6 @@ fn sort_segments<C: Columns + ?Sized, N: Integer>(
     call.needs_host(sort::LONGEST_SEGMENT)?;
     let offsets = ByOffsets(offsets).offsets(rows.len(), call)?;
     // The sort's own kernels trust the offsets.
-    let check = Stepped { input: Linear(Repeat { value: (), len: 1 }), step: Check(offsets) };
-    launch::drain(call, check)?;
+    launch::queue(call, Linear(Repeat { value: (), len: 1 }), Check(offsets))?;
     sort::segments_by(call, rows, offsets, compare)
 }

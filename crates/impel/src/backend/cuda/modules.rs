@@ -109,13 +109,15 @@ impl Drop for Modules {
     }
 }
 
-/// The same kernel for compute capability 9.0 and up. It first waits until the work before it is done, and then lets the
-/// next kernel start, to wait in its turn. In a plain launch neither does anything.
+/// The same kernel for compute capability 9.0 and up. It may start as soon as the blocks before it have exited, and first
+/// waits until their stores are visible. In a plain launch that does nothing.
+///
+/// To let the next kernel start any earlier (`griddepcontrol.launch_dependents`) made loops slower on an H100.
 fn overlapping(ptx: &str) -> String {
     let body = ptx.find(".entry").and_then(|entry| Some(entry + ptx[entry..].find('{')? + 1)).unwrap_or(0);
     let (head, body) = ptx.split_at(body);
     let head = head.replacen(".version 7.7", ".version 7.8", 1).replacen(".target sm_75", ".target sm_90", 1);
-    [&head, " griddepcontrol.wait; griddepcontrol.launch_dependents;", body].concat()
+    [&head, " griddepcontrol.wait;", body].concat()
 }
 
 fn load(launch: &Launch, overlaps: bool) -> Result<Function> {
