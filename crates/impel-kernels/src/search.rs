@@ -87,16 +87,22 @@ pub fn gallop<P: Position>(end: P, is_before: impl Fn(P) -> Result<bool, Fault>)
 /// Turns each query into the number of sorted items that come before it.
 #[derive(Clone, Copy)]
 pub struct Search<S, T, F> {
-    /// The items, which may be read any number of times.
-    pub sorted: S,
-    /// The last item of each whole stretch of `spacing`, or none at all.
-    pub samples: Slice<T>,
-    /// See `samples`.
-    pub spacing: usize,
+    sorted: S,
+    samples: Slice<T>,
+    spacing: usize,
     /// Takes an item and the query.
-    pub is_before: F,
+    is_before: F,
 }
 crate::seal!([S, T, F] Search<S, T, F>);
+
+impl<S, T, F> Search<S, T, F> {
+    /// # Safety
+    /// The items may be read any number of times. When it runs, the samples are the last of each whole stretch of `spacing`,
+    /// or there are none.
+    pub unsafe fn new(sorted: S, samples: Slice<T>, spacing: usize, is_before: F) -> Self {
+        Self { sorted, samples, spacing, is_before }
+    }
+}
 
 impl<Q, T: Copy, S: Source<Item = T>, F: for<'a> Func<(&'a T, &'a Q), Output = bool>> Step<Q> for Search<S, T, F> {
     type Out = usize;

@@ -137,11 +137,9 @@ impl Device {
 /// # Safety
 /// The items are valid memory of the device for `'a`, and are only read through the result.
 unsafe fn lend<'a, T>(device: &'a Device, start: *const T, len: usize) -> DeviceSliceMut<'a, T> {
-    DeviceSliceMut(DeviceSlice {
-        device,
-        raw: impel_kernels::source::Slice { start: start.cast_mut(), len },
-        promise: None,
-    })
+    // SAFETY: the caller's promise.
+    let raw = unsafe { impel_kernels::source::Slice::new(start.cast_mut(), len) };
+    DeviceSliceMut(DeviceSlice { device, raw, promise: None })
 }
 
 /// A thread that makes copies in order, beside the device's queue. It ends when this is dropped.

@@ -4,7 +4,6 @@ mod arguments;
 mod long;
 mod memory;
 mod panics;
-mod rayon;
 mod threads;
 
 use impel::prelude::*;

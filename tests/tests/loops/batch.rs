@@ -103,6 +103,21 @@ fn a_collect_after_a_fault_leaves_its_target() {
     });
 }
 
+#[test]
+fn a_vector_that_grows_twice_after_a_fault_keeps_its_items() {
+    everywhere(|device| {
+        let mut x = device.upload(&[1u32, 2, 3])?;
+        // The second time, its kernels are known and so are held back.
+        for _ in 0..2 {
+            assert!(is_the_fault(
+                device.batch(|| fail(device).and_then(|_| x.resize(4, 0)).and_then(|()| x.resize(900, 0)))
+            ));
+            assert_eq!(x.to_vec()?, [1, 2, 3]);
+        }
+        Ok(())
+    });
+}
+
 fn fail(device: &Device) -> Result<DeviceVec<u32>> {
     device.range(0..9u32).gather_from(device.range(0..5u32)).collect()
 }

@@ -11,11 +11,18 @@ use crate::{
 };
 use core::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Relaxed};
 
-/// Takes `(position, value)` items whose positions lie within the target, which nothing else uses during the pass. The
-/// values have no padding and are valid for any bits.
+/// Takes `(position, value)` items.
 #[derive(Clone, Copy)]
-pub struct Scatter<T>(pub Slice<T>);
+pub struct Scatter<T>(Slice<T>);
 crate::seal!([T] Scatter<T>);
+
+impl<T> Scatter<T> {
+    /// # Safety
+    /// The positions lie within the target. The values have no padding and are valid for any bits.
+    pub unsafe fn new(target: Slice<T>) -> Self {
+        Self(target)
+    }
+}
 
 impl<T: Copy> Consumer<(usize, T)> for Scatter<T> {
     const PROFILE: Profile = Profile::NONE;

@@ -19,8 +19,9 @@ pub struct Bounded<T> {
 crate::seal!([T] Bounded<T>);
 
 impl<T> Bounded<T> {
+    /// # Safety
     /// `len` holds one number, which is at most the length of `room`. That many of its items are valid.
-    pub fn new(room: Slice<T>, len: Slice<usize>) -> Self {
+    pub unsafe fn new(room: Slice<T>, len: Slice<usize>) -> Self {
         Self { items: Linear(room), len: len.start }
     }
 }

@@ -31,9 +31,10 @@ pub struct Expand<T, I> {
 crate::seal!([T, I] Expand<T, I>);
 
 impl<T: Copy, I: Integer> Expand<T, I> {
-    /// Takes the [measured](super::Measure) rows, the inclusive scan of their lengths, and the source's
+    /// # Safety
+    /// When it runs, these are the [measured](super::Measure) rows, the inclusive scan of their lengths, and the source's
     /// [stored length](Feed::stored_len).
-    pub fn new(rows: Slice<(T, I)>, ends: Slice<usize>, stored_rows: *mut usize) -> Self {
+    pub unsafe fn new(rows: Slice<(T, I)>, ends: Slice<usize>, stored_rows: *mut usize) -> Self {
         Self { rows, ends, stored_rows, outputs: usize::MAX, work: usize::MAX, rows_per_unit: 0.0 }
     }
 

@@ -112,8 +112,9 @@ pub struct MarkOffsets<I, O> {
 crate::seal!([I, O] MarkOffsets<I, O>);
 
 impl<I, O> MarkOffsets<I, O> {
-    /// The offsets must end at the source's length.
-    pub fn new(source: I, offsets: O) -> Self {
+    /// # Safety
+    /// The offsets were made for the source's length.
+    pub unsafe fn new(source: I, offsets: O) -> Self {
         Self { source, offsets, marks: Marks::UNPLACED }
     }
 }

@@ -64,17 +64,23 @@ pub trait Offsets: Copy + crate::sealed::Sealed {
     }
 }
 
-/// Offsets in device memory. The pass before the one that checks them ends in [`FindStray`](crate::consumer::FindStray).
+/// Offsets in device memory.
 #[derive(Clone, Copy)]
 pub struct Stored<T> {
     /// One more than there are segments.
-    pub offsets: Slice<T>,
+    offsets: Slice<T>,
     /// How many items they must cover.
-    pub items: usize,
+    pub(crate) items: usize,
 }
 crate::seal!([T] Stored<T>);
 
 impl<T: Integer> Stored<T> {
+    /// # Safety
+    /// There is an offset. The last pass to end in [`FindStray`](crate::consumer::FindStray) before they are checked is theirs.
+    pub unsafe fn new(offsets: Slice<T>, items: usize) -> Self {
+        Self { offsets, items }
+    }
+
     /// # Safety
     /// There is such an offset, and its memory is still there.
     #[inline(always)]

@@ -36,9 +36,12 @@ pub struct ReduceOffsets<I, T, O, Op> {
 crate::seal!([I, T, O, Op] ReduceOffsets<I, T, O, Op>);
 
 impl<I, T: Copy, O, Op> ReduceOffsets<I, T, O, Op> {
-    /// The offsets must end at the source's length, and that plus the segments fits in a `usize`. `empty` is the total of an
-    /// empty segment, and is `None` only if there is none.
-    pub fn new(source: I, offsets: O, empty: Option<T>, op: Op) -> Self {
+    /// `empty` is the total of an empty segment.
+    ///
+    /// # Safety
+    /// The offsets were made for the source's length, and that plus the segments fits in a `usize`. `empty` is `None` only if
+    /// no segment is empty.
+    pub unsafe fn new(source: I, offsets: O, empty: Option<T>, op: Op) -> Self {
         Self { source, offsets, empty, op, relay: Relay::silent(), marks: Marks::UNPLACED, scanned: Region::UNPLACED }
     }
 }

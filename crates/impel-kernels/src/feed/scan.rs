@@ -51,8 +51,8 @@ impl<I, T: Copy, Op> Scan<I, T, Op, false, true> {
 
 impl<I, T: Copy, Op> Scan<I, T, Op, true, false> {
     /// An inclusive scan that starts afresh in each segment.
-    pub fn segmented_inclusive(input: I, op: Op, relay: Relay<T>) -> Self {
-        Self::new(input, None, op, relay)
+    pub fn segmented_inclusive(input: I, op: Op) -> Self {
+        Self::new(input, None, op, Relay::silent())
     }
 }
 

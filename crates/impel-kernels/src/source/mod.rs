@@ -125,12 +125,12 @@ macro_rules! zip {
 
             #[inline(always)]
             fn len(&self) -> usize {
-                self.0.len()
+                usize::MAX$(.min(self.$i.len()))*
             }
 
             #[inline(always)]
             unsafe fn stage<M: Machine, S: Shape>(&self, staged: &mut Self::Staged, first: usize, stride: isize) {
-                // SAFETY: the caller's promise holds for each, as they are equally long.
+                // SAFETY: the caller's promise holds for each, as none is shorter.
                 unsafe { $(self.$i.stage::<M, S>(&mut staged.$i, first, stride);)* }
             }
 

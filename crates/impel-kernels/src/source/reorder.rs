@@ -6,13 +6,19 @@ use core::mem::MaybeUninit;
 
 /// The items at `skip..skip + len`, which lie within the input.
 #[derive(Clone, Copy)]
-#[allow(missing_docs)]
 pub struct Subrange<I> {
-    pub input: I,
-    pub skip: usize,
-    pub len: usize,
+    input: I,
+    skip: usize,
+    len: usize,
 }
 crate::seal!([I] Subrange<I>);
+
+impl<I: Source> Subrange<I> {
+    /// At most `len` items, as many as there are after `skip`.
+    pub fn new(input: I, skip: usize, len: usize) -> Self {
+        Self { input, skip, len: input.len().saturating_sub(skip).min(len) }
+    }
+}
 
 impl<I: Source> Source for Subrange<I> {
     type Item = I::Item;
@@ -82,15 +88,22 @@ const fn unstaged<I: Source>() -> Profile {
     Profile { loaded: 0, ..I::PROFILE }
 }
 
-/// `len` items, of which item `i` is item `position(i)` of the input. That position lies within the input.
+/// `len` items, of which item `i` is item `position(i)` of the input.
 #[derive(Clone, Copy)]
-#[allow(missing_docs)]
 pub struct Reindex<I, F> {
-    pub input: I,
-    pub len: usize,
-    pub position: F,
+    input: I,
+    len: usize,
+    position: F,
 }
 crate::seal!([I, F] Reindex<I, F>);
+
+impl<I, F: Fn(usize) -> usize> Reindex<I, F> {
+    /// # Safety
+    /// Each position lies within the input, and none comes twice unless the input may be read again.
+    pub unsafe fn new(input: I, len: usize, position: F) -> Self {
+        Self { input, len, position }
+    }
+}
 
 impl<I: Source, F: Fn(usize) -> usize + Copy> Source for Reindex<I, F> {
     type Item = I::Item;

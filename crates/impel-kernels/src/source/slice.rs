@@ -9,7 +9,7 @@ use crate::{
     tuning::Profile,
     unroll,
 };
-use core::{marker::PhantomData, mem::MaybeUninit};
+use core::{marker::PhantomData, mem::MaybeUninit, ops::Range};
 
 /// Room for what one lane loads ahead from one slice. What a shape leaves unused costs nothing.
 #[repr(C, align(16))]
@@ -44,14 +44,37 @@ impl<T> Registers<T> {
 /// The items of a buffer, by value. It is also the sink that writes them.
 #[derive(Clone, Copy)]
 pub struct Slice<T> {
-    /// The first item.
-    pub start: *mut T,
-    /// How many there are.
-    pub len: usize,
+    pub(crate) start: *mut T,
+    pub(crate) len: usize,
 }
 crate::seal!([T] Slice<T>);
 
+#[expect(clippy::len_without_is_empty)]
 impl<T> Slice<T> {
+    /// # Safety
+    /// Whenever a kernel gets it, it is room for `len` items on that kernel's device. Those that are read are valid by then,
+    /// and nothing else uses those that are written.
+    pub unsafe fn new(start: *mut T, len: usize) -> Self {
+        Self { start, len }
+    }
+
+    /// The first item.
+    pub fn start(&self) -> *mut T {
+        self.start
+    }
+
+    /// How many there are.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Some of the items. It panics unless it has them.
+    pub fn part(self, range: Range<usize>) -> Self {
+        assert!(range.start <= range.end && range.end <= self.len);
+        Self { start: self.start.wrapping_add(range.start), len: range.len() }
+    }
+
     /// The address of an item.
     ///
     /// # Safety
@@ -118,8 +141,16 @@ impl<T: Copy> Source for Slice<T> {
 
 /// The items of a buffer, by `&mut`.
 #[derive(Clone, Copy)]
-pub struct SliceMut<'a, T>(pub Slice<T>, pub PhantomData<&'a ()>);
+pub struct SliceMut<'a, T>(Slice<T>, PhantomData<&'a ()>);
 crate::seal!(['a, T] SliceMut<'a, T>);
+
+impl<T> SliceMut<'_, T> {
+    /// # Safety
+    /// The items are borrowed to write for its lifetime, and a pass reads each at most once.
+    pub unsafe fn new(items: Slice<T>) -> Self {
+        Self(items, PhantomData)
+    }
+}
 
 impl<'a, T: Copy + 'a> Source for SliceMut<'a, T> {
     type Item = &'a mut T;

@@ -4,7 +4,8 @@
 //! loop that fills them comes round again.
 
 use super::{driver::Launch, pool::Line};
-use std::mem::MaybeUninit;
+use crate::{Error, Result};
+use std::{collections::HashSet, mem::MaybeUninit};
 
 /// The launches after which a backlog ends with its loop's next turns.
 const AMPLE: usize = 96;
@@ -19,14 +20,25 @@ pub struct Backlog {
     arguments: Vec<Line>,
     /// How many later calls have started with the same kernel as the first.
     turns: usize,
+    /// The kernels that the driver has launched before, and so has found room for.
+    trusted: HashSet<u64>,
+    /// Why the driver refused launches whose calls had succeeded. No buffer is known to be valid after that.
+    loss: Option<Error>,
 }
 
 // SAFETY: it owns the arguments, whose closures and elements are `Send`.
 unsafe impl Send for Backlog {}
 
 impl Backlog {
-    /// The greatest alignment of an argument that it can hold.
-    pub const ALIGN: usize = align_of::<Line>();
+    /// Whether it can hold a launch. A kernel's first goes straight to the driver, whose refusal its call then returns.
+    pub fn takes(&self, launch: &Launch) -> bool {
+        launch.align <= align_of::<Line>() && self.loss.is_none() && self.trusted.contains(&launch.id)
+    }
+
+    /// Notes that the driver has launched a kernel.
+    pub fn trust(&mut self, kernel: u64) {
+        self.trusted.insert(kernel);
+    }
 
     pub fn is_empty(&self) -> bool {
         self.launches.is_empty()
@@ -44,7 +56,7 @@ impl Backlog {
     }
 
     /// # Safety
-    /// The launch's argument is valid, and aligned to at most [`ALIGN`](Self::ALIGN).
+    /// The launch's argument is valid, and it [`takes`](Self::takes) the launch.
     pub unsafe fn push(&mut self, launch: &Launch) {
         let start = self.arguments.len();
         self.arguments.resize(start + launch.bytes.div_ceil(size_of::<Line>()), Line(MaybeUninit::uninit()));
@@ -53,8 +65,9 @@ impl Backlog {
         self.launches.push(*launch);
     }
 
-    /// Hands the launches to `send`, and is empty afterwards.
-    pub fn drain<R>(&mut self, send: impl FnOnce(&[Launch]) -> R) -> R {
+    /// Hands the launches to `send`, and is empty afterwards. Once that has failed, it always does.
+    pub fn drain(&mut self, send: impl FnOnce(&[Launch]) -> Result<()>) -> Result<()> {
+        self.loss.clone().map_or(Ok(()), Err)?;
         let mut argument = self.arguments.as_mut_ptr();
         for launch in &mut self.launches {
             launch.argument = argument.cast_const().cast();
@@ -65,9 +78,32 @@ impl Backlog {
         self.turns = 0;
         let mut arguments = std::mem::take(&mut self.arguments);
         let outcome = send(&launches);
+        self.loss = outcome.clone().err();
         launches.clear();
         arguments.clear();
         (self.launches, self.arguments) = (launches, arguments);
         outcome
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::driver::Grid;
+
+    #[test]
+    fn lost_launches_are_never_forgotten() {
+        extern "C-unwind" fn entry(_: *const u8) {}
+        let grid = Grid { blocks: 1, threads: 32, shared_bytes: 0 };
+        let launch = Launch { id: 7, type_name: "Fill", entry, argument: &0, bytes: 1, align: 1, grid };
+        let (mut backlog, refusal) = (Backlog::default(), Err(Error::OutOfMemory { bytes: 9 }));
+        assert!(!backlog.takes(&launch));
+        backlog.trust(7);
+        assert!(backlog.takes(&launch));
+        // SAFETY: the argument is a constant.
+        unsafe { backlog.push(&launch) };
+        assert_eq!(backlog.drain(|_| refusal.clone()), refusal);
+        assert_eq!(backlog.drain(|_| Ok(())), refusal);
+        assert!(!backlog.takes(&launch));
     }
 }

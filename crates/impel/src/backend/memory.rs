@@ -86,7 +86,7 @@ impl Backend {
         }
         self.free_captures(|capture| capture.workspace.failed_step().is_none());
         let idle = lock(&self.pool).take_idle();
-        // A launch that was held back may use one of them. If it is refused, it uses none.
+        // A launch that was held back may use one of them. If it is refused, it uses none, and later calls fail.
         _ = self.queue();
         for block in idle {
             // SAFETY: the block was allocated the same way, and has no owner.

@@ -47,7 +47,7 @@ pub struct Backend {
     idle_workspaces: Mutex<Vec<Workspace>>,
     ferries: Mutex<Vec<transfer::Ferry>>,
     backlog: Mutex<backlog::Backlog>,
-    /// Whether the backlog has launches.
+    /// Whether the backlog has launches, or has lost some.
     holds_back: AtomicBool,
     captures: Mutex<Vec<Capture>>,
     has_captures: AtomicBool,

@@ -25,7 +25,7 @@ impl Backend {
     fn send(&self, driver: &dyn Driver, backlog: &mut Backlog) -> Result<()> {
         // SAFETY: the promise made to `launch`, since all other work waits for these.
         let outcome = backlog.drain(|launches| unsafe { driver.launch_all(launches) });
-        self.holds_back.store(false, Release);
+        self.holds_back.store(outcome.is_err(), Release);
         outcome
     }
 
@@ -43,19 +43,25 @@ impl Backend {
     ///
     /// # Safety
     /// As for [`Driver::launch`].
+    #[cfg_attr(not(any(feature = "cuda", feature = "__emulator")), expect(dead_code))]
     pub unsafe fn launch(&self, driver: &dyn Driver, launch: &Launch, held_back: bool) -> Result<Loaded> {
         // Loading a kernel takes memory too.
         let loaded = self.with_room(|| driver.load(launch))?;
         // SAFETY: the caller's promise.
         unsafe {
-            if held_back && launch.align <= Backlog::ALIGN {
-                let mut backlog = lock(&self.backlog);
+            if held_back
+                && let mut backlog = lock(&self.backlog)
+                && backlog.takes(launch)
+            {
                 backlog.push(launch);
                 self.holds_back.store(true, Release);
-            } else {
-                self.queue()?;
-                self.with_room(|| driver.launch(launch))?;
+                return Ok(loaded);
             }
+            self.queue()?;
+            self.with_room(|| driver.launch(launch))?;
+        }
+        if held_back {
+            lock(&self.backlog).trust(launch.id);
         }
         Ok(loaded)
     }

@@ -121,14 +121,15 @@ impl Call {
         if block.bytes > 0 {
             scratch.push(block);
         }
-        Ok(Slice { start, len })
+        // SAFETY: the block is the call's own until its launches are queued, and later users of it are queued behind them.
+        Ok(unsafe { Slice::new(start, len) })
     }
 
     /// The same, filled with zeros.
     pub(crate) fn zeroed(&mut self, len: usize) -> Result<Slice<u32>> {
         let words = self.scratch(len)?;
         // SAFETY: they are this call's.
-        unsafe { self.backend().fill(words.start, 0, len) }.map(|()| words)
+        unsafe { self.backend().fill(words.start(), 0, len) }.map(|()| words)
     }
 
     fn joined(&mut self) -> &mut Joined {

@@ -113,7 +113,9 @@ macro_rules! by_position {
                 source: S,
                 call: &mut Call,
             ) -> Result<impl Feed<Item = (bool, T)> + use<$($lifetime, $integer,)? T, S>> {
-                Ok(MarkOffsets::new(source, self.offsets(source.len(), call)?))
+                let offsets = self.offsets(source.len(), call)?;
+                // SAFETY: they are for this length.
+                Ok(unsafe { MarkOffsets::new(source, offsets) })
             }
 
             fn reduce<S: Source<Item = T>, U: Copy, F: Func<(T,), Output = U>, Op: Operator<U>>(
@@ -126,7 +128,8 @@ macro_rules! by_position {
             ) -> Result<impl Feed<Item = U> + use<$($lifetime, $integer,)? T, S, U, F, Op>> {
                 let offsets = self.offsets(source.len(), call)?;
                 Error::add_lengths(source.len(), offsets.segments())?;
-                Ok(ReduceOffsets::new(Stepped { input: source, step: Map(f) }, offsets, empty, op))
+                // SAFETY: they are for this length, and only boundaries that are `NeverEmpty` are reduced without `empty`.
+                Ok(unsafe { ReduceOffsets::new(Stepped { input: source, step: Map(f) }, offsets, empty, op) })
             }
         }
     };
@@ -153,17 +156,18 @@ pub struct ByOffsets<'a, N>(pub(super) DeviceSlice<'a, N>);
 
 impl<N> fmt::Debug for ByOffsets<'_, N> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ByOffsets").field("len", &self.0.raw.len).finish_non_exhaustive()
+        f.debug_struct("ByOffsets").field("len", &self.0.raw.len()).finish_non_exhaustive()
     }
 }
 
 impl<'a, N: Integer> Positions for ByOffsets<'a, N> {
     fn offsets(self, len: usize, call: &mut Call) -> Result<impl Offsets + use<'a, N>> {
         let offsets = self.0.bind(call)?;
-        if offsets.len == 0 {
+        if offsets.len() == 0 {
             return Err(Error::invalid("there must be one offset more than there are segments, but there is none"));
         }
-        let stored = Stored { offsets, items: len };
+        // SAFETY: there is one, and a pipeline has only one stage with segments.
+        let stored = unsafe { Stored::new(offsets, len) };
         call.before(move |call| launch::queue(call, mark_changes(offsets, rises::<N>), FindStray(stored)));
         Ok(stored)
     }

@@ -181,7 +181,8 @@ pub trait CollectOps: DeviceIterator {
         Call::run(|call| {
             let target = target.into().0.bind(call)?;
             let input = self.feed(call)?;
-            launch::queue(call, Stepped { input, step: Locate(target.len) }, Scatter(target))
+            // SAFETY: `Locate` checks each position, and the values are plain and unpadded.
+            launch::queue(call, Stepped { input, step: Locate(target.len()) }, unsafe { Scatter::new(target) })
         })
     }
 

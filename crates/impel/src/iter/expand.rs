@@ -35,5 +35,6 @@ fn prepare<T: Element, N: Integer>(
     let (rows, ends) = (call.scratch(input.work())?, call.scratch(input.work())?);
     let scan = move |relay| Scan::inclusive(unsegmented(Measure { input, rows }), AddLengths, relay);
     call.before(move |call| launch::expand(call, scan, ends));
-    Ok(feed::Expand::new(rows, ends, input.stored_len()))
+    // SAFETY: that pass fills both.
+    Ok(unsafe { feed::Expand::new(rows, ends, input.stored_len()) })
 }

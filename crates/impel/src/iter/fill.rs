@@ -39,6 +39,7 @@ impl<T: Element> DeviceVec<T> {
     /// # Ok::<(), impel::Error>(())
     /// ```
     pub fn resize(&mut self, len: usize, value: T) -> Result<()> {
+        self.pin_len()?;
         self.truncate(len);
         let new = self.device().repeat(value, len - self.len());
         if len == self.len() {

@@ -96,7 +96,7 @@ pub trait InPlaceOps: Columns {
         Call::run(|call| {
             let rows = self.bind(call)?;
             // One thread reads a row and its mirror image, and writes each to the other's place.
-            let pairs = Subrange { input: (Rev(rows), rows), skip: 0, len: rows.len() / 2 };
+            let pairs = Subrange::new((Rev(rows), rows), 0, rows.len() / 2);
             launch::write(call, Linear(pairs), (rows, Mirrored(rows))).map(drop)
         })
     }
@@ -163,7 +163,7 @@ pub trait InPlaceOps: Columns {
     {
         overwrite(self, |rows, call| {
             let marked = marked_by(keys.into_device_iter().source(call)?, rows)?;
-            Ok(Scan::segmented_inclusive(marked, op, Relay::silent()))
+            Ok(Scan::segmented_inclusive(marked, op))
         })
     }
 

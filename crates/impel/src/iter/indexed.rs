@@ -203,27 +203,27 @@ macro_rules! stage {
 }
 
 stage!(Rev(), "rev", |self, input| Ok(source::Rev(input)));
-stage!(Skip(usize), "skip", |self, input| Ok(Subrange {
-    input,
-    skip: self.1,
-    len: input.len().saturating_sub(self.1)
-}));
-stage!(Take(usize), "take", |self, input| Ok(Subrange { input, skip: 0, len: input.len().min(self.1) }));
+stage!(Skip(usize), "skip", |self, input| Ok(Subrange::new(input, self.1, usize::MAX)));
+stage!(Take(usize), "take", |self, input| Ok(Subrange::new(input, 0, self.1)));
 stage!(StepBy(usize), "step_by", |self, input| match self.1 {
     0 => Err(Error::invalid("the step of `step_by` must not be 0")),
-    step => Ok(Reindex { input, len: input.len().div_ceil(step), position: move |i: usize| i.wrapping_mul(step) }),
+    // SAFETY: these multiples are less than the length.
+    step => Ok(unsafe { Reindex::new(input, input.len().div_ceil(step), move |i| i.wrapping_mul(step)) }),
 });
 stage!(Shuffle(u64), "shuffle", |self, input| {
     let permutation = Permutation::new(input.len(), self.1);
-    Ok(Reindex { input, len: input.len(), position: move |i| permutation.at(i) })
+    // SAFETY: it gives each position once.
+    Ok(unsafe { Reindex::new(input, input.len(), move |i| permutation.at(i)) })
 });
 stage!(Tile(usize), "tile", |self, input| {
-    let period = input.len().max(1);
-    Ok(Reindex { input, len: repeated_length(input.len(), self.1)?, position: move |i| i % period })
+    let (period, len) = (input.len().max(1), repeated_length(input.len(), self.1)?);
+    // SAFETY: an empty input gives no items, and `tile` takes only a pipeline that is `Clone`.
+    Ok(unsafe { Reindex::new(input, len, move |i| i % period) })
 });
 stage!(RepeatEach(usize), "repeat_each", |self, input| {
-    let n = self.1;
-    Ok(Reindex { input, len: repeated_length(input.len(), n)?, position: move |i| i / n.max(1) })
+    let (n, len) = (self.1, repeated_length(input.len(), self.1)?);
+    // SAFETY: the quotients are less than the input's length, and `repeat_each` takes only a pipeline that is `Clone`.
+    Ok(unsafe { Reindex::new(input, len, move |i| i / n.max(1)) })
 });
 
 /// See [`IndexedOps::array_windows`].

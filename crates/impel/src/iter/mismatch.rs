@@ -3,7 +3,7 @@
 use crate::{Result, call::Call, launch::fold};
 use impel_kernels::{
     feed::Linear,
-    source::{Source, Subrange},
+    source::Source,
     step::{Enumerate, FilterMap, Stepped},
 };
 
@@ -16,7 +16,7 @@ pub(super) fn first_difference<A: Source<Item: PartialEq<B::Item>>, B: Source>(
         (a != b).then_some(position)
     }
     let len = a.len().min(b.len());
-    let pairs = Linear((Subrange { input: a, skip: 0, len }, Subrange { input: b, skip: 0, len }));
+    let pairs = Linear((a, b));
     let unequal =
         Stepped { input: Stepped { input: pairs, step: Enumerate }, step: FilterMap(if_unequal::<A::Item, B::Item>) };
     Ok(fold::first(call, unequal)?.or((a.len() != b.len()).then_some(len)))

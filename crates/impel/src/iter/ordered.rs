@@ -103,5 +103,6 @@ where
     let cuts = merge.cuts(spacing);
     let stored = call.scratch(cuts.len())?;
     call.before(move |call| launch::write(call, Linear(cuts), stored).map(drop));
-    Ok(merge.with_cuts(spacing, stored))
+    // SAFETY: that pass stores them.
+    Ok(unsafe { merge.with_cuts(spacing, stored) })
 }

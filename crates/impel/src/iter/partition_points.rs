@@ -47,18 +47,18 @@ fn search<T: Element, S: Source<Item = T>, F>(
     is_before: F,
 ) -> Result<Search<S, T, F>> {
     let Some(spacing) = call.backend().limits.sample_spacing(size_of::<T>(), sorted.len(), queries) else {
-        return Ok(Search { sorted, samples: call.scratch(0)?, spacing: 1, is_before });
+        // SAFETY: there are no samples.
+        return call.scratch(0).map(|none| unsafe { Search::new(sorted, none, 1, is_before) });
     };
     let samples = call.scratch(sorted.len() / spacing)?;
     call.before(move |call| launch::write(call, Linear(last_of_each(sorted, spacing)), samples).map(drop));
-    Ok(Search { sorted, samples, spacing, is_before })
+    // SAFETY: that pass takes the samples.
+    Ok(unsafe { Search::new(sorted, samples, spacing, is_before) })
 }
 
 /// The last item of each whole stretch of `spacing`.
 fn last_of_each<S: Source>(input: S, spacing: usize) -> impl Source<Item = S::Item> {
-    Reindex {
-        input,
-        len: input.len() / spacing,
-        position: move |i: usize| i.wrapping_mul(spacing).wrapping_add(spacing - 1),
-    }
+    let last = move |i: usize| i.wrapping_mul(spacing).wrapping_add(spacing - 1);
+    // SAFETY: whole stretches lie within the input.
+    unsafe { Reindex::new(input, input.len() / spacing, last) }
 }

@@ -1,18 +1,11 @@
 //! The consumers that give one value.
 
 use super::{DeviceIterator, Map, level::KnowsPositions};
-use crate::{
-    DeviceClosure, Element, Error, Result,
-    call::Call,
-    launch::{self, fold},
-    sink::Sink,
-};
+use crate::{DeviceClosure, Element, Result, call::Call, launch::fold, sink::Sink};
 use impel_kernels::{
-    consumer::Fold,
     func::Operator,
-    lookback::Relay,
     pass::Feed,
-    sink::{Mapped, Sink as _},
+    sink::Mapped,
     step::{self, Enumerate, Stepped},
 };
 use impel_macros::lending;
@@ -65,10 +58,9 @@ pub trait ReduceOps: DeviceIterator {
     {
         Call::run(|call| {
             let sink = sink.bind(call)?;
-            Error::unless_room(sink.room(), 1)?;
             let feed = self.feed(call)?;
             let sink = Mapped { sink, f: move |total: Option<Self::Item>| total.map_or(init, |total| op(init, total)) };
-            launch::queue(call, feed, Fold::<_, _, _, false> { op, relay: Relay::silent(), sink })
+            fold::reduce_into(call, feed, op, sink)
         })
     }
 

@@ -7,7 +7,7 @@ use super::{
     marks::{mark_key_changes, values_of},
 };
 use crate::{Element, Result, call::Call};
-use impel_kernels::{feed::Scan, lookback::Relay, pass::Feed};
+use impel_kernels::{feed::Scan, pass::Feed};
 
 adaptor! {
     /// See [`CollectiveOps::dedup`](super::CollectiveOps::dedup).
@@ -56,7 +56,7 @@ where
 
     fn feed(self, call: &mut Call) -> Result<impl Feed<Item = V> + use<I, K, V, F>> {
         let values = values_of(mark_key_changes(self.input.source(call)?));
-        Ok(Scan::segmented_inclusive(values, self.op, Relay::silent()))
+        Ok(Scan::segmented_inclusive(values, self.op))
     }
 }
 

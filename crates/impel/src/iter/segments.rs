@@ -9,7 +9,6 @@ use super::{
 use crate::{DeviceClosure, Element, Result, call::Call};
 use impel_kernels::{
     feed::Scan,
-    lookback::Relay,
     pass::Feed,
     step::{Map, MapSecond, Stepped},
 };
@@ -223,7 +222,7 @@ where
     type Level = Collective;
 
     fn feed(self, call: &mut Call) -> Result<impl Feed<Item = T> + use<I, B, F, T, Op>> {
-        Ok(Scan::segmented_inclusive(self.segments.marked(call)?, self.op, Relay::silent()))
+        Ok(Scan::segmented_inclusive(self.segments.marked(call)?, self.op))
     }
 }
 

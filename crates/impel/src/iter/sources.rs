@@ -7,7 +7,7 @@ use impel_kernels::{
     pass::Feed,
     source::{self, Source},
 };
-use std::{fmt, marker::PhantomData};
+use std::fmt;
 
 /// The items of a buffer, by value: see [`DeviceVec::iter`].
 #[derive(Clone, Copy)]
@@ -24,7 +24,7 @@ impl<'a, T: Element> IndexedDeviceIterator for Iter<'a, T> {
 
 impl<T> fmt::Debug for Iter<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Iter").field("len", &self.0.raw.len).finish_non_exhaustive()
+        f.debug_struct("Iter").field("len", &self.0.raw.len()).finish_non_exhaustive()
     }
 }
 
@@ -36,13 +36,14 @@ read_linearly!(['a, T: Element] IterMut<'a, T> => &'a mut T, use<'a, T>);
 
 impl<'a, T: Element> IndexedDeviceIterator for IterMut<'a, T> {
     fn source(self, call: &mut Call) -> Result<impl Source<Item = &'a mut T> + use<'a, T>> {
-        Ok(source::SliceMut(self.0.0.bind(call)?, PhantomData))
+        // SAFETY: they are borrowed to write, and every stage that reads an item again wants a pipeline that is `Clone`.
+        self.0.0.bind(call).map(|items| unsafe { source::SliceMut::new(items) })
     }
 }
 
 impl<T> fmt::Debug for IterMut<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("IterMut").field("len", &self.0.0.raw.len).finish_non_exhaustive()
+        f.debug_struct("IterMut").field("len", &self.0.0.raw.len()).finish_non_exhaustive()
     }
 }
 
@@ -100,7 +101,7 @@ impl<T: Element> BoundedVec<T> {
     /// Starts a pipeline over the items. As after a `filter`, their number is not known, so it cannot be zipped.
     ///
     /// `for_each`, `reduce_into`, `collect_bounded`, `histogram` and the scatters do not wait for that number. The other
-    /// consumers do, also in a [batch](Device::batch).
+    /// consumers do, also in a [batch](Device::batch), and after an `expand` all but `collect_bounded`.
     pub fn iter(&self) -> BoundedIter<'_, T> {
         BoundedIter(self)
     }
@@ -111,7 +112,8 @@ impl<'a, T: Element> DeviceIterator for BoundedIter<'a, T> {
     type Level = Filtered;
 
     fn feed(self, call: &mut Call) -> Result<impl Feed<Item = T> + use<'a, T>> {
-        self.0.bind(call).map(|(room, len)| Bounded::new(room, len))
+        // SAFETY: a bounded vector keeps its length true.
+        self.0.bind(call).map(|(room, len)| unsafe { Bounded::new(room, len) })
     }
 }
 

@@ -31,10 +31,10 @@ pub fn reduce<N: Integer, T: Copy>(
     values: Slice<T>,
     op: impl Operator<T>,
 ) -> Result<()> {
-    let locks = call.zeroed(if Target::needs_locks(values) { LOCKS } else { 0 })?.start;
+    let locks = call.zeroed(if Target::needs_locks(values) { LOCKS } else { 0 })?.start();
     let mut reduce = Reduce::new(Target { values, locks }, op);
-    queue_with(call, Stepped { input: feed, step: Locate(values.len) }, reduce, |call, consumer| {
-        consumer.copy_memory = call.zeroed(consumer.copy_bytes() / size_of::<u32>())?.start.cast();
+    queue_with(call, Stepped { input: feed, step: Locate(values.len()) }, reduce, |call, consumer| {
+        consumer.copy_memory = call.zeroed(consumer.copy_bytes() / size_of::<u32>())?.start().cast();
         reduce = *consumer;
         Ok(())
     })?;

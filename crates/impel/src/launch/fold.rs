@@ -2,14 +2,15 @@
 
 use super::Launcher;
 use crate::{
-    Result,
+    Error, Result,
     call::{Call, Pending},
 };
 use impel_kernels::{
     consumer::Fold,
     func::{AddCounts, Operator},
+    lookback::Relay,
     pass::Feed,
-    sink::Discard,
+    sink::{Discard, Sink},
     step::{Map, Stepped},
     tuning::GROUP,
 };
@@ -29,6 +30,17 @@ fn fold<T: Copy, const COMMUTES: bool>(
 /// Queues the total of the items, in order.
 pub fn reduce<T: Copy>(call: &mut Call, feed: impl Feed<Item = T>, op: impl Operator<T>) -> Result<Pending<T>> {
     fold::<T, false>(call, feed, op)
+}
+
+/// Queues the same into the first item of a sink.
+pub fn reduce_into<T: Copy>(
+    call: &mut Call,
+    feed: impl Feed<Item = T>,
+    op: impl Operator<T>,
+    sink: impl Sink<Option<T>>,
+) -> Result<()> {
+    Error::unless_room(sink.room(), 1)?;
+    super::queue(call, feed, Fold::<_, _, _, false> { op, relay: Relay::silent(), sink })
 }
 
 /// Queues the number of items.

@@ -88,13 +88,13 @@ pub fn write_bounded<T: Copy, F: Feed<Item = T>>(
         launch_open(call, feed, pack, |_, _| Ok(()))?;
     } else {
         let mut launcher = Launcher::new(call, feed, pack)?;
-        if room.len < feed.bound() && launcher.plan.remaining() > launcher.plan.max_tiles() {
+        if room.len() < feed.bound() && launcher.plan.remaining() > launcher.plan.max_tiles() {
             // The later launches must look for a fault of the first.
             launcher.call.take_risk();
         }
         launcher.launch_all()?;
     }
-    if room.len < feed.bound() {
+    if room.len() < feed.bound() {
         call.take_risk();
     }
     Ok(())

@@ -64,7 +64,7 @@ fn segments_shaped<T: Copy, R: Rows<T>, F: Compare<T>, O: Offsets, S: Shaped>(
     let split = Split { offsets, cuts: call.scratch(groups.count * group_tiles + 1)?, group_tiles };
 
     let threads = CutTiles::<O>::MAX_THREADS as usize;
-    let blocks = split.cuts.len.div_ceil(threads);
+    let blocks = split.cuts.len().div_ceil(threads);
     let status = call.next_step();
     // SAFETY: the call keeps all memory, and there is a thread for each cut.
     unsafe { launch_on_gpu(call, status, CutTiles { split, stride, tile }, blocks, threads, 0) }?;
@@ -98,7 +98,7 @@ fn sort_groups<T: Copy, R: Rows<T>, F: Compare<T>, G: Grouping, TileShape: Shape
         let pair = (2 * first_run) << pass;
         groups.rows / pair * pair.div_ceil(tile) + (groups.rows % pair).div_ceil(tile)
     };
-    let mut tasks = call.scratch(groups.count * (0..passes).map(group_tasks).max().unwrap_or(0))?;
+    let tasks = call.scratch(groups.count * (0..passes).map(group_tasks).max().unwrap_or(0))?;
     let cuts_cross = call.zeroed(passes as usize)?;
     let spare = if passes == 0 { home } else { home.spare(call)? };
     // The last pass must write the caller's columns.
@@ -123,11 +123,11 @@ fn sort_groups<T: Copy, R: Rows<T>, F: Compare<T>, G: Grouping, TileShape: Shape
         for pass in 0..passes {
             mem::swap(&mut from, &mut to);
             let (run, group_tasks, cuts_cross) =
-                (first_run << pass, group_tasks(pass), cuts_cross.start.add(pass as usize));
-            tasks.len = groups.count * group_tasks;
+                (first_run << pass, group_tasks(pass), cuts_cross.start().add(pass as usize));
+            let tasks = tasks.part(0..groups.count * group_tasks);
 
             let threads = PlanTasks::<R, F, G>::MAX_THREADS as usize;
-            let blocks = tasks.len.div_ceil(threads / limits.lanes() * PlanTasks::<R, F, G>::WARP_TASKS);
+            let blocks = tasks.len().div_ceil(threads / limits.lanes() * PlanTasks::<R, F, G>::WARP_TASKS);
             let partition = PlanTasks { from, compare, segments, run, tile, group_tasks, tasks, cuts_cross, status };
             launch_on_gpu(call, status, partition, blocks, threads, 0)?;
 
@@ -142,7 +142,7 @@ fn sort_groups<T: Copy, R: Rows<T>, F: Compare<T>, G: Grouping, TileShape: Shape
                 status,
                 types: PhantomData,
             };
-            launch_on_gpu(call, status, merge, tasks.len, merge_warps * limits.lanes(), merge_bytes(merge_warps))?;
+            launch_on_gpu(call, status, merge, tasks.len(), merge_warps * limits.lanes(), merge_bytes(merge_warps))?;
         }
     }
     Ok(())

@@ -40,7 +40,7 @@ fn shaped<T: Copy, K: Key, R: Rows<T>, F: KeyOf<T, K>, S: Shaped, const TRUSTED:
     // The bins and two sets of states share a block, so that one fill clears all that must start as zeros.
     let bins_bytes = (passes::<K>() + 1) * size_of::<Bins>();
     let states_bytes = most_tiles * DIGITS * size_of::<u32>();
-    let block = call.scratch::<u8>(bins_bytes + 2 * states_bytes)?.start;
+    let block = call.scratch::<u8>(bins_bytes + 2 * states_bytes)?.start();
     let bins = block.cast::<Bins>();
     let [states, next_states] = [0, states_bytes].map(|at| block.wrapping_add(bins_bytes + at).cast::<u32>());
     let spare = home.spare(call)?;

@@ -20,6 +20,6 @@ pub struct AtomicSlice<'a, T>(pub(crate) DeviceSlice<'a, T>);
 
 impl<T> fmt::Debug for AtomicSlice<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("AtomicSlice").field("len", &self.0.raw.len).finish_non_exhaustive()
+        f.debug_struct("AtomicSlice").field("len", &self.0.raw.len()).finish_non_exhaustive()
     }
 }

@@ -69,7 +69,7 @@ impl<T: Element> BoundedVec<T> {
 
     /// The items as a slice, for all that needs their number on the host. It waits for that.
     pub fn as_slice(&self) -> Result<DeviceSlice<'_, T>> {
-        Ok(DeviceSlice { raw: Slice { len: self.len()?, ..self.room.whole() }, ..self.room.as_slice() })
+        Ok(DeviceSlice { raw: self.room.whole().part(0..self.len()?), ..self.room.as_slice() })
     }
 
     /// Copies the items to the host.

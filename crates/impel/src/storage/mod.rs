@@ -18,7 +18,7 @@ macro_rules! reading_methods {
     ($view:lifetime) => {
         /// The number of items. It never waits.
         pub fn len(&self) -> usize {
-            self.as_slice().raw.len
+            self.as_slice().raw.len()
         }
 
         /// Whether there are no items.
@@ -33,7 +33,7 @@ macro_rules! reading_methods {
 
         /// The address of the first item on the device, for other GPU code.
         pub fn as_ptr(&self) -> *const T {
-            self.as_slice().raw.start
+            self.as_slice().raw.start()
         }
 
         /// A part of the items, at any offset. A range that does not fit is an error.
@@ -77,7 +77,7 @@ macro_rules! writing_methods {
     () => {
         /// The address of the first item on the device, for other GPU code that writes it.
         pub fn as_mut_ptr(&mut self) -> *mut T {
-            self.as_mut_slice().0.raw.start
+            self.as_mut_slice().0.raw.start()
         }
 
         /// A part of the items to write, at any offset. A range that does not fit is an error.

@@ -47,14 +47,16 @@ impl<'a, T: Element> DeviceSlice<'a, T> {
     pub unsafe fn from_raw_parts(device: &'a Device, start: *const T, len: usize) -> Result<Self> {
         let bytes = bytes_of::<T>(len)?;
         if bytes == 0 {
-            return Ok(Self { device, raw: Slice { start: std::ptr::dangling_mut(), len }, promise: None });
+            // SAFETY: the items take no memory.
+            return Ok(Self { device, raw: unsafe { Slice::new(std::ptr::dangling_mut(), len) }, promise: None });
         }
         if start.is_null() || !start.is_aligned() {
             return Err(Error::invalid(format!("the pointer {start:p} is null or not aligned to {}", align_of::<T>())));
         }
         #[cfg(feature = "cuda")]
         device.cuda().map_or(Ok(()), |cuda| cuda.check_pointer(start.cast(), bytes))?;
-        Ok(Self { device, raw: Slice { start: start.cast_mut(), len }, promise: None })
+        // SAFETY: the caller's promise.
+        Ok(Self { device, raw: unsafe { Slice::new(start.cast_mut(), len) }, promise: None })
     }
 
     fn as_slice(&self) -> Self {
@@ -62,7 +64,7 @@ impl<'a, T: Element> DeviceSlice<'a, T> {
     }
 
     pub(super) fn narrow(self, range: impl RangeBounds<usize>) -> Result<Self> {
-        let len = self.raw.len;
+        let len = self.raw.len();
         let start = match range.start_bound() {
             Bound::Included(&start) => start,
             Bound::Excluded(&start) => Error::add_lengths(start, 1)?,
@@ -76,7 +78,7 @@ impl<'a, T: Element> DeviceSlice<'a, T> {
         if start > end || end > len {
             return Err(Error::BadRange { start, end, len });
         }
-        Ok(Self { raw: Slice { start: self.raw.start.wrapping_add(start), len: end - start }, ..self })
+        Ok(Self { raw: self.raw.part(start..end), ..self })
     }
 
     /// The address of the items, which stay borrowed for the call.
@@ -90,22 +92,22 @@ impl<'a, T: Element> DeviceSlice<'a, T> {
         Call::run(|call| {
             let items = self.bind(call)?;
             // SAFETY: the caller's promise, and the slice is valid.
-            unsafe { call.transfer(Transfer::new(Direction::ToHost, host, items.start, items.len), is_visible) }
+            unsafe { call.transfer(Transfer::new(Direction::ToHost, host, items.start(), items.len()), is_visible) }
         })
     }
 
     pub(super) fn download(self, host: &mut [T]) -> Result<()> {
-        Error::unless_equal(self.raw.len, host.len())?;
+        Error::unless_equal(self.raw.len(), host.len())?;
         // SAFETY: the lengths are equal.
         unsafe { self.download_to(host.as_mut_ptr(), true) }
     }
 
     pub(super) fn download_new(self) -> Result<Vec<T>> {
-        let mut host = Vec::with_capacity(self.raw.len);
+        let mut host = Vec::with_capacity(self.raw.len());
         // SAFETY: there is room, and the copy initialises it.
         unsafe {
             self.download_to(host.as_mut_ptr(), false)?;
-            host.set_len(self.raw.len);
+            host.set_len(self.raw.len());
         }
         Ok(host)
     }
@@ -113,9 +115,9 @@ impl<'a, T: Element> DeviceSlice<'a, T> {
     pub(super) fn download_one(self, index: usize) -> Result<T> {
         let one = self
             .narrow(index..=index)
-            .map_err(|_| Error::IndexOutOfRange { index: index as i128, len: self.raw.len })?;
+            .map_err(|_| Error::IndexOutOfRange { index: index as i128, len: self.raw.len() })?;
         // SAFETY: the slice is valid.
-        Call::run(|call| unsafe { one.bind(call).and_then(|item| call.download(item.start)) })
+        Call::run(|call| unsafe { one.bind(call).and_then(|item| call.download(item.start())) })
     }
 }
 
@@ -152,7 +154,7 @@ impl<'a, T: Element> DeviceSliceMut<'a, T> {
             let items = self.0.bind(call)?;
             // SAFETY: the lengths are equal, and the slice is borrowed to write.
             unsafe {
-                call.transfer(Transfer::new(Direction::ToDevice, items.start, host.as_ptr(), items.len), is_visible)
+                call.transfer(Transfer::new(Direction::ToDevice, items.start(), host.as_ptr(), items.len()), is_visible)
             }
         })
     }

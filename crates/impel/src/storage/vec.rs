@@ -64,7 +64,7 @@ impl<T: Element> DeviceVec<T> {
     /// All the items, to read.
     pub fn as_slice(&self) -> DeviceSlice<'_, T> {
         let (len, promise) = self.undo.as_ref().map_or((self.len, None), |undo| undo.apply(self.len));
-        DeviceSlice { device: &self.buffer.device, raw: Slice { len, ..self.whole() }, promise }
+        DeviceSlice { device: &self.buffer.device, raw: self.whole().part(0..len), promise }
     }
 
     /// All the items, to write.
@@ -79,9 +79,14 @@ impl<T: Element> DeviceVec<T> {
 
     /// Makes room for at least `additional` more items.
     pub fn reserve(&mut self, additional: usize) -> Result<()> {
-        self.settle();
+        self.pin_len()?;
         let needed = Error::add_lengths(self.len, additional)?;
         if needed > self.capacity {
+            if self.undo.is_some() {
+                // A copy would not know the lengths to go back to.
+                Call::on(self.device(), |call| call.check("the faults before a vector moves"))?;
+                self.settle();
+            }
             let roomy = needed.max(self.capacity.saturating_add(self.capacity / 2));
             *self = self.copy_with_capacity(roomy).or_else(|_| self.copy_with_capacity(needed))?;
         }
@@ -137,7 +142,7 @@ impl<T: Element> DeviceVec<T> {
             (None, _) => {
                 let host = Call::run(|call| items.bind(call))?;
                 // SAFETY: the CPU's memory is the host's, and the items are borrowed.
-                copy.extend_from_slice(unsafe { std::slice::from_raw_parts(host.start, host.len) })?;
+                copy.extend_from_slice(unsafe { std::slice::from_raw_parts(host.start(), host.len()) })?;
             }
             (Some(from), Some(to)) if to.reaches(from) => {
                 const REASON: Reason = "a copy between devices";
@@ -156,14 +161,14 @@ impl<T: Element> DeviceVec<T> {
     /// Queues a copy of the items to its end. It has room for them, and its own items rest on no promise.
     pub(crate) fn append(&mut self, call: &mut Call, items: DeviceSlice<'_, T>) -> Result<()> {
         let (from, len) = (items.bind(call)?, self.len);
-        if from.len > 0 {
+        if from.len() > 0 {
             call.needs_host(Self::NEW_ITEMS)?;
-            assert!(from.len <= self.capacity - len);
+            assert!(from.len() <= self.capacity - len);
             // SAFETY: both have room for them, and one is borrowed to write. A copy is never skipped, so the new items are
             // as valid as the old.
             unsafe {
-                call.backend().copy(self.whole().start.add(len), from.start, from.len)?;
-                self.set_len(len + from.len, items.promise.cloned());
+                call.backend().copy(self.whole().start().add(len), from.start(), from.len())?;
+                self.set_len(len + from.len(), items.promise.cloned());
             }
         }
         Ok(())
@@ -172,19 +177,29 @@ impl<T: Element> DeviceVec<T> {
     /// Room for `count` items after the last, which must not be read.
     pub(crate) fn room_for(&mut self, count: usize) -> Result<DeviceSliceMut<'_, T>> {
         self.reserve(count)?;
-        let raw = Slice { start: self.whole().start.wrapping_add(self.len), len: count };
+        let raw = self.whole().part(self.len..self.len + count);
         Ok(DeviceSliceMut(DeviceSlice { raw, ..self.as_slice() }))
     }
 
     /// The whole capacity, which may only be written through a buffer that is borrowed to write.
     pub(crate) fn whole(&self) -> Slice<T> {
-        Slice { start: self.buffer.block.start.as_ptr().cast(), len: self.capacity }
+        // SAFETY: the block has that room, and only the first `len` items are lent to be read.
+        unsafe { Slice::new(self.buffer.block.start.as_ptr().cast(), self.capacity) }
+    }
+
+    /// Makes sure that no batch of another thread can take back the length any more.
+    pub(crate) fn pin_len(&mut self) -> Result<()> {
+        if self.undo.is_some() {
+            Call::run(|call| self.as_slice().bind(call))?;
+            self.settle();
+        }
+        Ok(())
     }
 
     /// Forgets a promise whose verdict is known.
     fn settle(&mut self) {
         if let DeviceSlice { raw, promise: None, .. } = self.as_slice() {
-            (self.len, self.undo) = (raw.len, None);
+            (self.len, self.undo) = (raw.len(), None);
         }
     }
 

@@ -56,7 +56,10 @@ where
     }
 
     /// The same merge, with its [`cuts`](Self::cuts) stored.
-    pub fn with_cuts(self, spacing: usize, cuts: Slice<Cut<usize>>) -> Self {
+    ///
+    /// # Safety
+    /// They are by the time that it runs.
+    pub unsafe fn with_cuts(self, spacing: usize, cuts: Slice<Cut<usize>>) -> Self {
         Self { cuts, spacing, ..self }
     }
 

@@ -50,11 +50,13 @@ impl Graphs {
         // SAFETY: the caller's promise.
         let graph = unsafe {
             match self.ready.iter().position(is_alike).and_then(|index| self.ready.remove(index)) {
-                Some(mut graph) => graph.update(launches, kernel).map(|()| graph)?,
-                None if self.has_seen(launches) => Graph::new(launches, kernel, overlaps)?,
+                Some(mut graph) => graph.update(launches, kernel).map(|()| graph),
+                None if self.has_seen(launches) => Graph::new(launches, kernel, overlaps),
                 None => return Ok(false),
             }
         };
+        // A graph takes memory, which plain launches do without.
+        let Ok(graph) = graph else { return Ok(false) };
         // SAFETY: the caller's promise, since its nodes are those launches.
         unsafe { api::launch_graph(graph.executable, stream) }?;
         self.ready.push_front(graph);

@@ -1,4 +1,6 @@
 //! Closures that use rayon themselves, on the CPU. A fault here shows as a test that never ends.
+//!
+//! No GPU can run them, so this program has no `kernels!()`.
 
 use impel::{Result, prelude::*};
 use impel_tests::{assert_same, running};
