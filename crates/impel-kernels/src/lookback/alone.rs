@@ -4,7 +4,7 @@ use super::{Carry, slot, tiles::TileSlots};
 use crate::{func::Operator, pass::PassThread, simt::Machine, total::Total};
 
 impl<T: Copy> TileSlots<T> {
-    /// A slot has cache lines of its own. The two seeds come first.
+    /// A slot has cache lines of its own. The two seeds come first, then for each tile its own summary and the total up to its end.
     pub(super) const LONE_BYTES: usize = slot::bytes::<Total<T>>().next_multiple_of(64);
 
     #[inline(always)]
@@ -25,10 +25,10 @@ impl<T: Copy> TileSlots<T> {
     }
 
     #[inline(always)]
-    fn wait_for_tile<M: Machine>(&self, cx: &PassThread<M>, tile: u32) -> (Total<T>, bool) {
+    fn wait_for_summary<M: Machine>(&self, cx: &PassThread<M>, op: &impl Operator<T>, tile: u32) -> Carry<T> {
         loop {
-            match self.peek_alone(cx, 2 + tile, cx.header.epoch) {
-                Some(Carry { value, closed }) => return (value.unwrap_or(Total::EMPTY), closed),
+            match self.peek_alone(cx, 2 + 2 * tile, cx.header.epoch) {
+                Some(Carry { value, closed }) => return Carry { value: value.and_then(|own| own.get(cx, op)), closed },
                 None => cx.m.sleep(cx.header.poll),
             }
         }
@@ -43,7 +43,7 @@ impl<T: Copy> TileSlots<T> {
 
     /// The running values before and after the tile, unless it has no need to look back.
     ///
-    /// Tiles that want their prefix each post the total up to their end. Others post their own, which the last joins.
+    /// Summaries are joined left to right from the nearest total that is ready: whichever that is, the float bits are the same.
     #[inline(always)]
     pub(super) fn tile_by_tile<M: Machine>(
         &self,
@@ -53,30 +53,30 @@ impl<T: Copy> TileSlots<T> {
         wants_prefix: bool,
     ) -> Option<(Option<T>, Option<T>)> {
         let (tile, is_last) = (cx.tile(), cx.is_last_tile());
-        let posted = summary.closed || !wants_prefix;
-        if posted {
-            self.post_alone(cx, 2 + tile, Total::of(summary.value), summary.closed);
-            if !wants_prefix && !is_last {
-                return None;
-            }
+        self.post_alone(cx, 2 + 2 * tile, Total::of(summary.value), summary.closed);
+        if !wants_prefix && !is_last {
+            return None;
         }
         let then = |before: Total<T>, next: Carry<T>| {
             let mut after = if next.closed { Total::of(next.value) } else { before };
             after.push(cx, op, next.value.filter(|_| !next.closed));
             after
         };
-        let mut before = self.seed_alone(cx).unwrap_or(Total::EMPTY);
-        if wants_prefix && tile > 0 {
-            before = self.wait_for_tile(cx, tile - 1).0;
-        }
-        for earlier in 0..if wants_prefix { 0 } else { tile } {
-            let (own, closed) = self.wait_for_tile(cx, earlier);
-            before = then(before, Carry { value: own.get(cx, op), closed });
+        let mut first = tile;
+        let mut before = loop {
+            let Some(earlier) = first.checked_sub(1) else { break self.seed_alone(cx).unwrap_or(Total::EMPTY) };
+            let own = self.wait_for_summary(cx, op, earlier);
+            let total = self.peek_alone(cx, 3 + 2 * earlier, cx.header.epoch).and_then(|total| total.value);
+            if let Some(total) = total.or(own.closed.then_some(Total::of(own.value))) {
+                break total;
+            }
+            first = earlier;
+        };
+        for earlier in first..tile {
+            before = then(before, self.wait_for_summary(cx, op, earlier));
         }
         let after = then(before, summary);
-        if !posted {
-            self.post_alone(cx, 2 + tile, after, true);
-        }
+        self.post_alone(cx, 3 + 2 * tile, after, true);
         if is_last {
             self.post_alone(cx, cx.header.epoch % 2, after, true);
         }

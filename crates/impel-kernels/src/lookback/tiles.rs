@@ -38,7 +38,7 @@ impl<T: Copy> TileSlots<T> {
     pub fn reserve(&mut self, layout: &mut Layout) {
         self.seeds = layout.state_bytes.next_multiple_of(128);
         if layout.limits.lanes() == 1 {
-            layout.state_bytes = self.seeds + (2 + layout.tiles) * Self::LONE_BYTES;
+            layout.state_bytes = self.seeds + (2 + 2 * layout.tiles) * Self::LONE_BYTES;
             return;
         }
         self.tiles = self.group_slot(layout.tiles.div_ceil(GROUP) as u32);

@@ -9,7 +9,7 @@ use impel_kernels::{
     index::Integer,
     pass::Feed,
     source::{Counting, Slice},
-    step::{Locate, Stepped},
+    step::Stepped,
 };
 
 /// How often each index below `bins` comes.
@@ -33,7 +33,7 @@ pub fn reduce<N: Integer, T: Copy>(
 ) -> Result<()> {
     let locks = call.zeroed(if Target::needs_locks(values) { LOCKS } else { 0 })?.start();
     let mut reduce = Reduce::new(Target { values, locks }, op);
-    queue_with(call, Stepped { input: feed, step: Locate(values.len()) }, reduce, |call, consumer| {
+    queue_with(call, feed, reduce, |call, consumer| {
         consumer.copy_memory = call.zeroed(consumer.copy_bytes() / size_of::<u32>())?.start().cast();
         reduce = *consumer;
         Ok(())

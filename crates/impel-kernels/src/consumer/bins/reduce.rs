@@ -7,6 +7,7 @@ use super::{Cells, Table, Target, hold, join_lanes, pop};
 use crate::{
     fault::{Fault, Thread},
     func::Operator,
+    index::Integer,
     memory,
     pass::{Consumer, Drain, Layout, PassThread},
     run::{Run, Shape, Single},
@@ -16,7 +17,7 @@ use crate::{
     unroll,
 };
 
-/// Joins the value of each `(position, value)` item into the target, or into the copies. The positions lie within it.
+/// Joins the value of each `(index, value)` item into the target, or into the copies.
 #[derive(Clone, Copy)]
 pub struct Reduce<T, Op> {
     target: Target<T>,
@@ -65,7 +66,7 @@ impl<T: Copy, Op: Operator<T>> Reduce<T, Op> {
             None => Some(value),
         };
         if let Some(value) = left {
-            // SAFETY: the bin lies within the target.
+            // SAFETY: `accept` has checked the bin.
             unsafe { self.target.join(t, &self.op, bin, value) };
         }
     }
@@ -114,7 +115,7 @@ impl<T: Copy, Op: Operator<T>> Reduce<T, Op> {
     }
 }
 
-impl<T: Copy, Op: Operator<T>> Consumer<(usize, T)> for Reduce<T, Op> {
+impl<I: Integer, T: Copy, Op: Operator<T>> Consumer<(I, T)> for Reduce<T, Op> {
     const PROFILE: Profile = Profile { bins: true, largest: size_of::<(usize, T)>(), ..Profile::NONE };
 
     fn reserve(&mut self, layout: &mut Layout) {
@@ -136,7 +137,7 @@ impl<T: Copy, Op: Operator<T>> Consumer<(usize, T)> for Reduce<T, Op> {
     }
 
     #[inline(always)]
-    unsafe fn open(&self) -> impl Drain<(usize, T)> {
+    unsafe fn open(&self) -> impl Drain<(I, T)> {
         Binning { reduce: self, held: None }
     }
 }
@@ -162,17 +163,30 @@ impl<T: Copy, Op: Operator<T>> Binning<'_, T, Op> {
     }
 }
 
-impl<T: Copy, Op: Operator<T>> Drain<(usize, T)> for Binning<'_, T, Op> {
+impl<I: Integer, T: Copy, Op: Operator<T>> Drain<(I, T)> for Binning<'_, T, Op> {
     const TAKES_LATE: bool = true;
 
     #[inline(always)]
-    fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, run: Run<(usize, T), S>) {
-        let (m, reduce) = (cx.m, self.reduce);
+    fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, run: Run<(I, T), S>) {
+        let (m, reduce, len) = (cx.m, self.reduce, self.reduce.target.values.len);
+        // One test for the whole run. The step `Locate`, which ends a run at each index, makes the pass a fifth slower.
+        let mut in_range = true;
+        unroll!(M, k < S::WIDTH, { in_range &= run.get(k).is_none_or(|(index, _)| index.position(len).is_ok()) });
+        if m.any(!in_range) {
+            cx.attempt(|| {
+                unroll!(M, k < S::WIDTH, {
+                    run.get(k).map(|(index, _)| index.position(len)).transpose()?;
+                });
+                Ok(())
+            });
+            return;
+        }
+        let item = |k| run.get(k).map(|(index, value)| (index.widen() as usize, value));
         if M::LANES == 1 {
-            return run.get(0).map_or((), |item| self.accept_alone(cx, item));
+            return item(0).map_or((), |item| self.accept_alone(cx, item));
         }
         let mut due = Run::<_, S>::empty(0);
-        unroll!(M, k < S::WIDTH, { due.set(k, hold(cx, &reduce.op, &mut self.held, run.get(k))) });
+        unroll!(M, k < S::WIDTH, { due.set(k, hold(cx, &reduce.op, &mut self.held, item(k))) });
         if !m.any(!due.is_empty::<M>()) {
             return;
         }
@@ -184,7 +198,7 @@ impl<T: Copy, Op: Operator<T>> Drain<(usize, T)> for Binning<'_, T, Op> {
     }
 
     #[inline(always)]
-    fn prepend<M: Machine>(&mut self, cx: &PassThread<M>, run: Run<(usize, T), Single>) {
+    fn prepend<M: Machine>(&mut self, cx: &PassThread<M>, run: Run<(I, T), Single>) {
         self.accept(cx, run);
     }
 
