@@ -136,7 +136,8 @@ pub fn generate<'a>(workspace: &'a Workspace, Selection { seeds, dev }: &Selecti
     let path = folder.join("Cargo.toml");
     sh.write_file(&path, manifest)?;
     sh.copy_file("Cargo.lock", &folder)?;
-    Ok(cmd!(sh, "cargo build --keep-going --manifest-path {path} --target-dir").arg(folder.join("build")))
+    let cargo = cmd!(sh, "cargo build --keep-going --manifest-path {path} --target-dir").arg(folder.join("build"));
+    Ok(cargo.env("IMPEL_ALLOW_LARGE_KERNELS", "1"))
 }
 
 /// Runs the programs on all cores, in processes of their own, since the driver compiles a kernel on one.
