@@ -169,9 +169,9 @@ impl Limits {
         }
     }
 
-    /// The bytes that a thread moves through page-locked memory at a time. They stay in the cache on their way.
+    /// The most bytes that a thread moves through page-locked memory at a time.
     pub fn staged_bytes(&self) -> usize {
-        if self.architecture == Architecture::Emulator { 16 << 10 } else { 2 << 20 }
+        if self.architecture == Architecture::Emulator { 32 << 10 } else { 4 << 20 }
     }
 
     /// The most threads that share one copy from or to ordinary host memory.

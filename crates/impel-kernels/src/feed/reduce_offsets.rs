@@ -17,6 +17,7 @@ use crate::{
     run::{Run, Shape},
     simt::Machine,
     source::Source,
+    total::Total,
     tuning::{Profile, STRETCH},
     warp,
 };
@@ -224,10 +225,12 @@ impl<I: Source<Item = T>, T: Copy, O: Offsets, Op: Operator<T>> ReduceOffsets<I,
             // SAFETY: the items lie in the span, and each is in one segment.
             let read = |index| unsafe { self.source.read::<M>(index) };
             let op = |left, right| self.op.call::<M>((left, right));
+            let plain = |first: usize, end| (first + 1..end).try_fold(read(first)?, |total, i| Ok(op(total, read(i)?)));
+            if !Total::<T>::may_round() {
+                return cx.attempt(|| plain(start, end));
+            }
             // In two levels, for the same reason as in a `Total`.
-            let stretch = |first: usize| {
-                (first + 1..first + STRETCH.min(end - first)).try_fold(read(first)?, |total, i| Ok(op(total, read(i)?)))
-            };
+            let stretch = |first: usize| plain(first, first + STRETCH.min(end - first));
             cx.attempt(|| {
                 let (mut total, mut first) = (stretch(start)?, start);
                 while end - first > STRETCH {

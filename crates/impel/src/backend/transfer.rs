@@ -117,17 +117,19 @@ impl Backend {
 
     fn is_worth_staging(&self, driver: &dyn Driver, Transfer { direction, to, from, bytes }: Transfer) -> bool {
         let host = if direction == Direction::ToDevice { from } else { to };
-        bytes >= 2 * self.limits.staged_bytes() && !driver.is_pinned(host)
+        bytes >= self.limits.staged_bytes() && !driver.is_pinned(host)
     }
 
     /// # Safety
     /// As for `transfer_aside`.
     unsafe fn stage(&self, transfer: Transfer) -> Result<()> {
-        let (piece, next) = (self.limits.staged_bytes(), AtomicUsize::new(0));
+        let (room, next) = (self.limits.staged_bytes(), AtomicUsize::new(0));
+        // Each piece costs the driver some time, but a short copy needs its threads too.
+        let piece = if transfer.bytes >= 4 * self.limits.staging_threads() * room { room } else { room / 2 };
         let carry = || {
             self.with_ferry(|ferry| {
                 if ferry.staging.bytes == 0 {
-                    ferry.staging = self.allocate_host::<u8>(piece)?;
+                    ferry.staging = self.allocate_host::<u8>(room)?;
                 }
                 while let start = next.fetch_add(piece, Relaxed)
                     && start < transfer.bytes
