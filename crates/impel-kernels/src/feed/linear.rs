@@ -86,11 +86,11 @@ impl Haul {
     /// The first haul of `start..end`. The next one starts on a whole run, so that it can be loaded wide.
     #[inline(always)]
     pub fn next<M: Machine, S: Shape>(start: usize, end: usize) -> Self {
-        let round = (M::LANES * S::WIDTH) as u32;
-        let (left, skew) = ((end - start) as u32, (start % S::WIDTH) as u32);
-        let whole = skew == 0 && left >= S::ROUNDS as u32 * round;
-        let len = if whole { S::ROUNDS as u32 * round } else { (round - skew).min(left) };
-        Self { start, end: start + len as usize, whole }
+        let round = M::LANES * S::WIDTH;
+        let (left, skew) = (end - start, start % S::WIDTH);
+        let whole = skew == 0 && left >= S::ROUNDS * round;
+        let end = if whole { start + S::ROUNDS * round } else { (start - skew).saturating_add(round).min(end) };
+        Self { start, end, whole }
     }
 
     /// Starts the loads, calls `meanwhile`, and hands each round to `accept` until a lane fails.
