@@ -30,6 +30,7 @@ mod chunks;
 mod device;
 mod element;
 mod error;
+pub mod fast;
 pub mod iter;
 mod kernels;
 mod launch;

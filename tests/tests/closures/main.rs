@@ -1,6 +1,7 @@
 //! Ordinary Rust inside closures gives on every device what it gives on the host.
 
 mod atomics;
+mod fast;
 mod floats;
 mod references;
 

@@ -24,6 +24,8 @@ attributes #1 = { "impel" convergent nounwind }
 attributes #2 = { "impel" nounwind willreturn memory(inaccessiblemem: readwrite) }
 ; An access or a fence.
 attributes #3 = { "impel" nounwind }
+; Arithmetic.
+attributes #4 = { "impel" nounwind willreturn memory(none) }
 
 define i32 @__impel_thread() {
   %thread = call i32 @impel.thread()
@@ -222,6 +224,37 @@ define void @__impel_post_pair_to_host(ptr %to, i64 %first, i64 %second) {
   %global = addrspacecast ptr %to to ptr addrspace(1)
   call void asm sideeffect "st.relaxed.sys.global.v2.u64 [$0], {$1, $2};", "l,l,l,~{memory}"(ptr addrspace(1) %global, i64 %first, i64 %second) #3
   ret void
+}
+
+; The functions of `impel::fast`.
+define float @__impel_fast_rsqrt(float %x) {
+  %result = call float asm "rsqrt.approx.f32 $0, $1;", "=f,f"(float %x) #4
+  ret float %result
+}
+
+define float @__impel_fast_recip(float %x) {
+  %result = call float asm "rcp.approx.f32 $0, $1;", "=f,f"(float %x) #4
+  ret float %result
+}
+
+define float @__impel_fast_exp2(float %x) {
+  %result = call float asm "ex2.approx.f32 $0, $1;", "=f,f"(float %x) #4
+  ret float %result
+}
+
+define float @__impel_fast_log2(float %x) {
+  %result = call float asm "lg2.approx.f32 $0, $1;", "=f,f"(float %x) #4
+  ret float %result
+}
+
+define float @__impel_fast_sin(float %x) {
+  %result = call float asm "sin.approx.f32 $0, $1;", "=f,f"(float %x) #4
+  ret float %result
+}
+
+define float @__impel_fast_cos(float %x) {
+  %result = call float asm "cos.approx.f32 $0, $1;", "=f,f"(float %x) #4
+  ret float %result
 }
 
 ; Slices and arrays are compared with these two functions of C.

@@ -3,10 +3,7 @@
 //! A graph serves every backlog with the same kernels in the same order. Where a launch differs from the last replay's, as
 //! when a closure captures a loop's counter, only its node is updated.
 
-use super::{
-    api,
-    modules::{self, Function},
-};
+use super::{api, modules::Function};
 use crate::{Result, backend::driver::Launch};
 use cust::sys::{CUDA_KERNEL_NODE_PARAMS, CUgraph, CUgraphExec, CUgraphNode, CUstream};
 use std::{
@@ -53,7 +50,7 @@ impl Graphs {
         // SAFETY: the caller's promise.
         let graph = unsafe {
             match self.ready.iter().position(is_alike).and_then(|index| self.ready.remove(index)) {
-                Some(mut graph) => graph.update(launches, kernel, overlaps).map(|()| graph),
+                Some(mut graph) => graph.update(launches, kernel).map(|()| graph),
                 None if self.has_seen(launches) => Graph::new(launches, kernel, overlaps),
                 None => return Ok(false),
             }
@@ -105,8 +102,8 @@ impl Graph {
         unsafe {
             api::create_graph(&mut graph.template, 0)?;
             for launch in launches {
-                let (mut parameters, mut handle) = (modules::parameters(launch, overlaps), ptr::null_mut());
-                let node = describe(launch, kernel(launch)?, &mut parameters);
+                let (mut argument, mut handle) = (launch.argument.cast_mut().cast(), ptr::null_mut());
+                let node = parameters(launch, kernel(launch)?, &mut argument);
                 api::add_kernel_node(&mut handle, graph.template, ptr::null(), 0, &node)?;
                 match graph.nodes.last() {
                     Some(last) if overlaps => api::add_overlapping_edge(graph.template, last.handle, handle)?,
@@ -129,21 +126,16 @@ impl Graph {
     ///
     /// # Safety
     /// The launches' arguments are valid, and their kernels are those of the nodes.
-    unsafe fn update(
-        &mut self,
-        launches: &[Launch],
-        kernel: impl Fn(&Launch) -> Result<Function>,
-        overlaps: bool,
-    ) -> Result<()> {
+    unsafe fn update(&mut self, launches: &[Launch], kernel: impl Fn(&Launch) -> Result<Function>) -> Result<()> {
         for (node, launch) in self.nodes.iter_mut().zip(launches) {
             // SAFETY: the caller's promise, and the driver copies the parameters.
             unsafe {
                 if node.shape != launch.grid.shape() || node.argument != bytes(launch) {
-                    let mut parameters = modules::parameters(launch, overlaps);
+                    let mut argument = launch.argument.cast_mut().cast();
                     api::set_kernel_node(
                         self.executable,
                         node.handle,
-                        &describe(launch, kernel(launch)?, &mut parameters),
+                        &parameters(launch, kernel(launch)?, &mut argument),
                     )?;
                     node.shape = launch.grid.shape();
                     node.argument.copy_from_slice(bytes(launch));
@@ -164,7 +156,7 @@ impl Drop for Graph {
     }
 }
 
-fn describe(launch: &Launch, kernel: Function, parameters: &mut [*mut c_void; 2]) -> CUDA_KERNEL_NODE_PARAMS {
+fn parameters(launch: &Launch, kernel: Function, argument: &mut *mut c_void) -> CUDA_KERNEL_NODE_PARAMS {
     let [blocks, threads, shared_bytes] = launch.grid.shape();
     CUDA_KERNEL_NODE_PARAMS {
         func: kernel.function,
@@ -175,7 +167,7 @@ fn describe(launch: &Launch, kernel: Function, parameters: &mut [*mut c_void; 2]
         blockDimY: 1,
         blockDimZ: 1,
         sharedMemBytes: shared_bytes,
-        kernelParams: parameters.as_mut_ptr(),
+        kernelParams: argument,
         extra: ptr::null_mut(),
     }
 }

@@ -65,12 +65,12 @@ impl Cuda {
     /// # Safety
     /// As for `Driver::launch`, and the context is bound. It `overlaps` only if the modules do.
     unsafe fn launch_one(&self, launch: &Launch, overlaps: bool) -> Result<()> {
-        let (function, mut parameters) = (self.modules.kernel(launch)?.function, modules::parameters(launch, overlaps));
+        let (function, mut argument) = (self.modules.kernel(launch)?.function, launch.argument.cast_mut().cast());
         let (shape @ [blocks, threads, shared_bytes], stream) = (launch.grid.shape(), self.stream);
-        // SAFETY: the caller's promise. These are the entry's parameters, which the driver copies.
+        // SAFETY: the caller's promise. The entry has one parameter, of the kernel's type, which the driver copies.
         unsafe {
             match overlaps {
-                true => api::launch_overlapping(function, shape, stream, parameters.as_mut_ptr()),
+                true => api::launch_overlapping(function, shape, stream, &mut argument),
                 false => api::launch(
                     function,
                     blocks,
@@ -81,7 +81,7 @@ impl Cuda {
                     1,
                     shared_bytes,
                     stream,
-                    parameters.as_mut_ptr(),
+                    &mut argument,
                     ptr::null_mut(),
                 ),
             }

@@ -15,7 +15,7 @@ use cust::sys::{
 use impel_kernels::tuning::Architecture;
 use std::{
     collections::{HashMap, hash_map::Entry},
-    ffi::{CString, c_int, c_void},
+    ffi::{CString, c_int},
     ptr,
     sync::{Arc, Mutex, PoisonError, RwLock, Weak},
 };
@@ -109,23 +109,15 @@ impl Drop for Modules {
     }
 }
 
-/// The same kernel for compute capability 9.0 and up, with a second parameter. If that is set, it may start as soon as the
-/// blocks before it have exited, and first waits until their stores are visible. The wait is not free, so a plain launch
-/// goes round it.
+/// The same kernel for compute capability 9.0 and up. It may start as soon as the blocks before it have exited, and first
+/// waits until their stores are visible. In a plain launch that does nothing.
 ///
 /// To let the next kernel start any earlier (`griddepcontrol.launch_dependents`) made loops slower on an H100.
 fn overlapping(ptx: &str) -> String {
-    const WAIT: &str = "{ { .reg .b32 %flag; .reg .pred %overlaps; ld.param.b32 %flag, [overlaps]; \
-                        setp.ne.b32 %overlaps, %flag, 0; @%overlaps griddepcontrol.wait; }";
-    let (head, entry) = ptx.split_at(ptx.find(".entry").unwrap_or(0));
+    let body = ptx.find(".entry").and_then(|entry| Some(entry + ptx[entry..].find('{')? + 1)).unwrap_or(0);
+    let (head, body) = ptx.split_at(body);
     let head = head.replacen(".version 7.7", ".version 7.8", 1).replacen(".target sm_75", ".target sm_90", 1);
-    head + &entry.replacen(')', ", .param .b32 overlaps)", 1).replacen('{', WAIT, 1)
-}
-
-/// The parameters of a launch, as the driver takes them. A kernel that cannot overlap has only the first.
-pub fn parameters(launch: &Launch, overlaps: bool) -> [*mut c_void; 2] {
-    let flag: &'static u32 = if overlaps { &1 } else { &0 };
-    [launch.argument.cast_mut().cast(), ptr::from_ref(flag).cast_mut().cast()]
+    [&head, " griddepcontrol.wait;", body].concat()
 }
 
 fn load(launch: &Launch, overlaps: bool) -> Result<Function> {
