@@ -2,7 +2,7 @@
 
 use impel::{Result, prelude::*};
 use impel_emulator::{Options, Schedule};
-use impel_tests::{Rng, emulated};
+use impel_tests::{Affine, Rng, emulated};
 use include_dir::{Dir, include_dir};
 use std::{
     collections::BTreeSet,
@@ -43,6 +43,13 @@ const CALLS: &[Call] = &[
             .collect_bounded(&mut kept)?;
         kept.iter().for_each(drop)?;
         Ok(format!("{:?}", kept.to_vec()?))
+    },
+    // A block that takes a whole lap alone sees its own posts, which could then arrive after those of the next lap.
+    |device| {
+        let (mut items, mut total) = (BoundedVec::with_capacity(device, 50_000)?, device.upload(&[Affine::of(0)])?);
+        device.range(0..50_000u32).collect_bounded(&mut items)?;
+        (0..8).try_for_each(|_| items.iter().map(Affine::of).reduce_into(&mut total, Affine::of(0), Affine::then))?;
+        describe(total)
     },
     |device| changed(device, 5000, |x| x.sort()),
     |device| describe(words(device, 5000)?.iter().argsort()?),

@@ -11,7 +11,7 @@ use crate::{
 };
 use core::sync::atomic::{
     AtomicU32, AtomicU64,
-    Ordering::{AcqRel, Acquire, Relaxed, Release},
+    Ordering::{AcqRel, Acquire, Relaxed},
 };
 
 /// The epochs that an open pass takes, and so its most laps.
@@ -65,7 +65,8 @@ impl<F, C> OpenPass<F, C> {
             };
             if has_done_one {
                 // The next lap must not see its slots change.
-                done.fetch_add(1, Release);
+                m.fence();
+                done.fetch_add(1, Relaxed);
             }
             // SAFETY: the caller's promise.
             if unsafe { status.has_failed::<M>() } {
