@@ -13,6 +13,7 @@ mod questions;
 mod sizes;
 mod sorting;
 mod sorts;
+mod stops;
 mod streams;
 mod transfers;
 
@@ -43,9 +44,11 @@ const GROUPS: &[(&str, Cases)] = &[
     (CPU, cpu::CASES),
     (CPU, merging::CPU_CASES),
     (CPU, bins::CPU_CASES),
+    (CPU, stops::CPU_CASES),
     (FIRST_USE, first_use::CASES),
     ("cliffs", cliffs::CASES),
     ("cliffs", bins::CLIFFS),
+    ("cliffs", stops::CASES),
     ("cliffs", cliffs::HUGE_CASES),
 ];
 
