@@ -1,4 +1,4 @@
-//! Billions of items, and a GPU that has other work. These take a GPU with 32 GB, and run with `--ignored`.
+//! Billions of items, and a GPU that has other work. These take a large GPU, and run with `--ignored`.
 
 use impel::{Result, prelude::*};
 use impel_tests::{Target, on_gpu};
