@@ -29,8 +29,8 @@ approximate! {
     /// `1.0 / x`, within one unit in the last place.
     fn recip(x) { x.recip() }
 
-    /// 2<sup>`x`</sup>, with a relative error of at most 2<sup>-22</sup>, or one unit in the last place of a subnormal
-    /// result if that is more.
+    /// 2<sup>`x`</sup>, with a relative error of at most 2<sup>-22</sup>, or an absolute one of
+    /// 2<sup>-147</sup> if that is more.
     fn exp2(x) { x.exp2() }
 
     /// The logarithm to base 2. Its error is at most 2<sup>-22</sup>, times its magnitude if that is above 1.

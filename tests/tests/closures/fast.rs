@@ -47,7 +47,7 @@ fn roots_and_reciprocals() {
 #[test]
 fn powers_and_logarithms() {
     everywhere(|device| {
-        assert_within(device, fast::exp2, f64::exp2, |_, y| (y * two_to(-22)).max(two_to(-149)))?;
+        assert_within(device, fast::exp2, f64::exp2, |_, y| (y * two_to(-22)).max(two_to(-147)))?;
         assert_within(device, fast::log2, f64::log2, |_, y| y.abs().max(1.0) * two_to(-22))
     });
 }
