@@ -74,8 +74,8 @@ case $what in
         [ "$what" != initcheck ] || wrapper+=(--check-api-memory-access no)
         # A program may have only ignored tests.
         wrapper+=(--require-cuda-init no)
-        # Racecheck loses track of launches from several threads, or hangs.
-        [ "$what" != racecheck ] || skipped=(--skip threads)
+        # Racecheck loses track of launches from several threads, or hangs. It takes minutes for a launch of 2^31 items.
+        [ "$what" != racecheck ] || skipped=(--skip threads --skip long::)
         export IMPEL_TEST_SMALL=1 RUST_TEST_THREADS=1
         ;;
     *) usage ;;

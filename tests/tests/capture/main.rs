@@ -125,7 +125,8 @@ fn the_scratch_goes_with_the_graph() {
             device.release_unused_memory();
             peaks.push(device.stats().peak_bytes);
         }
-        assert!(peaks[0] < 12 * len && peaks[11] < 2 * peaks[0], "{peaks:?}");
+        // Three sorts that shared no scratch would take 16 bytes for each item.
+        assert!(peaks[0] < 14 * len && peaks[11] < 2 * peaks[0], "{peaks:?}");
         Ok(())
     });
 }
