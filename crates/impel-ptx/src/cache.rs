@@ -1,11 +1,6 @@
 //! Keeps each kernel's PTX from one build to the next, with the bitcode that it came from.
 
-use crate::{
-    Image, Result, failed,
-    lower::{Compiled, maths},
-    names,
-    split::Kernel,
-};
+use crate::{Image, Result, failed, lower::Compiled, maths, names, split::Kernel};
 use borsh::{BorshDeserialize, BorshSerialize};
 use std::{
     collections::HashSet,

@@ -12,6 +12,7 @@ mod harden;
 mod libraries;
 mod llvm;
 mod lower;
+mod maths;
 mod names;
 mod rustc;
 mod sites;
@@ -20,7 +21,7 @@ mod split;
 mod threads;
 mod worker;
 
-pub use lower::maths::find_libdevice;
+pub use maths::find_libdevice;
 pub use worker::serve;
 
 use check::Captures;

@@ -13,7 +13,7 @@ use report::Fault;
 use crate::{
     Result,
     llvm::{Frame, Module, Value},
-    lower::maths,
+    maths,
     names::demangle,
 };
 use std::collections::{HashSet, VecDeque};

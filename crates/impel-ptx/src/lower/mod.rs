@@ -4,7 +4,7 @@ mod adopt;
 mod atomics;
 mod entry;
 mod locals;
-pub mod maths;
+mod maths;
 mod panics;
 mod unroll;
 
