@@ -113,3 +113,19 @@ fn a_flag_becomes_one_without_a_conversion() {
     let holds_one = |code: &str| ["SEL", "0x3f800000", "FSET.BF"].iter().any(|text| code.contains(text));
     assert_assembled(|[a, b]: [f32; 2]| u64::from(f32::from(a < b).to_bits()), holds_one);
 }
+
+#[test]
+#[ignore = "needs the CUDA toolkit"]
+fn a_long_shift_converts_no_float() {
+    let converts_nothing = |code: &str| code.contains("MUL") && !code.contains("F2I");
+    assert_assembled(|(a, b): (u64, f32)| a.unbounded_shl((b * b).to_bits()), converts_nothing);
+    assert_assembled(|(a, b): (u64, f32)| a.unbounded_shr((b * b).to_bits()), converts_nothing);
+}
+
+#[test]
+#[ignore = "needs the CUDA toolkit"]
+fn a_clamp_is_no_maximum() {
+    let chooses = |code: &str| code.contains("FSETP") && !code.contains("FMNMX");
+    assert_assembled(|a: i32| (-0.0f32).clamp(a as f32, f32::INFINITY), chooses);
+    assert_assembled(|[a, b]: [i32; 2]| (-(a as f32)).clamp(b as f32, f32::INFINITY), chooses);
+}

@@ -157,3 +157,17 @@ macro_rules! cases {
 
 float_tests!(f32, u32);
 float_tests!(f64, u64);
+
+#[test]
+fn a_clamped_zero_keeps_its_sign() {
+    agrees(&[-1i32, 0, 1], |a| [(-0.0f32).clamp(a as f32, 2.0), (-(a as f32)).clamp(0.0, 2.0)].map(f32::to_bits));
+    agrees(&[-1i32, 0, 1], |a| [(-0.0f64).clamp(a.into(), 2.0), 0.0f64.clamp(-2.0, -f64::from(a))].map(f64::to_bits));
+}
+
+#[test]
+fn a_shift_takes_a_floats_bits() {
+    agrees(&[(7u64, -32768i16), (7, 0), (7, 3)], |(a, b)| {
+        let amount = f32::from(b).to_bits();
+        (a.unbounded_shl(amount), a.unbounded_shr(amount))
+    });
+}

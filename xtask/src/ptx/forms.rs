@@ -31,6 +31,9 @@ fn is_unsafe(opcode: &str, operands: &[&str]) -> bool {
     match operation {
         "neg" | "abs" => true,
         "sub" => bits == 16 || operands.get(1) == Some(&"0"),
+        "shl" | "shr" => {
+            bits == 64 && operands.get(2).is_some_and(|amount| amount.starts_with("%r") || amount.starts_with("%f"))
+        }
         "mul.lo" | "mad.lo" => operands.get(2) == Some(&"-1"),
         _ => operation.split('.').next() == Some("st") && operands.iter().skip(1).any(is_wider),
     }
@@ -51,6 +54,7 @@ mod tests {
             "sub.s32 %r1, 0, %r2",
             "sub.s16 %rs1, %rs2, %rs3",
             "mul.lo.s32 %r1, %r2, -1",
+            "shl.b64 %rd1, %rd2, %r3",
             "min.f64 %rd1, %rd2, %rd3",
             "cvt.rn.f32.u32 %r8, %r7",
             "st.global.b8 \t[%rd1], %rs2",

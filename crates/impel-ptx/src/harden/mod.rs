@@ -34,7 +34,7 @@ struct Replacement {
 
 fn replacement(instruction: &Instruction, registers: &Registers) -> Option<Replacement> {
     let name = instruction.name();
-    if !matches!(name, "abs" | "cvt" | "mad" | "max" | "min" | "mul" | "neg" | "st" | "sub") {
+    if !matches!(name, "abs" | "cvt" | "mad" | "max" | "min" | "mul" | "neg" | "shl" | "shr" | "st" | "sub") {
         return None;
     }
     let operands = instruction.operands();
@@ -57,6 +57,9 @@ fn replacement(instruction: &Instruction, registers: &Registers) -> Option<Repla
         }
         ("cvt.rn.f64", &[to, value]) if registers.flags.contains(value) => {
             Some(converted_flag(instruction.opcode, bits, ("f64", "0d3FF0000000000000"), to, value))
+        }
+        ("shl" | "shr", &[to, value, amount]) if bits == 64 && register_bits(amount).is_some() => {
+            Some(shift(instruction.opcode, to, value, amount))
         }
         (_, [address, values @ ..]) if name == "st" => exact_store(instruction.opcode, bits, address, values),
         _ => None,
@@ -106,6 +109,12 @@ fn exact_store(opcode: &str, bits: u32, address: &str, values: &[&str]) -> Optio
     let (open, close) = if values.len() > 1 { ("{", "}") } else { ("", "") };
     steps.push(format!("{opcode} {address}, {open}{}{close}", exact.join(", ")));
     Some(Replacement { registers: format!(".b{bits} %low<{}>", values.len()), steps })
+}
+
+/// A shift of 64 bits widens its amount. If that register holds a float, the assembler converts the number instead.
+fn shift(opcode: &str, to: &str, value: &str, amount: &str) -> Replacement {
+    let steps = vec![format!("mov.b32 %amount, {amount}"), format!("{opcode} {to}, {value}, %amount")];
+    Replacement { registers: ".u32 %amount".into(), steps }
 }
 
 /// The assembler garbles the comparison in a `min.f64` or `max.f64` of which only the low half is used. As there, a NaN

@@ -43,3 +43,8 @@ define void @impel.panic(ptr %location) noreturn {
   call void @llvm.trap()
   unreachable
 }
+
+define i1 @impel.hide(i1 %condition) {
+  %hidden = call i1 asm "mov.pred $0, $1;", "=b,b"(i1 %condition) nounwind willreturn memory(none)
+  ret i1 %hidden
+}

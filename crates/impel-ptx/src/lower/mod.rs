@@ -6,6 +6,7 @@ mod entry;
 mod locals;
 mod maths;
 mod panics;
+mod selects;
 mod unroll;
 
 use crate::{
@@ -183,6 +184,7 @@ fn fold_votes(module: &Module) -> bool {
 }
 
 fn emit(module: &Module, entry: &str) -> Result<String> {
+    selects::keep_signed_zeros(module);
     module.link_text(include_str!("../ir/late.ll"))?;
     helpers(module, entry).for_each(mark_inlined);
     // Constants move to device memory first. Or LLVM would read one as local or shared where a pointer may be either.
