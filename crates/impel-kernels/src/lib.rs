@@ -6,13 +6,16 @@
 #![no_std]
 
 pub mod consumer;
+pub mod divisor;
 pub mod fault;
 pub mod feed;
 pub mod func;
 pub mod index;
 pub mod lookback;
+pub mod matrix;
 pub mod memory;
 pub mod pass;
+pub mod rows;
 pub mod run;
 pub mod search;
 pub mod simt;

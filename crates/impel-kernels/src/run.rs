@@ -18,6 +18,8 @@ pub trait Shape: crate::sealed::Sealed {
     const HEAVY: bool = false;
     /// Whether staging only brings the runs into the cache.
     const PREFETCHES: bool = false;
+    /// Whether the consumer needs the items in order: by warp, then by round, then by lane. The others go by `Run::index`.
+    const IN_ORDER: bool = true;
 }
 
 /// One item for each lane, and nothing loaded ahead.

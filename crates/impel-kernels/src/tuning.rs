@@ -1,8 +1,10 @@
 //! Every number that was found by measuring.
 
 pub mod bins;
+pub mod matrix;
 pub mod merge;
 mod profile;
+pub mod rows;
 pub mod sort;
 
 pub use profile::Profile;

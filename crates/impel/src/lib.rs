@@ -51,7 +51,7 @@ pub mod prelude {
         BoundedVec, Device, DeviceVec, Element, Plain,
         iter::{
             BinOps, CollectOps, CollectiveOps, DeviceIterator, InPlaceOps, IndexedDeviceIterator, IndexedOps,
-            IntoDeviceIterator, MergeOps, ReduceOps, SearchOps, SortOps, SortedOps,
+            IntoDeviceIterator, MatrixOps, MergeOps, ReduceOps, SearchOps, SortOps, SortedOps,
         },
         sink::discard,
     };

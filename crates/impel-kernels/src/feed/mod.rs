@@ -19,6 +19,7 @@ mod step;
 
 pub use bounded::Bounded;
 pub use expand::Expand;
+pub(crate) use linear::Haul;
 pub use linear::Linear;
 pub use mark_changes::MarkChanges;
 pub use mark_offsets::MarkOffsets;
@@ -26,6 +27,7 @@ pub use measure::{AddLengths, Measure};
 pub use merge::{Difference, Everything, Intersection, Merge, Rule, SymmetricDifference, Union};
 pub use offsets::{Chunks, Offsets, Stored};
 pub use reduce_marked::ReduceMarked;
+pub(crate) use reduce_marked::{Late, close_segments};
 pub use reduce_offsets::ReduceOffsets;
 pub use regroup::Regroup;
 pub use scan::Scan;

@@ -16,6 +16,11 @@ pub trait Offsets: Copy + crate::sealed::Sealed {
     /// How many segments there are.
     fn segments(&self) -> usize;
 
+    /// The length of all segments but the last, if the host knows that they have one.
+    fn width(&self) -> Option<usize> {
+        None
+    }
+
     /// Where `segment` starts, and the one before it ends.
     ///
     /// # Safety
@@ -154,6 +159,10 @@ impl Offsets for Chunks {
     #[inline(always)]
     fn segments(&self) -> usize {
         self.segments
+    }
+
+    fn width(&self) -> Option<usize> {
+        Some(self.width)
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@ use crate::{
     run::{Run, Shape, Single},
     simt::Machine,
     step::{self, Step, Stepped},
-    tuning::Profile,
+    tuning::{Limits, Profile, Tile},
     unroll,
 };
 
@@ -15,6 +15,10 @@ impl<I: Feed, St: Step<I::Item>> Feed for Stepped<I, St> {
     const PROFILE: Profile = I::PROFILE.and(step::profile::<I::Item, St>());
 
     super::same_extent!();
+
+    fn arrange(&mut self, limits: &Limits, pass: &Profile) -> Option<Tile> {
+        self.input.arrange(limits, pass)
+    }
 
     fn reserve(&mut self, layout: &mut Layout) {
         self.input.reserve(layout);

@@ -47,6 +47,11 @@ pub trait Feed: Copy + crate::sealed::Sealed {
         (self.work(), self.work())
     }
 
+    /// Picks the shape of the launch, if it shares out the work in a way of its own. `work` is asked only afterwards.
+    fn arrange(&mut self, _limits: &Limits, _pass: &Profile) -> Option<Tile> {
+        None
+    }
+
     /// Takes its share of the launch's memory.
     fn reserve(&mut self, layout: &mut Layout);
 
@@ -162,6 +167,8 @@ pub struct Layout {
     pub relays: usize,
     /// Which tiles wait for others.
     pub waiting: Waiting,
+    /// The longest row that the pass surely holds whole. First passes need not make the totals of such rows.
+    pub held_row: usize,
 }
 
 /// What the threads of a launch share.
@@ -295,6 +302,7 @@ impl<M: Machine, F: Feed, C: Consumer<F::Item>> Shape for ShapeOf<M, F, C> {
     const ROUNDS: usize = tuning::rounds(&Pass::<F, C>::PROFILE, M::LANES);
     const STREAMS: bool = F::PROFILE.looks_up;
     const HEAVY: bool = F::PROFILE.keyed;
+    const IN_ORDER: bool = C::PROFILE.looks_back;
 }
 
 impl<F: Feed, C: Consumer<F::Item>> Kernel for Pass<F, C> {

@@ -30,6 +30,8 @@ pub struct Call {
     /// Whether the host is about to learn the total of `expand`, and then what that total waits for.
     wants_expanded: bool,
     expanded: Option<Pending<usize>>,
+    /// The longest row that the main pass holds whole, once its first passes run.
+    pub(crate) held_row: usize,
 }
 
 type FirstPass<'a> = Box<dyn FnOnce(&mut Call) -> Result<()> + 'a>;
@@ -70,7 +72,8 @@ impl Scope {
 impl Call {
     /// Runs `queue`, and then waits if that is the only way to report its fault.
     pub(crate) fn run<R>(queue: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
-        let mut call = Self { joined: None, first_passes: Vec::new(), wants_expanded: false, expanded: None };
+        let mut call =
+            Self { joined: None, first_passes: Vec::new(), wants_expanded: false, expanded: None, held_row: 0 };
         let result = queue(&mut call);
         call.conclude().and(result)
     }

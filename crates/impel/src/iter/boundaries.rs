@@ -5,14 +5,18 @@ use super::{
     level::{Collective, Keyed, Level},
     marks::{mark_changes, value_of},
 };
-use crate::{DeviceSlice, Error, Integer, Result, call::Call, launch};
+use crate::{
+    DeviceSlice, DeviceVec, Error, Integer, Result,
+    call::Call,
+    launch::{self, collect::collect},
+};
 use impel_kernels::{
     consumer::FindStray,
-    feed::{Chunks, MarkOffsets, Offsets, ReduceMarked, ReduceOffsets, Stored},
+    feed::{Chunks, Linear, MarkOffsets, Offsets, ReduceMarked, ReduceOffsets, Stored},
     func::Operator,
     pass::Feed,
-    source::Source,
-    step::{Map, MapSecond, Stepped},
+    source::{Chain, Repeat, Source},
+    step::{Enumerate, FilterMap, Map, MapSecond, Stepped},
 };
 use std::fmt;
 
@@ -28,6 +32,10 @@ pub trait Boundaries<T>: Sized {
         source: S,
         call: &mut Call,
     ) -> Result<impl Feed<Item = (bool, T)> + use<Self, T, S>>;
+
+    /// Not public API: where each segment starts. It waits if only the items can tell.
+    #[doc(hidden)]
+    fn offsets<S: Source<Item = T>>(self, source: S, call: &mut Call) -> Result<impl Offsets + use<Self, T, S>>;
 
     /// Not public API: the total of `f` over each segment.
     #[doc(hidden)]
@@ -80,6 +88,19 @@ impl<T: Copy, Same: for<'a> Func<(&'a T, &'a T), Output = bool>> Boundaries<T> f
         Ok(mark_changes(source, self.0))
     }
 
+    fn offsets<S: Source<Item = T>>(self, source: S, call: &mut Call) -> Result<impl Offsets + use<Same, T, S>> {
+        fn start<T>((position, (starts, _)): (usize, (bool, T))) -> Option<usize> {
+            starts.then_some(position)
+        }
+        let marks = Stepped { input: mark_changes(source, self.0), step: Enumerate };
+        let starts: DeviceVec<usize> = collect(call, Stepped { input: marks, step: FilterMap(start::<T>) })?;
+        let offsets = call.scratch(starts.len() + 1)?;
+        let all = Chain(starts.as_slice().bind(call)?, Repeat { value: source.len(), len: 1 });
+        launch::write(call, Linear(all), offsets)?;
+        // SAFETY: there is one, and none is stray.
+        Ok(unsafe { Stored::new(offsets, source.len()) })
+    }
+
     fn reduce<S: Source<Item = T>, U: Copy, F: Func<(T,), Output = U>, Op: Operator<U>>(
         self,
         source: S,
@@ -113,9 +134,17 @@ macro_rules! by_position {
                 source: S,
                 call: &mut Call,
             ) -> Result<impl Feed<Item = (bool, T)> + use<$($lifetime, $integer,)? T, S>> {
-                let offsets = self.offsets(source.len(), call)?;
+                let offsets = Positions::offsets(self, source.len(), call)?;
                 // SAFETY: they are for this length.
                 Ok(unsafe { MarkOffsets::new(source, offsets) })
+            }
+
+            fn offsets<S: Source<Item = T>>(
+                self,
+                source: S,
+                call: &mut Call,
+            ) -> Result<impl Offsets + use<$($lifetime, $integer,)? T, S>> {
+                Positions::offsets(self, source.len(), call)
             }
 
             fn reduce<S: Source<Item = T>, U: Copy, F: Func<(T,), Output = U>, Op: Operator<U>>(
@@ -126,7 +155,7 @@ macro_rules! by_position {
                 op: Op,
                 call: &mut Call,
             ) -> Result<impl Feed<Item = U> + use<$($lifetime, $integer,)? T, S, U, F, Op>> {
-                let offsets = self.offsets(source.len(), call)?;
+                let offsets = Positions::offsets(self, source.len(), call)?;
                 Error::add_lengths(source.len(), offsets.segments())?;
                 // SAFETY: they are for this length, and only boundaries that are `NeverEmpty` are reduced without `empty`.
                 Ok(unsafe { ReduceOffsets::new(Stepped { input: source, step: Map(f) }, offsets, empty, op) })

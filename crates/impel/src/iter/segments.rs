@@ -8,8 +8,9 @@ use super::{
 };
 use crate::{DeviceClosure, Element, Result, call::Call};
 use impel_kernels::{
-    feed::Scan,
+    feed::{Offsets, Scan},
     pass::Feed,
+    source::Source,
     step::{Map, MapSecond, Stepped},
 };
 use impel_macros::lending;
@@ -145,6 +146,15 @@ impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, T, F: Func<(I::Item,), Ou
     /// ```
     pub fn with<C: Context>(self, buffers: C) -> With<Self, C> {
         With(self, buffers)
+    }
+
+    /// The items, and where each segment starts among them.
+    pub(super) fn parts(
+        self,
+        call: &mut Call,
+    ) -> Result<(impl Source<Item = T> + use<I, B, T, F>, impl Offsets + use<I, B, T, F>)> {
+        let input = self.input.source(call)?;
+        Ok((Stepped { input, step: Map(self.f) }, self.boundaries.offsets(input, call)?))
     }
 
     fn marked(self, call: &mut Call) -> Result<impl Feed<Item = (bool, T)> + use<I, B, T, F>> {

@@ -20,7 +20,8 @@ impl<'c, F: Feed, C: Consumer<F::Item>> Launcher<'c, F, C> {
     /// The feed has [learnt](Feed::learn) its size.
     pub fn new(call: &'c mut Call, mut feed: F, mut consumer: C) -> Result<Self> {
         let most_tiles = consumer.most_tiles(&call.backend().limits);
-        let mut plan = Plan::new(call.backend(), &Pass::<F, C>::PROFILE, feed.work(), most_tiles);
+        let arranged = feed.arrange(&call.backend().limits, &Pass::<F, C>::PROFILE);
+        let mut plan = Plan::new(call.backend(), &Pass::<F, C>::PROFILE, feed.work(), arranged, most_tiles);
         feed.reserve(&mut plan.layout);
         consumer.reserve(&mut plan.layout);
         let header = plan.first_header(call, kernel_id::<Pass<F, C>>())?;
@@ -71,7 +72,7 @@ pub fn launch_open<F: Feed, C: Consumer<F::Item>>(
     // Any more work has the same tiles.
     const AMPLE_WORK: usize = 1 << 40;
     let (limits, most_work) = (call.backend().limits, feed.work().min(AMPLE_WORK));
-    let mut plan = Plan::new(call.backend(), &Pass::<F, C>::PROFILE, most_work, consumer.most_tiles(&limits));
+    let mut plan = Plan::new(call.backend(), &Pass::<F, C>::PROFILE, most_work, None, consumer.most_tiles(&limits));
     let (resident, lap) = limits.open_grid(OpenPass::<F, C>::MIN_BLOCKS);
     let blocks = most_work.div_ceil(plan.layout.tile.warps * limits.lanes() * plan.layout.width).clamp(1, resident);
     plan.layout.tiles = plan.remaining().max(blocks).next_power_of_two().min(lap);

@@ -19,13 +19,21 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub(super) fn new(backend: &Backend, profile: &Profile, work: usize, most_tiles: Option<usize>) -> Self {
+    /// `arranged` is the tile that the feed has picked, if any.
+    pub(super) fn new(
+        backend: &Backend,
+        profile: &Profile,
+        work: usize,
+        arranged: Option<Tile>,
+        most_tiles: Option<usize>,
+    ) -> Self {
         let limits = &backend.limits;
         let (width, tile) = (tuning::width(profile, limits.lanes()), limits.tile(profile, work));
         let tile = most_tiles.map_or(tile, |tiles| limits.stretched(tile, profile, work, tiles));
         let haul = limits.lanes() * width * tuning::rounds(profile, limits.lanes());
         #[cfg(feature = "__tune")]
         let tile = if limits.lanes() > 1 { backend.overrides.apply(tile, limits.lanes() * width) } else { tile };
+        let tile = arranged.unwrap_or(tile);
         let tiles = work.div_ceil(tile.warps * tile.span).clamp(1, limits.max_tiles(profile, &tile));
         let layout = Layout {
             limits: *limits,
@@ -38,6 +46,7 @@ impl Plan {
             state_bytes: 0,
             relays: 0,
             waiting: Waiting::Never,
+            held_row: 0,
         };
         Self { layout, work, done: 0 }
     }
@@ -65,6 +74,7 @@ impl Plan {
                 "the items are too large: one warp of them takes {needed} bytes of shared memory, and the GPU has {most}"
             )));
         }
+        call.held_row = call.held_row.max(self.layout.held_row);
         let (states, status) = (call.prepare(kernel, self.layout.state_bytes)?, call.next_step());
         let Tile { span, pause, poll, .. } = self.layout.tile;
         Ok(Header { first: 0, span, states, epoch: 0, continues: false, finishes: false, pause, poll, status })

@@ -1,5 +1,9 @@
 //! Takes each barrier and fence out of the kernels in turn, and demands that the emulator notices.
 
+mod matrices;
+mod rows;
+mod sorts;
+
 use impel::{Result, prelude::*};
 use impel_emulator::{Options, Schedule};
 use impel_tests::{Affine, Rng, emulated};
@@ -16,7 +20,7 @@ type Site = (String, u32);
 /// Runs a pipeline, and describes its result. Other tests check that result.
 type Call = fn(&Device) -> Result<String>;
 
-/// Between them they reach every site.
+/// With those of the other files they reach every site.
 const CALLS: &[Call] = &[
     |device| Ok(format!("{:?}", words(device, 600)?.iter().inclusive_scan(u32::wrapping_add).reduce(u32::max)?)),
     |device| describe(words(device, 1100)?.iter().partition(|word| word % 2 == 0)?.1),
@@ -51,10 +55,6 @@ const CALLS: &[Call] = &[
         (0..8).try_for_each(|_| items.iter().map(Affine::of).reduce_into(&mut total, Affine::of(0), Affine::then))?;
         describe(total)
     },
-    |device| changed(device, 5000, |x| x.sort()),
-    |device| describe(words(device, 5000)?.iter().argsort()?),
-    |device| changed(device, 1500, |x| x.sort_by(u32::cmp)),
-    |device| changed(device, 1500, |x| x.sort_segments(&offsets(device, 1500)?)),
 ];
 
 fn describe<T: Element + Debug>(items: DeviceVec<T>) -> Result<String> {
@@ -98,7 +98,7 @@ fn every_barrier_and_fence_is_needed() -> Result<()> {
     assert!(!unproven.is_empty());
 
     let mut reached = BTreeSet::new();
-    for call in CALLS {
+    for call in [CALLS, matrices::CALLS, rows::CALLS, sorts::CALLS].concat() {
         let (device, emulator) = emulated(options.clone());
         let expected = call(&device)?;
         for site in emulator.sites() {

@@ -1,0 +1,1 @@
+//! Columns, transposes and grids.

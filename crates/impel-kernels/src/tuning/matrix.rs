@@ -1,0 +1,1 @@
+//! The shapes of columns and transposes.

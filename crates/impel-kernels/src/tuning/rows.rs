@@ -1,0 +1,1 @@
+//! The shapes of work on whole rows.

@@ -1,0 +1,11 @@
+//! Calls that reach the barriers of the sorts.
+
+use crate::{Call, changed, describe, offsets, words};
+use impel::prelude::*;
+
+pub const CALLS: &[Call] = &[
+    |device| changed(device, 5000, |x| x.sort()),
+    |device| describe(words(device, 5000)?.iter().argsort()?),
+    |device| changed(device, 1500, |x| x.sort_by(u32::cmp)),
+    |device| changed(device, 1500, |x| x.sort_segments(&offsets(device, 1500)?)),
+];
