@@ -1,6 +1,12 @@
 //! A total that one thread builds from many values.
 
-use crate::{fault::Thread, func::Operator, simt::Machine, tuning::STRETCH};
+use crate::{
+    fault::{Fault, Thread},
+    func::Operator,
+    simt::Machine,
+    tuning::STRETCH,
+};
+use core::ops::Range;
 
 /// Joins values in order, in two levels. A plain loop would add each float to an ever larger one, and lose its digits.
 ///
@@ -59,4 +65,32 @@ impl<T: Copy> Total<T> {
     pub fn take<M: Machine>(&mut self, t: &Thread<M>, op: &impl Operator<T>) -> Option<T> {
         core::mem::replace(self, Self::EMPTY).get(t, op)
     }
+}
+
+/// The total of the values at some positions, as a plain loop. `None` means that there are none, or that the thread has failed.
+#[inline(always)]
+pub fn of_range<M: Machine, T: Copy>(
+    t: &Thread<M>,
+    op: &impl Operator<T>,
+    Range { start, end }: Range<usize>,
+    read: impl Fn(usize) -> Result<T, Fault>,
+) -> Option<T> {
+    if start >= end || t.failed() {
+        return None;
+    }
+    let op = |left, right| op.call::<M>((left, right));
+    let plain = |first: usize, end| (first + 1..end).try_fold(read(first)?, |total, i| Ok(op(total, read(i)?)));
+    if !Total::<T>::may_round() {
+        return t.attempt(|| plain(start, end));
+    }
+    // In two levels, for the same reason as in a `Total`.
+    let stretch = |first: usize| plain(first, first + STRETCH.min(end - first));
+    t.attempt(|| {
+        let (mut total, mut first) = (stretch(start)?, start);
+        while end - first > STRETCH {
+            first += STRETCH;
+            total = op(total, stretch(first)?);
+        }
+        Ok(total)
+    })
 }

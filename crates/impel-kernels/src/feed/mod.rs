@@ -19,7 +19,6 @@ mod step;
 
 pub use bounded::Bounded;
 pub use expand::Expand;
-pub(crate) use linear::Haul;
 pub use linear::Linear;
 pub use mark_changes::MarkChanges;
 pub use mark_offsets::MarkOffsets;

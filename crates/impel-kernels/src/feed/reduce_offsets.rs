@@ -17,8 +17,8 @@ use crate::{
     run::{Run, Shape},
     simt::Machine,
     source::Source,
-    total::Total,
-    tuning::{Profile, STRETCH},
+    total,
+    tuning::Profile,
     warp,
 };
 use core::ops::Range;
@@ -218,28 +218,9 @@ impl<I: Source<Item = T>, T: Copy, O: Offsets, Op: Operator<T>> ReduceOffsets<I,
         items: Range<usize>,
         drain: &mut impl Drain<T>,
     ) {
-        let fold = |start: usize, end: usize| {
-            if start >= end || cx.failed() {
-                return None;
-            }
-            // SAFETY: the items lie in the span, and each is in one segment.
-            let read = |index| unsafe { self.source.read::<M>(index) };
-            let op = |left, right| self.op.call::<M>((left, right));
-            let plain = |first: usize, end| (first + 1..end).try_fold(read(first)?, |total, i| Ok(op(total, read(i)?)));
-            if !Total::<T>::may_round() {
-                return cx.attempt(|| plain(start, end));
-            }
-            // In two levels, for the same reason as in a `Total`.
-            let stretch = |first: usize| plain(first, first + STRETCH.min(end - first));
-            cx.attempt(|| {
-                let (mut total, mut first) = (stretch(start)?, start);
-                while end - first > STRETCH {
-                    first += STRETCH;
-                    total = op(total, stretch(first)?);
-                }
-                Ok(total)
-            })
-        };
+        // SAFETY: the items lie in the span, and each is in one segment.
+        let fold =
+            |start, end| total::of_range(cx, &self.op, start..end, |index| unsafe { self.source.read::<M>(index) });
         // SAFETY: these are segments, or their number.
         let start_of = |segment| unsafe { self.offsets.start::<M>(segment) };
         for segment in span.segments.clone() {

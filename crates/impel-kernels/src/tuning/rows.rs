@@ -1,1 +1,178 @@
 //! The shapes of work on whole rows.
+
+use super::{Architecture, GROUP, Limits, MAX_WARPS, Profile, Tile, afford, min, width};
+use crate::divisor::Divisor;
+
+/// A pass that holds rows holds any that is no longer than this, whatever the device and the consumer.
+pub const ALWAYS_HELD: usize = 16;
+
+/// The larger of two sizes.
+pub const fn larger(a: usize, b: usize) -> usize {
+    super::max(a, b)
+}
+
+/// The bytes that an item takes in a strip.
+pub const fn slot<T>() -> usize {
+    match larger(size_of::<T>(), align_of::<T>()) {
+        size @ ..128 => size.next_power_of_two(),
+        size => size.next_multiple_of(128),
+    }
+}
+
+/// The items of a lane, which has a bit for each.
+pub const fn stretch(slot: usize, total: usize) -> usize {
+    min(afford(128, slot, 32), afford(1024, total, 32))
+}
+
+/// The bytes between two lanes' items, which keep the alignment of slots and of wide accesses.
+pub const fn gap(slot: usize) -> usize {
+    larger(16, min(slot, 128))
+}
+
+/// The items of a run as a strip is loaded.
+pub const fn loaded_width(source: &Profile, stretch: usize) -> usize {
+    min(stretch, if source.widest == 0 && !source.striped { 4 } else { width(source, 32) })
+}
+
+/// The rounds that are loaded at once.
+pub const fn loaded_rounds(source: &Profile, stretch: usize) -> usize {
+    let width = loaded_width(source, stretch);
+    if source.loaded == 0 { 1 } else { afford(128, width * source.loaded, min(stretch / width, 8)) }
+}
+
+/// The items that a lane takes from its stretch at once. Each is a copy of the closures' code.
+pub const fn walked_width(slot: usize, stretch: usize) -> usize {
+    afford(32, slot, min(stretch, 8))
+}
+
+/// What a pass over rows asks for.
+pub struct Needs {
+    /// The items.
+    pub len: usize,
+    /// The length of the rows, if they are even.
+    pub width: Option<usize>,
+    /// The items of a lane.
+    pub stretch: usize,
+    /// The bytes of each.
+    pub slot: usize,
+    /// The shared memory of a warp's strip.
+    pub room: usize,
+}
+
+/// How whole rows are shared among tiles. It has no padding, which would differ between equal launches.
+#[derive(Clone, Copy)]
+pub struct Tiling {
+    /// The items from one cluster to the next.
+    pub period: usize,
+    /// How far a boundary moves back to find a head, and so the longest row that is surely held whole. Even rows that are
+    /// held need no such move.
+    pub reach: usize,
+    /// The tiles of a cluster: a power of two, at most a group. More than one share a single row.
+    pub cluster: usize,
+    /// Not 0 if a row can lie in several warps.
+    pub splits_rows: usize,
+    /// The units of work in a cluster, one for each slot of its strips.
+    pub period_work: Divisor,
+    /// Those of the pass.
+    pub work: usize,
+}
+
+impl Tiling {
+    /// For a pass with a unit of work for each item.
+    pub fn unarranged(len: usize) -> Self {
+        Self { period: 0, reach: 0, cluster: 1, splits_rows: 0, period_work: Divisor::new(1), work: len }
+    }
+}
+
+/// The most shared memory that a warp's consumer gets, if fewer items can keep it there.
+const CONSUMER_BYTES: usize = 8 << 10;
+
+impl Limits {
+    /// The most warps that take `bytes` of shared memory each, and leave room for other blocks.
+    fn row_warps(&self, bytes: usize) -> usize {
+        let most = if self.architecture == Architecture::Emulator { 2 } else { MAX_WARPS };
+        (self.processor_shared_bytes / 8 * 7 / 3 / bytes).clamp(1, most)
+    }
+
+    /// The tiles of a cluster wait for each other, so all must run at once. A quarter of the GPU leaves room for other work.
+    fn most_cluster(&self) -> usize {
+        afford(self.processors, if self.architecture == Architecture::Emulator { 1 } else { 4 }, GROUP)
+    }
+
+    /// The shape of a pass that holds whole rows.
+    pub fn held_tile(&self, pass: &Profile, needs: &Needs) -> (Tile, Tiling) {
+        let (tile, period, reach, cluster) =
+            if self.lanes() == 1 { held_alone(needs) } else { self.held_in_strips(pass, needs) };
+        let period_work = cluster * tile.warps * tile.span;
+        let tiling = Tiling {
+            period,
+            reach,
+            cluster,
+            splits_rows: needs.width.map_or(1, |width| tile.span % width),
+            period_work: Divisor::new(period_work),
+            work: needs.len.div_ceil(period).saturating_mul(period_work),
+        };
+        (tile, tiling)
+    }
+
+    /// The tile, the period, the reach and the cluster.
+    fn held_in_strips(&self, pass: &Profile, needs: &Needs) -> (Tile, usize, usize, usize) {
+        let (stretch, least) = (needs.stretch, (32 * width(pass, 32)).max(4 * needs.stretch));
+        let span = afford(CONSUMER_BYTES, pass.held, 32 * stretch).max(least);
+        let most = self.row_warps(needs.room + span * pass.held);
+        let tile = |warps| Tile { warps, span, pause: 0, poll: 200 };
+        // Strips start on whole stretches, so some slots may come before a tile's first item.
+        let slots =
+            |items: usize| if items.is_multiple_of(stretch) { items } else { items.saturating_add(stretch - 1) };
+        let Some(width) = needs.width else {
+            let reach = afford(most * span, 3, usize::MAX);
+            return (tile(most), most * span - reach - stretch, reach, 1);
+        };
+        if slots(width) <= most * span {
+            let period = |warps: usize| {
+                (1..=warps * span / width).rev().map(|rows| rows * width).find(|&items| slots(items) <= warps * span)
+            };
+            // The fewest warps that leave about the fewest slots empty.
+            let filled = |&warps: &usize| 32 * period(warps).unwrap_or(0) / (warps * span);
+            let warps = (most.div_ceil(2)..=most).rev().max_by_key(filled).unwrap_or(most);
+            return (tile(warps), period(warps).unwrap_or(width), width, 1);
+        }
+        let cluster = slots(width).div_ceil(most * span).next_power_of_two();
+        if cluster <= self.most_cluster() {
+            (tile(slots(width).div_ceil(cluster * span)), width, width, cluster)
+        } else {
+            (tile(most), most * span, 0, 1)
+        }
+    }
+
+    /// The shape of a pass that reduces rows on a GPU.
+    pub fn reducing_tile(&self, pass: &Profile, needs: &Needs) -> Tile {
+        let (strip, width) = (32 * needs.stretch, needs.width.unwrap_or(1));
+        let strips = match self.architecture {
+            Architecture::Emulator => 1 + needs.len % 2,
+            // A small input is spread over the whole GPU.
+            _ => afford(16 << 10, strip * pass.loaded.max(needs.slot), 8)
+                .min(needs.len / (8 * self.processors * MAX_WARPS * strip))
+                .max(1),
+        };
+        let affordable = (CONSUMER_BYTES / pass.held.max(1)).max(1).saturating_mul(width);
+        let span = afford(affordable, needs.stretch, 32 * strips) * needs.stretch;
+        Tile { warps: self.row_warps(needs.room + span.div_ceil(width) * pass.held), span, pause: 0, poll: 100 }
+    }
+}
+
+/// A CPU's thread holds a row while that stays in its cache.
+fn held_alone(needs: &Needs) -> (Tile, usize, usize, usize) {
+    let (items, longest) = ((needs.len / 64).clamp(64, 1 << 15), afford(4 << 20, needs.slot, 1 << 20).max(ALWAYS_HELD));
+    let tile = |span| Tile { warps: 1, span, pause: 0, poll: 0 };
+    match needs.width {
+        Some(width) if width <= longest => {
+            (tile(items.next_multiple_of(width)), items.next_multiple_of(width), width, 1)
+        }
+        Some(_) => (tile(items), items, 0, 1),
+        None => {
+            let reach = longest.min(4 * items.next_power_of_two());
+            (tile(items + reach), items, reach, 1)
+        }
+    }
+}

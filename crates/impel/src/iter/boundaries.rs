@@ -1,12 +1,12 @@
 //! The ways to cut a pipeline into segments.
 
 use super::{
-    Compose, Func,
+    Func,
     level::{Collective, Keyed, Level},
     marks::{mark_changes, value_of},
 };
 use crate::{
-    DeviceSlice, DeviceVec, Error, Integer, Result,
+    DeviceSlice, DeviceVec, Element, Error, Integer, Result,
     call::Call,
     launch::{self, collect::collect},
 };
@@ -15,8 +15,9 @@ use impel_kernels::{
     feed::{Chunks, Linear, MarkOffsets, Offsets, ReduceMarked, ReduceOffsets, Stored},
     func::Operator,
     pass::Feed,
+    rows::{Even, OnSecond, Places, ReduceRows, Then},
     source::{Chain, Repeat, Source},
-    step::{Enumerate, FilterMap, Map, MapSecond, Stepped},
+    step::{Enumerate, FilterMap, Map, Step, Stepped},
 };
 use std::fmt;
 
@@ -24,6 +25,21 @@ use std::fmt;
 pub trait Boundaries<T>: Sized {
     /// The level after a reduce.
     type Reduced: Level;
+    /// What a segment gives that has a `V` unless it is empty: an `Option<V>` between offsets, and otherwise a `V`.
+    type OrEmpty<V: Element>: Element;
+
+    /// Not public API.
+    #[doc(hidden)]
+    fn some<V: Element>(value: V) -> Self::OrEmpty<V>;
+    /// Not public API: what an empty segment gives, if there can be one.
+    #[doc(hidden)]
+    fn none<V: Element>() -> Option<Self::OrEmpty<V>>;
+    /// Not public API.
+    #[doc(hidden)]
+    fn get<V: Element>(value: Self::OrEmpty<V>) -> Option<V>;
+    /// Not public API.
+    #[doc(hidden)]
+    fn map<V: Element, W: Element>(value: Self::OrEmpty<V>, f: impl FnOnce(V) -> W) -> Self::OrEmpty<W>;
 
     /// Not public API: marks the first item of each segment.
     #[doc(hidden)]
@@ -37,16 +53,21 @@ pub trait Boundaries<T>: Sized {
     #[doc(hidden)]
     fn offsets<S: Source<Item = T>>(self, source: S, call: &mut Call) -> Result<impl Offsets + use<Self, T, S>>;
 
-    /// Not public API: the total of `f` over each segment.
+    /// Not public API: where each item lies.
     #[doc(hidden)]
-    fn reduce<S: Source<Item = T>, U: Copy, F: Func<(T,), Output = U>, Op: Operator<U>>(
+    fn places<S: Source<Item = T>>(&self, source: S, call: &mut Call) -> Result<impl Places + use<Self, T, S>>;
+
+    /// Not public API: the total of each segment, after two steps. The second is one that makes items larger.
+    #[doc(hidden)]
+    fn reduce<S: Source<Item = T>, U: Copy, V: Copy, St: Step<T, Out = U>, Late: Step<U, Out = V>, Op: Operator<V>>(
         self,
         source: S,
-        f: F,
-        empty: Option<U>,
+        step: St,
+        late: Late,
+        empty: Option<V>,
         op: Op,
         call: &mut Call,
-    ) -> Result<impl Feed<Item = U> + use<Self, T, S, U, F, Op>>;
+    ) -> Result<impl Feed<Item = V> + use<Self, T, S, U, V, St, Late, Op>>;
 }
 
 mod private {
@@ -66,6 +87,26 @@ impl<F> private::Sealed for ByTest<F> {}
 impl NeverEmpty for ByWidth {}
 impl<F> NeverEmpty for ByTest<F> {}
 
+/// Implements `OrEmpty` for boundaries that are `NeverEmpty`.
+macro_rules! never_empty {
+    () => {
+        type OrEmpty<V: Element> = V;
+
+        fn some<V: Element>(value: V) -> V {
+            value
+        }
+        fn none<V: Element>() -> Option<V> {
+            None
+        }
+        fn get<V: Element>(value: V) -> Option<V> {
+            Some(value)
+        }
+        fn map<V: Element, W: Element>(value: V, f: impl FnOnce(V) -> W) -> W {
+            f(value)
+        }
+    };
+}
+
 /// The boundaries of [`chunk_by`](super::CollectiveOps::chunk_by).
 #[derive(Clone, Copy)]
 pub struct ByTest<F>(pub(super) F);
@@ -79,6 +120,7 @@ impl<F> fmt::Debug for ByTest<F> {
 // `chunk_by` has seen to it that the items may be read any number of times.
 impl<T: Copy, Same: for<'a> Func<(&'a T, &'a T), Output = bool>> Boundaries<T> for ByTest<Same> {
     type Reduced = Keyed;
+    never_empty!();
 
     fn mark<S: Source<Item = T>>(
         self,
@@ -101,19 +143,26 @@ impl<T: Copy, Same: for<'a> Func<(&'a T, &'a T), Output = bool>> Boundaries<T> f
         Ok(unsafe { Stored::new(offsets, source.len()) })
     }
 
-    fn reduce<S: Source<Item = T>, U: Copy, F: Func<(T,), Output = U>, Op: Operator<U>>(
+    fn places<S: Source<Item = T>>(&self, source: S, call: &mut Call) -> Result<impl Places + use<Same, T, S>> {
+        // SAFETY: the first item has none before it, and so is marked.
+        unsafe { launch::rows::places(call, mark_changes(source, self.0), source.len(), source.len()) }
+    }
+
+    fn reduce<S: Source<Item = T>, U: Copy, V: Copy, St: Step<T, Out = U>, Late: Step<U, Out = V>, Op: Operator<V>>(
         self,
         source: S,
-        f: F,
-        _: Option<U>,
+        step: St,
+        late: Late,
+        _: Option<V>,
         op: Op,
         _: &mut Call,
-    ) -> Result<impl Feed<Item = U> + use<Same, T, S, U, F, Op>> {
-        fn keyless<U>(value: U) -> ((), U) {
+    ) -> Result<impl Feed<Item = V> + use<Same, T, S, U, V, St, Late, Op>> {
+        fn keyless<V>(value: V) -> ((), V) {
             ((), value)
         }
-        let input = Stepped { input: mark_changes(source, self.0), step: MapSecond(Compose(f, keyless::<U>)) };
-        Ok(Stepped { input: ReduceMarked::new(input, op), step: Map(value_of::<(), U>) })
+        let step = OnSecond::<_, false>(Then(Then(step, late), Map(keyless::<V>)));
+        let input = Stepped { input: mark_changes(source, self.0), step };
+        Ok(Stepped { input: ReduceMarked::new(input, op), step: Map(value_of::<(), V>) })
     }
 }
 
@@ -123,59 +172,67 @@ pub(super) trait Positions: Sized {
     fn offsets(self, len: usize, call: &mut Call) -> Result<impl Offsets + use<Self>>;
 }
 
-/// One impl for all `Positions` would show that trait in the reference.
+/// Implements what all `Positions` do alike. One impl for them all would show that trait in the reference.
 macro_rules! by_position {
-    ($name:ident $(<$lifetime:lifetime, $integer:ident>)?) => {
-        impl<$($lifetime, $integer: Integer,)? T> Boundaries<T> for $name$(<$lifetime, $integer>)? {
-            type Reduced = Collective;
+    ($($parameter:tt),*) => {
+        type Reduced = Collective;
 
-            fn mark<S: Source<Item = T>>(
-                self,
-                source: S,
-                call: &mut Call,
-            ) -> Result<impl Feed<Item = (bool, T)> + use<$($lifetime, $integer,)? T, S>> {
-                let offsets = Positions::offsets(self, source.len(), call)?;
-                // SAFETY: they are for this length.
-                Ok(unsafe { MarkOffsets::new(source, offsets) })
-            }
+        fn mark<S: Source<Item = T>>(
+            self,
+            source: S,
+            call: &mut Call,
+        ) -> Result<impl Feed<Item = (bool, T)> + use<$($parameter,)* T, S>> {
+            let offsets = Positions::offsets(self, source.len(), call)?;
+            // SAFETY: they are for this length.
+            Ok(unsafe { MarkOffsets::new(source, offsets) })
+        }
 
-            fn offsets<S: Source<Item = T>>(
-                self,
-                source: S,
-                call: &mut Call,
-            ) -> Result<impl Offsets + use<$($lifetime, $integer,)? T, S>> {
-                Positions::offsets(self, source.len(), call)
-            }
-
-            fn reduce<S: Source<Item = T>, U: Copy, F: Func<(T,), Output = U>, Op: Operator<U>>(
-                self,
-                source: S,
-                f: F,
-                empty: Option<U>,
-                op: Op,
-                call: &mut Call,
-            ) -> Result<impl Feed<Item = U> + use<$($lifetime, $integer,)? T, S, U, F, Op>> {
-                let offsets = Positions::offsets(self, source.len(), call)?;
-                Error::add_lengths(source.len(), offsets.segments())?;
-                // SAFETY: they are for this length, and only boundaries that are `NeverEmpty` are reduced without `empty`.
-                Ok(unsafe { ReduceOffsets::new(Stepped { input: source, step: Map(f) }, offsets, empty, op) })
-            }
+        fn offsets<S: Source<Item = T>>(
+            self,
+            source: S,
+            call: &mut Call,
+        ) -> Result<impl Offsets + use<$($parameter,)* T, S>> {
+            Positions::offsets(self, source.len(), call)
         }
     };
 }
-by_position!(ByWidth);
-by_position!(ByOffsets<'a, N>);
 
 /// The boundaries of [`chunks`](super::CollectiveOps::chunks).
 #[derive(Clone, Copy, Debug)]
 pub struct ByWidth(pub(super) usize);
 
+impl ByWidth {
+    fn width(self) -> Result<usize> {
+        if self.0 == 0 { Err(Error::invalid("the width of `chunks` must not be 0")) } else { Ok(self.0) }
+    }
+}
+
 impl Positions for ByWidth {
     fn offsets(self, len: usize, _: &mut Call) -> Result<impl Offsets + use<>> {
-        match self.0 {
-            0 => Err(Error::invalid("the width of `chunks` must not be 0")),
-            width => Ok(Chunks::new(len, width)),
-        }
+        Ok(Chunks::new(len, self.width()?))
+    }
+}
+
+impl<T> Boundaries<T> for ByWidth {
+    by_position!();
+    never_empty!();
+
+    fn places<S: Source<Item = T>>(&self, source: S, _: &mut Call) -> Result<impl Places + use<T, S>> {
+        Ok(Even::new(source.len(), self.width()?))
+    }
+
+    fn reduce<S: Source<Item = T>, U: Copy, V: Copy, St: Step<T, Out = U>, Late: Step<U, Out = V>, Op: Operator<V>>(
+        self,
+        source: S,
+        step: St,
+        late: Late,
+        _: Option<V>,
+        op: Op,
+        _: &mut Call,
+    ) -> Result<impl Feed<Item = V> + use<T, S, U, V, St, Late, Op>> {
+        let places = Even::new(source.len(), self.width()?);
+        // SAFETY: they are even, and for this length.
+        Ok(unsafe { ReduceRows::new(Stepped { input: source, step }, late, places, op, 0) })
     }
 }
 
@@ -199,6 +256,48 @@ impl<'a, N: Integer> Positions for ByOffsets<'a, N> {
         let stored = unsafe { Stored::new(offsets, len) };
         call.before(move |call| launch::queue(call, mark_changes(offsets, rises::<N>), FindStray(stored)));
         Ok(stored)
+    }
+}
+
+impl<'a, N: Integer, T> Boundaries<T> for ByOffsets<'a, N> {
+    by_position!('a, N);
+    type OrEmpty<V: Element> = Option<V>;
+
+    fn some<V: Element>(value: V) -> Option<V> {
+        Some(value)
+    }
+    fn none<V: Element>() -> Option<Option<V>> {
+        Some(None)
+    }
+    fn get<V: Element>(value: Option<V>) -> Option<V> {
+        value
+    }
+    fn map<V: Element, W: Element>(value: Option<V>, f: impl FnOnce(V) -> W) -> Option<W> {
+        value.map(f)
+    }
+
+    fn places<S: Source<Item = T>>(&self, source: S, call: &mut Call) -> Result<impl Places + use<'a, N, T, S>> {
+        let (len, offsets) = (source.len(), Positions::offsets(*self, source.len(), call)?);
+        // SAFETY: they are for this length, and unless they are refused, they mark the first item and one for each segment.
+        unsafe {
+            let marked = MarkOffsets::new(Repeat { value: (), len }, offsets);
+            launch::rows::places(call, marked, len, offsets.segments().min(len))
+        }
+    }
+
+    fn reduce<S: Source<Item = T>, U: Copy, V: Copy, St: Step<T, Out = U>, Late: Step<U, Out = V>, Op: Operator<V>>(
+        self,
+        source: S,
+        step: St,
+        late: Late,
+        empty: Option<V>,
+        op: Op,
+        call: &mut Call,
+    ) -> Result<impl Feed<Item = V> + use<'a, N, T, S, U, V, St, Late, Op>> {
+        let offsets = Positions::offsets(self, source.len(), call)?;
+        Error::add_lengths(source.len(), offsets.segments())?;
+        // SAFETY: they are for this length, and only boundaries that are `NeverEmpty` are reduced without `empty`.
+        Ok(unsafe { ReduceOffsets::new(Stepped { input: source, step: Then(step, late) }, offsets, empty, op) })
     }
 }
 

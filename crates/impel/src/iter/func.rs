@@ -39,7 +39,7 @@ pub trait Func<Args>: func::Func<Args> {}
 
 impl<Args, F: func::Func<Args>> Func<Args> for F {}
 
-/// The [`Func`] of segments that have not been mapped, which returns its argument.
+/// The [`Func`] and the [`Stages`](super::Stages) of segments that have been through nothing.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Identity;

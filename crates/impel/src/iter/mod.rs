@@ -38,11 +38,13 @@ mod reduce;
 mod runs;
 mod scan;
 mod search;
+mod segment_rows;
 mod segment_tops;
 mod segments;
 mod sort;
 mod sorted;
 mod sources;
+mod stages;
 mod with;
 mod zip;
 
@@ -66,10 +68,12 @@ pub use reduce::ReduceOps;
 pub use runs::{Dedup, ExclusiveScanByKey, InclusiveScanByKey, ReduceByKey};
 pub use scan::{ExclusiveScan, InclusiveScan};
 pub use search::SearchOps;
+pub use segment_rows::{Flatten, SegmentedArgmax, SegmentedArgmin};
 pub use segments::{SegmentedExclusiveScan, SegmentedFirst, SegmentedInclusiveScan, SegmentedReduce, Segments};
 pub use sort::SortOps;
 pub use sorted::SortedOps;
 pub use sources::{BoundedIter, Iter, IterMut, Range, Repeat};
+pub use stages::{SegmentedEnumerate, Stages, ZipTotal};
 pub use with::{ColumnsWith, Lending, With};
 pub use zip::Zip;
 

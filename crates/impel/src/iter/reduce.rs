@@ -332,7 +332,7 @@ fn best<T: PartialOrd, const GREATEST: bool>(earlier: T, later: T) -> T {
     if wins::<T, GREATEST>(&earlier, &later) { later } else { earlier }
 }
 
-fn best_second<A, T: PartialOrd, const GREATEST: bool>(earlier: (A, T), later: (A, T)) -> (A, T) {
+pub(super) fn best_second<A, T: PartialOrd, const GREATEST: bool>(earlier: (A, T), later: (A, T)) -> (A, T) {
     if wins::<T, GREATEST>(&earlier.1, &later.1) { later } else { earlier }
 }
 

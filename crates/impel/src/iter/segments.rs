@@ -1,17 +1,19 @@
 //! A pipeline cut into segments.
 
 use super::{
-    Boundaries, Compose, Context, DeviceIterator, Func, Identity, IndexedDeviceIterator, Lending, NeverEmpty, With,
+    Boundaries, Compose, Context, DeviceIterator, Func, Identity, IndexedDeviceIterator, Lending, NeverEmpty, Stages,
+    With,
     adaptor::adaptor,
     level::{Collective, Packed},
-    marks::heads,
+    marks::value_of,
 };
 use crate::{DeviceClosure, Element, Result, call::Call};
 use impel_kernels::{
     feed::{Offsets, Scan},
     pass::Feed,
+    rows::{OnSecond, Then, Unchanged},
     source::Source,
-    step::{Map, MapSecond, Stepped},
+    step::{Map, Step, Stepped},
 };
 use impel_macros::lending;
 use std::fmt;
@@ -19,24 +21,29 @@ use std::fmt;
 /// A pipeline cut into segments by [`chunks`](super::CollectiveOps::chunks),
 /// [`chunk_by`](super::CollectiveOps::chunk_by) or [`segments`](super::CollectiveOps::segments).
 ///
-/// The work is balanced whatever the segments' lengths. Each method but `map` and `with` is the pipeline's one
-/// collective stage.
+/// The work is balanced whatever the segments' lengths. `map`, `enumerate`, `zip_total` and `with` leave the segments as they
+/// are. Each other method is the pipeline's one collective stage.
+///
+/// The items of `I` are cut by `B`, and go through the [`Stages`] `S` and then through `F`.
 #[derive(Clone)]
 #[must_use = "segments are lazy and do nothing until they are reduced or scanned"]
-pub struct Segments<I, B, F = Identity> {
-    input: I,
-    boundaries: B,
-    f: F,
+pub struct Segments<I, B, F = Identity, S = Identity> {
+    pub(super) input: I,
+    pub(super) boundaries: B,
+    pub(super) f: F,
+    pub(super) stages: S,
 }
 
 impl<I, B> Segments<I, B> {
     pub(super) fn new(input: I, boundaries: B) -> Self {
-        Self { input, boundaries, f: Identity }
+        Self { input, boundaries, f: Identity, stages: Identity }
     }
 }
 
 #[lending]
-impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, T, F: Func<(I::Item,), Output = T>> Segments<I, B, F> {
+impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, S: Stages<I::Item>, T, F: Func<(S::Output,), Output = T>>
+    Segments<I, B, F, S>
+{
     /// Applies a closure to each item. The segments stay as they are.
     ///
     /// ```
@@ -47,8 +54,8 @@ impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, T, F: Func<(I::Item,), Ou
     /// assert_eq!(products.to_vec()?, [6.0, 4.0]);
     /// # Ok::<(), impel::Error>(())
     /// ```
-    pub fn map<U, G: Fn(T) -> U + DeviceClosure>(self, f: G) -> Segments<I, B, Compose<F, G>> {
-        Segments { input: self.input, boundaries: self.boundaries, f: Compose(self.f, f) }
+    pub fn map<U, G: Fn(T) -> U + DeviceClosure>(self, f: G) -> Segments<I, B, Compose<F, G>, S> {
+        Segments { input: self.input, boundaries: self.boundaries, f: Compose(self.f, f), stages: self.stages }
     }
 
     /// The total of each segment, where none can be empty.
@@ -148,30 +155,42 @@ impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, T, F: Func<(I::Item,), Ou
         With(self, buffers)
     }
 
+    /// The source, the step that makes the segments' items of it, and the boundaries.
+    #[expect(clippy::type_complexity)]
+    pub(super) fn bind(
+        self,
+        call: &mut Call,
+    ) -> Result<(impl Source<Item = I::Item> + use<I, B, S, T, F>, impl Step<I::Item, Out = T> + use<I, B, S, T, F>, B)>
+    {
+        let source = self.input.source(call)?;
+        Ok((source, Then(self.stages.step(source, &self.boundaries, call)?, Map(self.f)), self.boundaries))
+    }
+
     /// The items, and where each segment starts among them.
     pub(super) fn parts(
         self,
         call: &mut Call,
-    ) -> Result<(impl Source<Item = T> + use<I, B, T, F>, impl Offsets + use<I, B, T, F>)> {
-        let input = self.input.source(call)?;
-        Ok((Stepped { input, step: Map(self.f) }, self.boundaries.offsets(input, call)?))
+    ) -> Result<(impl Source<Item = T> + use<I, B, S, T, F>, impl Offsets + use<I, B, S, T, F>)> {
+        let (input, step, boundaries) = self.bind(call)?;
+        Ok((Stepped { input, step }, boundaries.offsets(input, call)?))
     }
 
-    fn marked(self, call: &mut Call) -> Result<impl Feed<Item = (bool, T)> + use<I, B, T, F>> {
-        Ok(Stepped { input: self.boundaries.mark(self.input.source(call)?, call)?, step: MapSecond(self.f) })
+    fn marked(self, call: &mut Call) -> Result<impl Feed<Item = (bool, T)> + use<I, B, S, T, F>> {
+        let (source, step, boundaries) = self.bind(call)?;
+        Ok(Stepped { input: boundaries.mark(source, call)?, step: OnSecond::<_, false>(step) })
     }
 }
 
-impl<I: fmt::Debug, B, F> fmt::Debug for Segments<I, B, F> {
+impl<I: fmt::Debug, B, F, S> fmt::Debug for Segments<I, B, F, S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Segments").field("input", &self.input).finish_non_exhaustive()
     }
 }
 
-impl<I, B, F, C: Context> With<Segments<I, B, F>, C> {
-    fn lend(self) -> (Segments<Lending<I, C>, B, F>, C) {
-        let With(Segments { input, boundaries, f }, buffers) = self;
-        (Segments { input: Lending(input, buffers), boundaries, f }, buffers)
+impl<I, B, F, S, C: Context> With<Segments<I, B, F, S>, C> {
+    pub(super) fn lend(self) -> (Segments<Lending<I, C>, B, F, S>, C) {
+        let With(Segments { input, boundaries, f, stages }, buffers) = self;
+        (Segments { input: Lending(input, buffers), boundaries, f, stages }, buffers)
     }
 }
 
@@ -180,19 +199,20 @@ adaptor! {
     pub struct SegmentedReduce<S, T, Op> { segments: S; empty: Option<T>, op: Op }
 }
 
-impl<I, B, F, T: Element, Op> DeviceIterator for SegmentedReduce<Segments<I, B, F>, T, Op>
+impl<I, B, F, S, T: Element, Op> DeviceIterator for SegmentedReduce<Segments<I, B, F, S>, T, Op>
 where
     I: IndexedDeviceIterator,
     B: Boundaries<I::Item>,
-    F: Func<(I::Item,), Output = T>,
+    S: Stages<I::Item>,
+    F: Func<(S::Output,), Output = T>,
     Op: Func<(T, T), Output = T>,
 {
     type Item = T;
     type Level = B::Reduced;
 
-    fn feed(self, call: &mut Call) -> Result<impl Feed<Item = T> + use<I, B, F, T, Op>> {
-        let Segments { input, boundaries, f } = self.segments;
-        boundaries.reduce(input.source(call)?, f, self.empty, self.op, call)
+    fn feed(self, call: &mut Call) -> Result<impl Feed<Item = T> + use<I, B, F, S, T, Op>> {
+        let (source, step, boundaries) = self.segments.bind(call)?;
+        boundaries.reduce(source, step, Unchanged, self.empty, self.op, call)
     }
 }
 
@@ -201,18 +221,20 @@ adaptor! {
     pub struct SegmentedFirst<S> { segments: S }
 }
 
-impl<I, B, F, T> DeviceIterator for SegmentedFirst<Segments<I, B, F>>
+impl<I, B, F, S, T> DeviceIterator for SegmentedFirst<Segments<I, B, F, S>>
 where
     I: IndexedDeviceIterator,
     B: Boundaries<I::Item>,
-    F: Func<(I::Item,), Output = T>,
+    S: Stages<I::Item>,
+    F: Func<(S::Output,), Output = T>,
 {
     type Item = T;
     type Level = Packed;
 
-    fn feed(self, call: &mut Call) -> Result<impl Feed<Item = T> + use<I, B, F, T>> {
-        let Segments { input, boundaries, f } = self.segments;
-        Ok(Stepped { input: heads(boundaries.mark(input.source(call)?, call)?), step: Map(f) })
+    fn feed(self, call: &mut Call) -> Result<impl Feed<Item = T> + use<I, B, F, S, T>> {
+        let (source, step, boundaries) = self.segments.bind(call)?;
+        let heads = Stepped { input: boundaries.mark(source, call)?, step: OnSecond::<_, true>(step) };
+        Ok(Stepped { input: heads, step: Map(value_of::<bool, T>) })
     }
 }
 
@@ -221,17 +243,18 @@ adaptor! {
     pub struct SegmentedInclusiveScan<S, Op> { segments: S; op: Op }
 }
 
-impl<I, B, F, T: Element, Op> DeviceIterator for SegmentedInclusiveScan<Segments<I, B, F>, Op>
+impl<I, B, F, S, T: Element, Op> DeviceIterator for SegmentedInclusiveScan<Segments<I, B, F, S>, Op>
 where
     I: IndexedDeviceIterator,
     B: Boundaries<I::Item>,
-    F: Func<(I::Item,), Output = T>,
+    S: Stages<I::Item>,
+    F: Func<(S::Output,), Output = T>,
     Op: Func<(T, T), Output = T>,
 {
     type Item = T;
     type Level = Collective;
 
-    fn feed(self, call: &mut Call) -> Result<impl Feed<Item = T> + use<I, B, F, T, Op>> {
+    fn feed(self, call: &mut Call) -> Result<impl Feed<Item = T> + use<I, B, F, S, T, Op>> {
         Ok(Scan::segmented_inclusive(self.segments.marked(call)?, self.op))
     }
 }
@@ -241,17 +264,18 @@ adaptor! {
     pub struct SegmentedExclusiveScan<S, T, Op> { segments: S; init: T, op: Op }
 }
 
-impl<I, B, F, T: Element, Op> DeviceIterator for SegmentedExclusiveScan<Segments<I, B, F>, T, Op>
+impl<I, B, F, S, T: Element, Op> DeviceIterator for SegmentedExclusiveScan<Segments<I, B, F, S>, T, Op>
 where
     I: IndexedDeviceIterator,
     B: Boundaries<I::Item>,
-    F: Func<(I::Item,), Output = T>,
+    S: Stages<I::Item>,
+    F: Func<(S::Output,), Output = T>,
     Op: Func<(T, T), Output = T>,
 {
     type Item = T;
     type Level = Collective;
 
-    fn feed(self, call: &mut Call) -> Result<impl Feed<Item = T> + use<I, B, F, T, Op>> {
+    fn feed(self, call: &mut Call) -> Result<impl Feed<Item = T> + use<I, B, F, S, T, Op>> {
         Ok(Scan::segmented_exclusive(self.segments.marked(call)?, self.init, self.op))
     }
 }

@@ -6,6 +6,7 @@ pub mod fold;
 mod launcher;
 mod plan;
 mod queue;
+pub mod rows;
 
 pub use launcher::Launcher;
 use queue::write_known;

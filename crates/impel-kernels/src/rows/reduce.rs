@@ -1,0 +1,265 @@
+//! Reduces rows. Spans are equal whatever the rows, and the look-back completes a row that began in an earlier one.
+
+use super::{
+    Places,
+    steps::kept,
+    strip::{self, Folding, Room, Sizes, Strip},
+};
+use crate::{
+    feed::{Late, close_segments},
+    func::Operator,
+    lookback::{Carry, Relay},
+    pass::{Drain, Feed, Layout, PassThread},
+    run::{Run, Shape},
+    simt::Machine,
+    source::Source,
+    step::Step,
+    total,
+    tuning::{
+        Limits, Profile, Tile,
+        rows::{self, Needs},
+    },
+    unroll,
+    warp::{self, From, Lanes},
+};
+
+/// The total of each row. The step that makes its operands runs late, so that the strip holds the smaller items.
+#[derive(Clone, Copy)]
+pub struct ReduceRows<I, St, P, T, Op> {
+    source: I,
+    step: St,
+    places: P,
+    op: Op,
+    /// If the rows turn out to be no longer than this, the pass does nothing, and does not close its drain.
+    needless_within: usize,
+    relay: Relay<T>,
+    room: Room,
+}
+crate::seal!([I, St, P, T, Op] ReduceRows<I, St, P, T, Op>);
+
+impl<I: Source, St, P, T, Op> Sizes for ReduceRows<I, St, P, T, Op> {
+    const SLOT: usize = rows::slot::<I::Item>();
+    const TOTAL: usize = rows::slot::<T>();
+}
+
+impl<I, St, P, T: Copy, Op> ReduceRows<I, St, P, T, Op> {
+    /// # Safety
+    /// The places are the source's. Unless they are even, the pass ends in a sink with room for their most rows.
+    pub unsafe fn new(source: I, step: St, places: P, op: Op, needless_within: usize) -> Self {
+        Self { source, step, places, op, needless_within, relay: Relay::silent(), room: Room::UNPLACED }
+    }
+}
+
+/// How far a warp has come.
+struct Span<T> {
+    /// The first row that is not yet handed on.
+    row: usize,
+    /// The total so far from the last head on.
+    running: Carry<T>,
+    /// The row that began before the span, if there is one.
+    inherited: Option<usize>,
+    /// In lane 0, the span's part of that, once it has ended.
+    late: Option<T>,
+}
+
+impl<I: Source<Item: Copy>, St: Step<I::Item, Out = T>, P: Places, T: Copy, Op: Operator<T>> Feed
+    for ReduceRows<I, St, P, T, Op>
+{
+    type Item = T;
+    const EXACT: bool = P::EVEN;
+    const PROFILE: Profile =
+        I::PROFILE.and(Profile { looks_back: true, hauled: Self::SLOT, largest: size_of::<T>(), ..Profile::NONE });
+
+    #[inline(always)]
+    fn work(&self) -> usize {
+        self.source.len()
+    }
+
+    fn bound(&self) -> usize {
+        self.places.most_rows()
+    }
+
+    fn arrange(&mut self, limits: &Limits, pass: &Profile) -> Option<Tile> {
+        let room = Room::bytes::<Self>(&self.places);
+        let needs = Needs {
+            len: self.source.len(),
+            width: self.places.width(),
+            stretch: Self::STRETCH,
+            slot: Self::SLOT,
+            room,
+        };
+        (limits.lanes() > 1).then(|| limits.reducing_tile(pass, &needs))
+    }
+
+    fn reserve(&mut self, layout: &mut Layout) {
+        self.relay.reserve(layout);
+        layout.yields = layout.tile.span.div_ceil(self.places.width().unwrap_or(1)) + 1;
+        if layout.limits.lanes() > 1 {
+            self.room.reserve::<Self>(layout, &self.places);
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn push<M: Machine, S: Shape>(&self, cx: &PassThread<M>, mut drain: impl Drain<T>) {
+        let mut span = Span { row: 0, running: Carry::open(None), inherited: None, late: None };
+        // SAFETY: the caller's promise, and the span lies within the places.
+        unsafe {
+            if !P::EVEN && cx.m.agreed(self.places.turn_out_within::<M>(self.needless_within)) {
+                return;
+            }
+            if cx.start < cx.end {
+                let place = self.places.place::<M>(cx.start);
+                (span.row, span.inherited) = (place.row, (place.column > 0).then_some(place.row));
+                if const { M::LANES == 1 } {
+                    self.row_by_row(cx, &mut span, place.column, &mut drain);
+                } else {
+                    self.strip_by_strip(cx, &mut span, &mut drain);
+                }
+            }
+        }
+        let late = span.inherited.filter(|&row| row < span.row).map(|index| Late { index, part: span.late });
+        close_segments(cx, &self.op, &self.relay, span.running, late, drain);
+    }
+}
+
+impl<I: Source<Item: Copy>, St: Step<I::Item, Out = T>, P: Places, T: Copy, Op: Operator<T>>
+    ReduceRows<I, St, P, T, Op>
+{
+    /// # Safety
+    /// As for `push`.
+    #[inline(always)]
+    unsafe fn strip_by_strip<M: Machine>(&self, cx: &PassThread<M>, span: &mut Span<T>, drain: &mut impl Drain<T>) {
+        let (m, mut base) = (cx.m, cx.start);
+        while base < cx.end {
+            // SAFETY: the caller's promise. Spans are whole stretches, and the barrier in `load` comes between the last
+            // strip's totals and this one's. The strip is loaded and then folded unless the warp stops.
+            unsafe {
+                let strip = Strip::<Self>::new(m, self.room, &self.places, base, base..cx.end);
+                strip.load(cx, &self.source);
+                if cx.stopped() {
+                    return;
+                }
+                let mut folding = Folding::new(m, &strip);
+                cx.attempt(
+                    #[inline(always)]
+                    || {
+                        strip.walk::<M, I::Item, (), false>(
+                            m,
+                            #[inline(always)]
+                            |index, starts, item| {
+                                folding.push::<M>(&self.op, starts, kept::<M, _, _>(&self.step, index, item)?);
+                                Ok(())
+                            },
+                        )?;
+                        folding.close::<M>();
+                        Ok(())
+                    },
+                );
+                if cx.stopped() {
+                    return;
+                }
+                self.carry_on(cx, &strip, &mut span.running);
+                m.sync_warp();
+                self.hand_on(cx, &strip, span, drain);
+                base = strip.end();
+            }
+            M::keep_rolled();
+        }
+    }
+
+    /// Adds to each lane's first piece the items of its row before it.
+    ///
+    /// # Safety
+    /// The strip has the totals of its pieces.
+    #[inline(always)]
+    unsafe fn carry_on<M: Machine>(&self, cx: &PassThread<M>, strip: &Strip<Self>, running: &mut Carry<T>) {
+        let (m, pieces) = (cx.m, strip.pieces());
+        let (first, last) = (strip.total::<T>(m, m.lane(), 1), strip.total::<T>(m, m.lane(), pieces));
+        // SAFETY: the caller's promise, and they are this lane's.
+        unsafe {
+            let tail = if pieces > 0 { Some(strip::read::<M, T>(last)) } else { None };
+            let heads = m.ballot(strip.heads != 0);
+            let before = warp::scan(cx, &self.op, tail, Lanes::Sparse, heads, &mut running.value);
+            running.closed |= heads != 0;
+            if let Some(before) = before.filter(|_| strip.continues()) {
+                strip::write::<M, T>(first, cx.apply(&self.op, before, strip::read::<M, T>(first)));
+            }
+        }
+    }
+
+    /// Gives the drain each row that ends in the strip. Its total is that of its last piece.
+    ///
+    /// # Safety
+    /// The pieces are carried on, a warp barrier has passed since, and the rows that end before the strip are handed on.
+    #[inline(always)]
+    unsafe fn hand_on<M: Machine>(
+        &self,
+        cx: &PassThread<M>,
+        strip: &Strip<Self>,
+        span: &mut Span<T>,
+        drain: &mut impl Drain<T>,
+    ) {
+        let (m, len) = (cx.m, self.places.len());
+        // Rows count from the strip's first.
+        // SAFETY: each position is an item's.
+        let row_of = |index| (unsafe { self.places.place::<M>(index) }.row - span.row) as u32;
+        let count = row_of(strip.end().min(len - 1)) + u32::from(strip.end() == len);
+        let first_row = strip.first(m).map_or(u32::MAX, row_of);
+        let mut done = 0;
+        while m.agreed(done < count) {
+            let row = done + m.lane() as u32;
+            // The last lane that has a piece of it.
+            let (mut lane, mut lanes_first) = (0, 0);
+            unroll!(M, bit < M::LANES.ilog2() as usize, {
+                let next = lane + (M::LANES as u32 / 2 >> bit);
+                let first = warp::shuffle(m, first_row, From::Lane(next));
+                if first <= row {
+                    (lane, lanes_first) = (next, first);
+                }
+            });
+            let mut total = None;
+            if row < count {
+                // SAFETY: the caller's promise, and that lane has a piece for each row from its first to this one.
+                total = Some(unsafe { strip::read::<M, T>(strip.total(m, lane as usize, 1 + row - lanes_first)) });
+            }
+            if row == 0 && span.inherited == Some(span.row) {
+                span.late = total.take();
+            }
+            drain.accept(cx, Run::single(span.row + row as usize, total));
+            done += M::LANES as u32;
+            M::keep_rolled();
+        }
+        span.row += count as usize;
+    }
+
+    /// A lone lane folds each row as a plain loop would.
+    ///
+    /// # Safety
+    /// As for `push`, with the column of the span's first item.
+    #[inline(always)]
+    unsafe fn row_by_row<M: Machine>(
+        &self,
+        cx: &PassThread<M>,
+        span: &mut Span<T>,
+        mut column: usize,
+        drain: &mut impl Drain<T>,
+    ) {
+        // SAFETY: the caller's promise, and each item of the span is read once.
+        let operand = |index| unsafe { kept::<M, _, _>(&self.step, index, self.source.read::<M>(index)?) };
+        let mut start = cx.start;
+        while start < cx.end && !cx.failed() {
+            // SAFETY: the caller's promise, and it is an item.
+            let end = unsafe { self.places.end::<M>(start, column, cx.end) };
+            let total = total::of_range(cx, &self.op, start..end.min(cx.end), operand);
+            span.running = Carry { value: total, closed: column == 0 };
+            if end > cx.end {
+                return;
+            } else if column > 0 {
+                span.late = total;
+            } else {
+                drain.accept(cx, Run::single(span.row, total));
+            }
+            (start, column, span.row) = (end, 0, span.row + 1);
+        }
+    }
+}

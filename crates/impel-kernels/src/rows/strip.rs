@@ -1,0 +1,459 @@
+//! The items that a warp holds in shared memory, of which each lane has a stretch of neighbours.
+
+use super::Places;
+use crate::{
+    fault::Fault,
+    func::Operator,
+    memory::{self, Region, Wide},
+    pass::{Drain, Layout, PassThread},
+    run::{Run, Shape, Single},
+    simt::Machine,
+    source::{Source, Uninit},
+    tuning::rows,
+    unroll,
+};
+use core::{marker::PhantomData, mem::MaybeUninit, ops::Range};
+
+/// The sizes that a strip is laid out for. Items of several types take turns in its slots, and so do totals.
+pub trait Sizes {
+    /// The bytes of an item's slot, from [`rows::slot`].
+    const SLOT: usize;
+    /// The same for a total.
+    const TOTAL: usize;
+    /// The items of a lane.
+    const STRETCH: usize = rows::stretch(Self::SLOT, Self::TOTAL);
+    /// The bytes between two lanes' items. The gap keeps them out of each other's banks.
+    const STRIDE: usize = Self::STRETCH * Self::SLOT + rows::gap(Self::SLOT);
+}
+
+/// Aligned for any item.
+#[repr(C, align(128))]
+struct Line([u8; 128]);
+
+/// The room for each warp's strip.
+#[derive(Clone, Copy)]
+pub struct Room {
+    items: Region<Line>,
+    totals: Region<Line>,
+    /// The totals of a lane.
+    pieces: usize,
+}
+
+impl Room {
+    pub const UNPLACED: Self = Self { items: Region::UNPLACED, totals: Region::UNPLACED, pieces: 0 };
+
+    /// One for each row that a stretch can touch, and a spare before them. An odd number spreads them over the banks.
+    fn pieces<Z: Sizes>(places: &impl Places) -> usize {
+        (2 + (Z::STRETCH - 1).div_ceil(places.width().unwrap_or(1))) | 1
+    }
+
+    /// The shared memory of one warp on a GPU.
+    pub fn bytes<Z: Sizes>(places: &impl Places) -> usize {
+        32 * (Z::STRIDE + Self::pieces::<Z>(places) * Z::TOTAL)
+    }
+
+    /// A CPU keeps only items, as many as its span has.
+    pub fn reserve<Z: Sizes>(&mut self, layout: &mut Layout, places: &impl Places) {
+        let (warps, lanes) = (layout.tile.warps, layout.limits.lanes());
+        let mut place =
+            |bytes: usize| Region::place(&mut layout.shared_bytes, warps, bytes.div_ceil(size_of::<Line>()));
+        if lanes == 1 {
+            self.items = place(layout.tile.span * Z::SLOT);
+        } else {
+            self.pieces = Self::pieces::<Z>(places);
+            (self.items, self.totals) = (place(lanes * Z::STRIDE), place(lanes * self.pieces * Z::TOTAL));
+        }
+    }
+
+    /// The slot of a position in a CPU's row.
+    #[inline(always)]
+    pub fn slot_alone<Z: Sizes, T>(&self, m: impl Machine, position: usize) -> *mut T {
+        self.items.mine(m).wrapping_byte_add(position * Z::SLOT).cast()
+    }
+}
+
+/// How a strip is loaded: all at once, if the registers allow.
+struct Loading<M, I, Z>(PhantomData<(M, I, Z)>);
+crate::seal!([M, I, Z] Loading<M, I, Z>);
+
+impl<M: Machine, I: Source, Z: Sizes> Shape for Loading<M, I, Z> {
+    type Slots<T> = M::Slots<T>;
+    const WIDTH: usize = rows::loaded_width(&I::PROFILE, Z::STRETCH);
+    const ROUNDS: usize = rows::loaded_rounds(&I::PROFILE, Z::STRETCH);
+    const STREAMS: bool = I::PROFILE.looks_up;
+}
+
+/// Some neighbouring slots on their way between registers and a strip. Large items go straight, one by one.
+#[repr(C, align(16))]
+struct Slots<M, Z, T> {
+    bytes: MaybeUninit<[u8; 256]>,
+    at: *mut u8,
+    count: usize,
+    types: PhantomData<(M, Z, T)>,
+}
+
+impl<M: Machine, Z: Sizes, T> Slots<M, Z, T> {
+    /// # Safety
+    /// `at` starts `count` slots that are this lane's for now. That is a constant, a power of two, and divides their position.
+    #[inline(always)]
+    unsafe fn new(at: *mut u8, count: usize) -> Self {
+        const { assert!(rows::slot::<T>() <= Z::SLOT) };
+        Self { bytes: MaybeUninit::uninit(), at, count, types: PhantomData }
+    }
+
+    /// The wide copies that move them all, or 0.
+    #[inline(always)]
+    fn copies(&self) -> usize {
+        if Z::SLOT <= 16 { self.count * Z::SLOT / 16 } else { 0 }
+    }
+
+    #[inline(always)]
+    fn local(&mut self) -> *mut u8 {
+        self.bytes.as_mut_ptr().cast()
+    }
+
+    /// Comes before `get`.
+    #[inline(always)]
+    fn fetch(&mut self) {
+        // SAFETY: the promise of `new`.
+        unroll!(M, i < self.copies(), {
+            unsafe { M::load_wide(self.local().add(16 * i), self.at.add(16 * i), false) }
+        });
+    }
+
+    /// Comes after `set`.
+    #[inline(always)]
+    fn flush(&mut self) {
+        // SAFETY: the promise of `new`.
+        unroll!(M, i < self.copies(), { unsafe { M::store_wide(self.at.add(16 * i), self.local().add(16 * i)) } });
+    }
+
+    /// # Safety
+    /// There is such a slot, and it holds a `T`.
+    #[inline(always)]
+    unsafe fn get(&mut self, k: usize) -> T {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.copies() {
+                0 => read::<M, T>(self.at.add(k * Z::SLOT).cast()),
+                _ => self.local().add(k * Z::SLOT).cast::<T>().read(),
+            }
+        }
+    }
+
+    /// # Safety
+    /// There is such a slot.
+    #[inline(always)]
+    unsafe fn set(&mut self, k: usize, item: T) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.copies() {
+                0 => write::<M, T>(self.at.add(k * Z::SLOT).cast(), item),
+                _ => self.local().add(k * Z::SLOT).cast::<T>().write(item),
+            }
+        }
+    }
+}
+
+/// Reads a slot in as few accesses as its alignment allows.
+///
+/// # Safety
+/// As for [`memory::read`], in a slot for a `T` or larger.
+#[inline(always)]
+pub unsafe fn read<M: Machine, T>(slot: *const T) -> T {
+    let mut run = Run::<T, Single>::empty(0);
+    // SAFETY: the caller's promise, and a slot is aligned to any piece of its item.
+    unsafe {
+        Wide::<M, T, Single>::load_run(run.slots(), slot, Wide::<M, T, Single>::APPLIES);
+        run.slots().read()
+    }
+}
+
+/// Writes one.
+///
+/// # Safety
+/// As for [`memory::write`], in a slot for a `T` or larger.
+#[inline(always)]
+pub unsafe fn write<M: Machine, T>(slot: *mut T, item: T) {
+    let mut run = Run::<T, Single>::empty(0);
+    // SAFETY: as in `read`.
+    unsafe {
+        run.slots().write(item);
+        Wide::<M, T, Single>::store_run(slot, run.slots(), Wide::<M, T, Single>::APPLIES);
+    }
+}
+
+/// One warp's strip, as a lane of a GPU sees it.
+///
+/// The part of a row that lies in a lane's stretch is a piece. They count from 1, and each has a total.
+pub struct Strip<Z> {
+    room: Room,
+    /// The position of the first slot, a multiple of the stretch.
+    base: usize,
+    /// The slots with items.
+    filled: Range<u32>,
+    /// A bit for each item of this lane.
+    present: u32,
+    /// Those that are heads.
+    pub heads: u32,
+    /// Whether every lane has one piece that fills its stretch, which takes fewer instructions.
+    is_plain: bool,
+    sizes: PhantomData<Z>,
+}
+
+impl<Z: Sizes> Strip<Z> {
+    /// The strip from `base` on, with those of the `items` that fit it.
+    ///
+    /// # Safety
+    /// The room is reserved for these places and sizes, the items are among the places, and `base` is a multiple of the stretch.
+    #[inline(always)]
+    pub unsafe fn new<M: Machine>(m: M, room: Room, places: &impl Places, base: usize, items: Range<usize>) -> Self {
+        let slot = |position: usize| position.saturating_sub(base).min(M::LANES * Z::STRETCH) as u32;
+        let (filled, mine) = (slot(items.start)..slot(items.end), (m.lane() * Z::STRETCH) as u32);
+        let below = |slot: u32| ((1u64 << slot.saturating_sub(mine).min(Z::STRETCH as u32)) - 1) as u32;
+        let present = below(filled.end) & !below(filled.start);
+        // SAFETY: the lane has an item, so its first slot lies within the length.
+        let heads = if present != 0 { unsafe { places.heads::<M>(base + mine as usize) & present } } else { 0 };
+        let is_plain = !m.any(present != below(u32::MAX) || heads > 1);
+        Self { room, base, filled, present, heads, is_plain, sizes: PhantomData }
+    }
+
+    /// The position of this lane's first item, if it has one.
+    #[inline(always)]
+    pub fn first(&self, m: impl Machine) -> Option<usize> {
+        let slot = m.lane() * Z::STRETCH + self.present.trailing_zeros() as usize;
+        (self.present != 0).then(|| self.base + slot)
+    }
+
+    /// The position after the strip's last item.
+    #[inline(always)]
+    pub fn end(&self) -> usize {
+        self.base + self.filled.end as usize
+    }
+
+    /// A bit for each item of this lane that starts a piece.
+    #[inline(always)]
+    fn starts(&self) -> u32 {
+        self.heads | self.present & self.present.wrapping_neg()
+    }
+
+    /// How many pieces this lane has.
+    #[inline(always)]
+    pub fn pieces(&self) -> u32 {
+        self.starts().count_ones()
+    }
+
+    /// Whether this lane's first piece does not start its row.
+    #[inline(always)]
+    pub fn continues(&self) -> bool {
+        self.starts() != self.heads
+    }
+
+    /// Where the total of a lane's piece is.
+    #[inline(always)]
+    pub fn total<T>(&self, m: impl Machine, lane: usize, piece: u32) -> *mut T {
+        const { assert!(rows::slot::<T>() <= Z::TOTAL) };
+        let number = lane as u32 * self.room.pieces as u32 + piece;
+        self.room.totals.mine(m).wrapping_byte_add(number as usize * Z::TOTAL).cast()
+    }
+
+    #[inline(always)]
+    fn slot(&self, m: impl Machine, slot: u32) -> *mut u8 {
+        let (lane, k) = (slot / Z::STRETCH as u32, slot % Z::STRETCH as u32);
+        self.room.items.mine(m).wrapping_byte_add((lane * Z::STRIDE as u32 + k * Z::SLOT as u32) as usize).cast()
+    }
+
+    /// This lane's run in a round of `width`, which is a constant.
+    #[inline(always)]
+    fn run_slot<M: Machine>(&self, m: M, round: u32, width: usize) -> *mut u8 {
+        let round_bytes = (M::LANES * width / Z::STRETCH * Z::STRIDE) as u32;
+        self.slot(m, (m.lane() * width) as u32).wrapping_add((round * round_bytes) as usize)
+    }
+
+    #[inline(always)]
+    fn has(&self, slot: u32) -> bool {
+        slot.wrapping_sub(self.filled.start) < self.filled.end - self.filled.start
+    }
+
+    /// Fills the strip, unless the warp then has stopped.
+    ///
+    /// # Safety
+    /// The places are the source's, the contract of [`Source::get`] holds for the strip's items, and no lane still uses the room.
+    #[inline(always)]
+    pub unsafe fn load<M: Machine, I: Source>(&self, cx: &PassThread<M>, source: &I) {
+        let (m, width, rounds) = (cx.m, Loading::<M, I, Z>::WIDTH, Loading::<M, I, Z>::ROUNDS);
+        let (round_len, mut round) = ((M::LANES * width) as u32, 0);
+        // Loads start for whole hauls, also where another strip has some of their items. Only closures keep to the strip.
+        let readable = source.len().saturating_sub(self.base).min(M::LANES * Z::STRETCH) as u32;
+        while round * round_len < self.filled.end && (round + rounds as u32) * round_len <= readable && !cx.stopped() {
+            let first = round * round_len + (m.lane() * width) as u32;
+            let mut staged = I::Staged::uninit();
+            // SAFETY: the haul lies within the source and the strip, and each run is this lane's.
+            unsafe {
+                source.stage::<M, Loading<M, I, Z>>(&mut staged, self.base + first as usize, round_len as isize);
+                cx.attempt(
+                    #[inline(always)]
+                    || {
+                        unroll!(M, r < rounds, {
+                            let mut run = Slots::<M, Z, _>::new(self.run_slot(m, round + r as u32, width), width);
+                            unroll!(M, k < width, {
+                                let slot = first + r as u32 * round_len + k as u32;
+                                if self.has(slot) {
+                                    let index = self.base + slot as usize;
+                                    run.set(k, source.get::<M, Loading<M, I, Z>>(&staged, r * width + k, index)?);
+                                }
+                            });
+                            run.flush();
+                        });
+                        Ok(())
+                    },
+                );
+            }
+            round += rounds as u32;
+            if const { Loading::<M, I, Z>::ROUNDS * Loading::<M, I, Z>::WIDTH == Z::STRETCH } {
+                break;
+            }
+            M::keep_rolled();
+        }
+        cx.attempt(
+            #[inline(always)]
+            || {
+                let mut slot = self.filled.start.max(round * round_len) + m.lane() as u32;
+                while slot < self.filled.end {
+                    // SAFETY: the caller's promise, and the slot is this lane's.
+                    unsafe { write::<M, _>(self.slot(m, slot).cast(), source.read::<M>(self.base + slot as usize)?) };
+                    slot += M::LANES as u32;
+                    M::keep_rolled();
+                }
+                Ok(())
+            },
+        );
+        m.sync_warp();
+    }
+
+    /// Has `visit(position, starts a piece, item)` see this lane's items in order, and stores its results if it `REPLACES` them.
+    /// It runs under the caller's guard.
+    ///
+    /// # Safety
+    /// The strip holds items of type `A`.
+    #[inline(always)]
+    pub unsafe fn walk<M: Machine, A, B, const REPLACES: bool>(
+        &self,
+        m: M,
+        mut visit: impl FnMut(usize, bool, A) -> Result<B, Fault>,
+    ) -> Result<(), Fault> {
+        let width = const { rows::walked_width(Z::SLOT, Z::STRETCH) };
+        macro_rules! walk {
+            ($plain:expr) => {{
+                let (mut starts, mut present, mut done) = (self.starts(), self.present, 0);
+                let (first, mine) = (self.base + m.lane() * Z::STRETCH, self.slot(m, (m.lane() * Z::STRETCH) as u32));
+                while if $plain { done < Z::STRETCH as u32 } else { present != 0 } {
+                    // SAFETY: the run is this lane's, and each present slot holds an item.
+                    unsafe {
+                        let at = mine.add(done as usize * Z::SLOT);
+                        let (mut old, mut new) = (Slots::<M, Z, A>::new(at, width), Slots::<M, Z, B>::new(at, width));
+                        old.fetch();
+                        unroll!(M, k < width, {
+                            if $plain || present >> k & 1 != 0 {
+                                let starts = (!$plain || k == 0) && starts >> k & 1 != 0;
+                                let result = visit(first + done as usize + k, starts, old.get(k))?;
+                                if REPLACES {
+                                    new.set(k, result);
+                                }
+                            }
+                        });
+                        if REPLACES {
+                            new.flush();
+                        }
+                    }
+                    (starts, present, done) = (starts >> width, present >> width, done + width as u32);
+                    M::keep_rolled();
+                }
+            }};
+        }
+        if self.is_plain {
+            walk!(true)
+        } else {
+            walk!(false)
+        }
+        Ok(())
+    }
+
+    /// Hands the items on in rounds, until the warp stops.
+    ///
+    /// # Safety
+    /// The strip holds items of type `T`, and a warp barrier has passed since.
+    #[inline(always)]
+    pub unsafe fn drain<M: Machine, S: Shape, T>(&self, cx: &PassThread<M>, drain: &mut impl Drain<T>) {
+        const { assert!(S::WIDTH <= Z::STRETCH) };
+        let (m, round_len, mut round) = (cx.m, (M::LANES * S::WIDTH) as u32, 0);
+        while round * round_len < self.filled.end && !cx.stopped() {
+            let (start, first) = (round * round_len, round * round_len + (m.lane() * S::WIDTH) as u32);
+            // SAFETY: the run lies within the strip, and no lane writes to that.
+            let mut slots = unsafe { Slots::<M, Z, T>::new(self.run_slot(m, round, S::WIDTH), S::WIDTH) };
+            slots.fetch();
+            macro_rules! hand_on {
+                ($full:expr) => {{
+                    let mut run = Run::<T, S>::empty(self.base + first as usize);
+                    run.full = $full;
+                    unroll!(M, k < S::WIDTH, {
+                        if $full || self.has(first + k as u32) {
+                            // SAFETY: the caller's promise.
+                            run.set(k, Some(unsafe { slots.get(k) }));
+                        }
+                    });
+                    drain.accept(cx, run)
+                }};
+            }
+            if self.filled.start <= start && start + round_len <= self.filled.end {
+                hand_on!(true)
+            } else {
+                hand_on!(false)
+            }
+            round += 1;
+            M::keep_rolled();
+        }
+    }
+}
+
+/// Makes the totals of a lane's pieces.
+pub struct Folding<Z, T> {
+    /// The total of the piece that is under way goes there.
+    to: *mut T,
+    running: MaybeUninit<T>,
+    sizes: PhantomData<Z>,
+}
+
+impl<Z: Sizes, T: Copy> Folding<Z, T> {
+    #[inline(always)]
+    pub fn new(m: impl Machine, strip: &Strip<Z>) -> Self {
+        Self { to: strip.total(m, m.lane(), 0), running: MaybeUninit::uninit(), sizes: PhantomData }
+    }
+
+    /// Takes a value, under the caller's guard. It overwrites no total but those of earlier pieces.
+    ///
+    /// # Safety
+    /// It is called as [`Strip::walk`] visits the lane's items.
+    #[inline(always)]
+    pub unsafe fn push<M: Machine>(&mut self, op: &impl Operator<T>, starts: bool, value: T) {
+        // SAFETY: there is room for each piece and a spare, and the first value starts one.
+        unsafe {
+            if starts {
+                self.close::<M>();
+                (self.to, self.running) = (self.to.byte_add(Z::TOTAL), MaybeUninit::new(value));
+            } else {
+                self.running.write(op.call::<M>((self.running.assume_init(), value)));
+            }
+        }
+    }
+
+    /// Stores the total of the latest piece.
+    ///
+    /// # Safety
+    /// As for `push`.
+    #[inline(always)]
+    pub unsafe fn close<M: Machine>(&self) {
+        // SAFETY: the caller's promise.
+        unsafe { memory::write::<M, MaybeUninit<T>>(self.to.cast(), self.running) }
+    }
+}

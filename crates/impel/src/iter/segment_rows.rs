@@ -1,0 +1,188 @@
+//! The methods that work on each segment as a whole.
+
+use super::{
+    Boundaries, DeviceIterator, Func, Identity, IndexedDeviceIterator, SegmentedEnumerate, Segments, Stages, ZipTotal,
+    adaptor::adaptor, level::Collective, reduce::best_second,
+};
+use crate::{DeviceClosure, Element, Result, call::Call};
+use impel_kernels::{
+    pass::Feed,
+    rows::{self, Then},
+    step::{Enumerate, Map, Stepped},
+};
+use impel_macros::lending;
+
+#[lending]
+impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, S: Stages<I::Item>, T, F: Func<(S::Output,), Output = T>>
+    Segments<I, B, F, S>
+{
+    /// Pairs each item with its position in its segment.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let digits = device.upload(&[3, 2, 1, 0, 5])?;
+    /// let numbers = digits.iter().chunks(3).enumerate().map(|(i, digit)| digit * 10u32.pow(i as u32));
+    /// assert_eq!(numbers.reduce(|a, b| a + b).collect()?.to_vec()?, [123, 50]);
+    /// # Ok::<(), impel::Error>(())
+    /// ```
+    pub fn enumerate(self) -> Segments<I, B, Identity, SegmentedEnumerate<S, F>> {
+        let stages = SegmentedEnumerate::new(self.stages, self.f);
+        Segments { input: self.input, boundaries: self.boundaries, f: Identity, stages }
+    }
+
+    /// Pairs each item with the total of `operand` over its segment. It may be repeated.
+    ///
+    /// Before [`flatten`](Self::flatten), segments that fit the chip are read once for all totals. Otherwise each total
+    /// reads the input and runs the closures before it again.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let logits = device.upload(&[1.0f32, 1.0, -200.0, 9.0])?;
+    /// let softmax = logits.iter().chunks(2)
+    ///     .zip_total(|v| v, f32::max).map(|(v, max)| (v - max).exp())
+    ///     .zip_total(|e| e, |a, b| a + b).map(|(e, sum)| e / sum);
+    /// assert_eq!(softmax.flatten().collect()?.to_vec()?, [0.5, 0.5, 0.0, 1.0]);
+    /// # Ok::<(), impel::Error>(())
+    /// ```
+    #[doc(alias("softmax", "layer_norm", "normalize"))]
+    pub fn zip_total<U: Element, G, Op>(self, operand: G, op: Op) -> Segments<I, B, Identity, ZipTotal<S, F, G, Op>>
+    where
+        I: Clone,
+        T: Element,
+        G: Fn(T) -> U + DeviceClosure,
+        Op: Fn(U, U) -> U + DeviceClosure,
+    {
+        let stages = ZipTotal::new(self.stages, self.f, operand, op);
+        Segments { input: self.input, boundaries: self.boundaries, f: Identity, stages }
+    }
+
+    /// The items of all segments, in order.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let (x, offsets) = (device.upload(&[4, 9, 7, 1, 2])?, device.upload(&[0, 3, 5])?);
+    /// let highs = x.iter().segments(&offsets).zip_total(|v| v, i32::min).flatten().filter(|(v, least)| v > least);
+    /// assert_eq!(highs.collect()?.to_vec()?, [(9, 4), (7, 4), (2, 1)]);
+    /// # Ok::<(), impel::Error>(())
+    /// ```
+    pub fn flatten(self) -> Flatten<Self> {
+        Flatten::new(self)
+    }
+
+    /// The least item of each segment, with its position in that. The first wins a tie, and so does the first NaN.
+    ///
+    /// Between offsets these come as `Option`s, since a segment can be empty.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let (x, offsets) = (device.upload(&[7, 2, 2, 5])?, device.upload(&[0, 3, 3, 4])?);
+    /// assert_eq!(x.iter().segments(&offsets).argmin().collect()?.to_vec()?, [Some((1, 2)), None, Some((0, 5))]);
+    /// # Ok::<(), impel::Error>(())
+    /// ```
+    pub fn argmin(self) -> SegmentedArgmin<Self>
+    where
+        T: Element + PartialOrd,
+    {
+        SegmentedArgmin::new(self)
+    }
+
+    /// The same for the greatest item.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let x = device.upload(&[1, 8, 8, 6, 0, 3])?;
+    /// assert_eq!(x.iter().chunks(3).argmax().collect()?.to_vec()?, [(1, 8), (0, 6)]);
+    /// # Ok::<(), impel::Error>(())
+    /// ```
+    pub fn argmax(self) -> SegmentedArgmax<Self>
+    where
+        T: Element + PartialOrd,
+    {
+        SegmentedArgmax::new(self)
+    }
+
+    fn best<const GREATEST: bool>(
+        self,
+        call: &mut Call,
+    ) -> Result<impl Feed<Item = B::OrEmpty<(usize, T)>> + use<I, B, S, T, F, GREATEST>>
+    where
+        T: Element + PartialOrd,
+    {
+        /// The position of the first item, and the best one with its own.
+        type Best<T> = (usize, (usize, T));
+        fn of_item<In, B: Boundaries<In>, T: Element>(item: (usize, T)) -> B::OrEmpty<Best<T>> {
+            B::some((item.0, item))
+        }
+        fn join<In, B: Boundaries<In>, T: Element + PartialOrd, const GREATEST: bool>(
+            earlier: B::OrEmpty<Best<T>>,
+            later: B::OrEmpty<Best<T>>,
+        ) -> B::OrEmpty<Best<T>> {
+            B::map(earlier, |(first, best)| {
+                (first, B::get(later).map_or(best, |later| best_second::<_, T, GREATEST>(best, later.1)))
+            })
+        }
+        fn within<In, B: Boundaries<In>, T: Element>(best: B::OrEmpty<Best<T>>) -> B::OrEmpty<(usize, T)> {
+            B::map(best, |(first, (position, item))| (position.wrapping_sub(first), item))
+        }
+        let (source, step, boundaries) = self.bind(call)?;
+        let operand = Then(Enumerate, Map(of_item::<I::Item, B, T>));
+        let input = boundaries.reduce(source, step, operand, B::none(), join::<I::Item, B, T, GREATEST>, call)?;
+        Ok(Stepped { input, step: Map(within::<I::Item, B, T>) })
+    }
+}
+
+adaptor! {
+    /// See [`Segments::flatten`].
+    pub struct Flatten<S> { segments: S }
+}
+
+impl<I, B, F, S, T> DeviceIterator for Flatten<Segments<I, B, F, S>>
+where
+    I: IndexedDeviceIterator,
+    B: Boundaries<I::Item>,
+    S: Stages<I::Item>,
+    F: Func<(S::Output,), Output = T>,
+{
+    type Item = T;
+    type Level = Collective;
+
+    fn feed(self, call: &mut Call) -> Result<impl Feed<Item = T> + use<I, B, F, S, T>> {
+        let Segments { input, boundaries, f, stages } = self.segments;
+        let source = input.source(call)?;
+        let places = boundaries.places(source, call)?;
+        let chain = Then(stages.chain(source, places, true, call)?, Map(f));
+        // SAFETY: the places are those of both.
+        Ok(unsafe { rows::Flatten::new(source, chain, places) })
+    }
+}
+
+macro_rules! best {
+    ($name:ident, $method:ident, $greatest:literal) => {
+        adaptor! {
+            #[doc = concat!("See [`Segments::", stringify!($method), "`].")]
+            pub struct $name<S> { segments: S }
+        }
+
+        impl<I, B, F, S, T: Element + PartialOrd> DeviceIterator for $name<Segments<I, B, F, S>>
+        where
+            I: IndexedDeviceIterator,
+            B: Boundaries<I::Item>,
+            S: Stages<I::Item>,
+            F: Func<(S::Output,), Output = T>,
+        {
+            type Item = B::OrEmpty<(usize, T)>;
+            type Level = B::Reduced;
+
+            fn feed(self, call: &mut Call) -> Result<impl Feed<Item = Self::Item> + use<I, B, F, S, T>> {
+                self.segments.best::<$greatest>(call)
+            }
+        }
+    };
+}
+best!(SegmentedArgmin, argmin, false);
+best!(SegmentedArgmax, argmax, true);
