@@ -182,10 +182,16 @@ impl<T> Region<T> {
         Self { offset: offset as u32, stride: stride as u32, item: PhantomData }
     }
 
+    /// Where the share of one warp starts.
+    #[inline(always)]
+    pub fn offset(self, warp: usize) -> u32 {
+        self.offset + warp as u32 * self.stride
+    }
+
     /// The share of one warp.
     #[inline(always)]
     pub fn of_warp(self, m: impl Machine, warp: usize) -> *mut T {
-        m.shared().wrapping_add((self.offset + warp as u32 * self.stride) as usize).cast()
+        m.shared().wrapping_add(self.offset(warp) as usize).cast()
     }
 
     /// The share of this warp.

@@ -139,7 +139,11 @@ impl<I: Source, St: RowStep<I::Item>, P: Places> Feed for Flatten<I, St, P> {
             }
             let (m, tiling) = (cx.m, &self.tiling);
             // The tiles of a cluster share one period.
-            let (period, offset) = tiling.period_work.divide(cx.start);
+            let earlier = if cx.header.first == 0 { 0 } else { tiling.period_work.divide(cx.header.first).0 };
+            let (cluster, tile) = (tiling.cluster as u32, cx.tile());
+            let period = earlier + (tile >> (cluster | 1).ilog2()) as usize;
+            let offset =
+                (((tile & (cluster - 1)) * m.warps() as u32 + m.warp() as u32) * cx.header.span as u32) as usize;
             let position = period * tiling.period;
             let (start, end) =
                 (self.boundary::<M>(position), self.boundary::<M>(position.saturating_add(tiling.period)));

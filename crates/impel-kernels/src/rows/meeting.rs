@@ -1,7 +1,10 @@
 //! Joins the pieces of rows across lanes, warps and the tiles of a cluster, and tells each the total of its whole row.
+//!
+//! Which lanes have a value is kept in votes, which take far fewer instructions than an `Option` that is shuffled along.
 
 use super::strip::{self, Sizes, Strip};
 use crate::{
+    fault::split,
     func::Operator,
     lookback::{
         Carry,
@@ -10,25 +13,76 @@ use crate::{
     memory::{self, Region},
     pass::{Layout, PassThread},
     simt::Machine,
-    tuning::rows::Tiling,
+    tuning::{MAX_WARPS, rows::Tiling},
+    unroll,
     warp::{self, From, Lanes},
 };
+use core::mem::MaybeUninit;
+
+/// Scans the values of the first `LANES` lanes, afresh from each that has a bit in `restarts`.
+///
+/// # Safety
+/// Each of those lanes that does not restart has a value, and so has the one before it.
+#[inline(always)]
+pub unsafe fn scan<M: Machine, T: Copy, const LANES: usize>(
+    cx: &PassThread<M>,
+    op: &impl Operator<T>,
+    mut value: MaybeUninit<T>,
+    restarts: u32,
+) -> MaybeUninit<T> {
+    let reach = ((restarts | 1) << (31 - cx.m.lane())).leading_zeros();
+    unroll!(M, bit < LANES.ilog2() as usize, {
+        let left = warp::shuffle(cx.m, value, From::Below(1 << bit));
+        if reach >= 1 << bit {
+            // SAFETY: the caller's promise.
+            value = MaybeUninit::new(unsafe { cx.apply(op, left.assume_init(), value.assume_init()) });
+        }
+    });
+    value
+}
 
 /// The summary of some neighbouring items. Without a head among them, both totals are of them all.
 #[derive(Clone, Copy)]
-struct Summary<T> {
-    /// The total before the first head.
-    lead: Option<T>,
-    /// The total from the last head on.
-    tail: Option<T>,
-    has_head: bool,
+struct Summary<T: Copy> {
+    /// The total before the first head, if it has a `LEAD`.
+    lead: MaybeUninit<T>,
+    /// The total from the last head on, if it has any `ITEM`.
+    tail: MaybeUninit<T>,
+    has: u32,
 }
 
-impl<T> Summary<T> {
+const ITEM: u32 = 1;
+const LEAD: u32 = 2;
+const HEAD: u32 = 4;
+
+impl<T: Copy> Summary<T> {
     #[inline(always)]
     fn empty() -> Self {
-        Self { lead: None, tail: None, has_head: false }
+        Self { lead: MaybeUninit::uninit(), tail: MaybeUninit::uninit(), has: 0 }
     }
+
+    /// The totals, as if the rows had no other items.
+    #[inline(always)]
+    fn ends(self) -> Ends<T> {
+        // SAFETY: `has` says which are there.
+        unsafe { Ends { lead: some(self.has & LEAD != 0, self.lead), tail: some(self.has & ITEM != 0, self.tail) } }
+    }
+}
+
+/// # Safety
+/// The value is there if it is said to be.
+#[inline(always)]
+unsafe fn some<T>(is_there: bool, value: MaybeUninit<T>) -> Option<T> {
+    // SAFETY: the caller's promise.
+    if is_there { Some(unsafe { value.assume_init() }) } else { None }
+}
+
+/// The value of a lane, if it has one.
+#[inline(always)]
+fn of_lane<M: Machine, T: Copy>(m: M, value: Option<T>, lane: u32) -> Option<T> {
+    let ((is_there, value), lane) = (split(value), lane % M::LANES as u32);
+    // SAFETY: that lane has voted that it has one.
+    unsafe { some(m.ballot(is_there) >> lane & 1 != 0, warp::shuffle(m, value, From::Lane(lane))) }
 }
 
 /// The totals of the whole rows that a summary's lead and tail belong to.
@@ -38,35 +92,45 @@ pub struct Ends<T> {
     pub tail: Option<T>,
 }
 
-/// Gives each lane the ends of its summary. `outside` does so for the summary of all lanes.
+/// Gives each of the first `LANES` lanes the ends of its summary. The others have none. `outside` does the same for the summary
+/// of all lanes.
+///
+/// A lane without items between two with items breaks their row, which happens only after a fault.
 #[inline(always)]
-fn meet<M: Machine, T: Copy>(
+fn meet<M: Machine, T: Copy, const LANES: usize>(
     cx: &PassThread<M>,
     op: &impl Operator<T>,
     mine: Summary<T>,
-    lanes: Lanes,
     outside: impl FnOnce(Summary<T>) -> Ends<T>,
 ) -> Ends<T> {
     let (m, lane) = (cx.m, cx.m.lane() as u32);
-    let of_lane = |value, lane: u32| warp::shuffle_some(m, value, false, From::Lane(lane % M::LANES as u32));
-    let (heads, mut tail) = (m.ballot(mine.has_head), None);
-    let before = warp::scan(cx, op, mine.tail, lanes, heads, &mut tail);
-    // The total of the row that ends at this lane's first head.
-    let mut ended = if mine.has_head { cx.join(op, before, mine.lead) } else { None };
-    let lead = of_lane(ended, heads.trailing_zeros());
-    let all = outside(Summary { lead: if heads != 0 { lead } else { tail }, tail, has_head: heads != 0 });
-    if lane == heads.trailing_zeros() {
+    let (filled, heads) = (m.ballot(mine.has & ITEM != 0), m.ballot(mine.has & HEAD != 0));
+    let follow = filled & filled << 1;
+    // SAFETY: a lane that follows another has items, as that has.
+    let (running, before) = unsafe {
+        let running = scan::<M, T, LANES>(cx, op, mine.tail, heads | !follow);
+        (running, some(follow >> lane & 1 != 0, warp::shuffle(m, running, From::Below(1))))
+    };
+    // The total of the row that ends at this lane's first head, or so far.
+    let mut ended = cx.join(op, before, mine.ends().lead);
+
+    let (first_head, last) = (heads.trailing_zeros(), (filled | 1).ilog2());
+    let (has_lead, lead) = split(of_lane(m, ended, first_head.min(last)));
+    let has = u32::from(filled != 0) * ITEM + u32::from(has_lead) * LEAD + u32::from(heads != 0) * HEAD;
+    let all = outside(Summary { lead, tail: warp::shuffle(m, running, From::Lane(last)), has });
+
+    if lane == first_head {
         ended = all.lead;
     }
     let later = heads & !1 << lane;
-    let next = of_lane(ended, later.trailing_zeros());
+    let next = of_lane(m, ended, later.trailing_zeros());
     let tail = if later != 0 { next } else { all.tail };
-    Ends { lead: if mine.has_head { ended } else { tail }, tail }
+    Ends { lead: if mine.has & HEAD != 0 { ended } else { tail }, tail }
 }
 
 /// The memory in which the parts of a tile and of its cluster meet, once.
 #[derive(Clone, Copy)]
-pub struct Meeting<T> {
+pub struct Meeting<T: Copy> {
     warps: Region<Summary<T>>,
     row: Region<Option<T>>,
     /// Where the tiles' slots start in the launch's state.
@@ -79,6 +143,7 @@ impl<T: Copy> Meeting<T> {
     const SLOT_BYTES: usize = slot::bytes::<T>().next_multiple_of(32);
 
     pub fn reserve(&mut self, layout: &mut Layout, tiling: &Tiling) {
+        assert!(layout.tile.warps <= MAX_WARPS);
         self.warps = Region::place(&mut layout.shared_bytes, layout.tile.warps, 1);
         self.row = Region::place(&mut layout.shared_bytes, 1, 1);
         if tiling.cluster > 1 {
@@ -102,31 +167,25 @@ impl<T: Copy> Meeting<T> {
         stored: impl FnOnce() -> Ends<T>,
     ) {
         let m = cx.m;
-        let pieces = if cx.stopped() { 0 } else { strip.pieces() };
-        let (first, last) = (strip.total::<T>(m, m.lane(), 1), strip.total::<T>(m, m.lane(), pieces));
-        let mut mine = Summary::empty();
-        if pieces > 0 {
-            // SAFETY: the caller's promise.
-            let (lead, tail) = unsafe { (strip::read::<M, T>(first), strip::read::<M, T>(last)) };
-            mine = Summary { lead: strip.continues().then_some(lead), tail: Some(tail), has_head: strip.heads != 0 };
-        }
-        let ends = meet(
+        let (first, last) = (strip.total::<T>(m, m.lane(), 1), strip.total::<T>(m, m.lane(), strip.pieces()));
+        let has = ITEM + u32::from(strip.continues()) * LEAD + u32::from(strip.heads != 0) * HEAD;
+        let has = if cx.stopped() || strip.pieces() == 0 { 0 } else { has };
+        // SAFETY: both are this lane's, and the caller's promise says when they hold totals.
+        let mine =
+            unsafe { Summary { lead: strip::read::<M, _>(first.cast()), tail: strip::read::<M, _>(last.cast()), has } };
+        let ends = meet::<M, T, 32>(
             cx,
             op,
             mine,
-            Lanes::Sparse,
             #[inline(always)]
-            |warp| match tiling.splits_rows {
-                0 => Ends { lead: warp.lead, tail: warp.tail },
-                _ => self.among_warps(cx, op, warp, tiling, stored),
-            },
+            |warp| if tiling.splits_rows == 0 { warp.ends() } else { self.among_warps(cx, op, warp, tiling, stored) },
         );
         // SAFETY: both are this lane's.
         unsafe {
-            if let Some(total) = ends.lead.filter(|_| mine.lead.is_some()) {
+            if let Some(total) = ends.lead.filter(|_| has & LEAD != 0) {
                 strip::write::<M, T>(first, total);
             }
-            if let Some(total) = ends.tail.filter(|_| pieces > 0) {
+            if let Some(total) = ends.tail {
                 strip::write::<M, T>(last, total);
             }
         }
@@ -153,24 +212,23 @@ impl<T: Copy> Meeting<T> {
             // SAFETY: every warp wrote its slot before the barrier.
             summary = unsafe { memory::read::<M, _>(self.warps.of_warp(m, m.lane())) };
         }
-        let ends = meet(
+        let ends = meet::<M, T, MAX_WARPS>(
             cx,
             op,
             summary,
-            Lanes::First(m.warps()),
             #[inline(always)]
             |tile| {
+                let own = tile.ends();
                 if tiling.cluster > 1 {
-                    let total = self.among_tiles(cx, op, tile.tail, tiling.cluster as u32);
+                    let total = self.among_tiles(cx, op, own.tail, tiling.cluster as u32);
                     return Ends { lead: total, tail: total };
                 }
                 let stored = stored();
-                let lead = stored.lead.or(tile.lead);
-                Ends { lead, tail: stored.tail.or(if tile.has_head { tile.tail } else { lead }) }
+                let lead = stored.lead.or(own.lead);
+                Ends { lead, tail: stored.tail.or(if tile.has & HEAD != 0 { own.tail } else { lead }) }
             },
         );
-        let of_warp = |value| warp::shuffle_some(m, value, false, From::Lane(m.warp() as u32));
-        Ends { lead: of_warp(ends.lead), tail: of_warp(ends.tail) }
+        Ends { lead: of_lane(m, ends.lead, m.warp() as u32), tail: of_lane(m, ends.tail, m.warp() as u32) }
     }
 
     /// The total of the one row that a cluster holds. Each tile joins them all in the same order.

@@ -1,7 +1,7 @@
 //! Reduces rows. Spans are equal whatever the rows, and the look-back completes a row that began in an earlier one.
 
 use super::{
-    Places,
+    Places, meeting,
     steps::kept,
     strip::{self, Folding, Room, Sizes, Strip},
 };
@@ -20,8 +20,9 @@ use crate::{
         rows::{self, Needs},
     },
     unroll,
-    warp::{self, From, Lanes},
+    warp::{self, From},
 };
+use core::mem::MaybeUninit;
 
 /// The total of each row. The step that makes its operands runs late, so that the strip holds the smaller items.
 #[derive(Clone, Copy)]
@@ -67,8 +68,7 @@ impl<I: Source<Item: Copy>, St: Step<I::Item, Out = T>, P: Places, T: Copy, Op: 
 {
     type Item = T;
     const EXACT: bool = P::EVEN;
-    const PROFILE: Profile =
-        I::PROFILE.and(Profile { looks_back: true, hauled: Self::SLOT, largest: size_of::<T>(), ..Profile::NONE });
+    const PROFILE: Profile = I::PROFILE.and(Profile { looks_back: true, largest: size_of::<T>(), ..Profile::NONE });
 
     #[inline(always)]
     fn work(&self) -> usize {
@@ -147,11 +147,11 @@ impl<I: Source<Item: Copy>, St: Step<I::Item, Out = T>, P: Places, T: Copy, Op: 
                             m,
                             #[inline(always)]
                             |index, starts, item| {
-                                folding.push::<M>(&self.op, starts, kept::<M, _, _>(&self.step, index, item)?);
+                                folding.push(m, &self.op, starts, kept::<M, _, _>(&self.step, index, item)?);
                                 Ok(())
                             },
                         )?;
-                        folding.close::<M>();
+                        folding.close(m);
                         Ok(())
                     },
                 );
@@ -173,17 +173,24 @@ impl<I: Source<Item: Copy>, St: Step<I::Item, Out = T>, P: Places, T: Copy, Op: 
     /// The strip has the totals of its pieces.
     #[inline(always)]
     unsafe fn carry_on<M: Machine>(&self, cx: &PassThread<M>, strip: &Strip<Self>, running: &mut Carry<T>) {
-        let (m, pieces) = (cx.m, strip.pieces());
-        let (first, last) = (strip.total::<T>(m, m.lane(), 1), strip.total::<T>(m, m.lane(), pieces));
-        // SAFETY: the caller's promise, and they are this lane's.
+        let m = cx.m;
+        let (first, last) = (strip.total::<T>(m, m.lane(), 1), strip.total::<T>(m, m.lane(), strip.pieces()));
+        let (filled, heads) = (m.ballot(strip.pieces() > 0), m.ballot(strip.heads != 0));
+        // SAFETY: the caller's promise, and they are this lane's. The lanes with items come first, and there is one.
         unsafe {
-            let tail = if pieces > 0 { Some(strip::read::<M, T>(last)) } else { None };
-            let heads = m.ballot(strip.heads != 0);
-            let before = warp::scan(cx, &self.op, tail, Lanes::Sparse, heads, &mut running.value);
-            running.closed |= heads != 0;
-            if let Some(before) = before.filter(|_| strip.continues()) {
+            let mut tail = strip::read::<M, MaybeUninit<T>>(last.cast());
+            if let Some(running) = running.value.filter(|_| m.lane() == 0 && strip.heads == 0) {
+                tail.write(cx.apply(&self.op, running, tail.assume_init()));
+            }
+            let tail = meeting::scan::<M, T, 32>(cx, &self.op, tail, heads | !filled);
+            let before = warp::shuffle(m, tail, From::Below(1));
+            if strip.continues()
+                && let Some(before) = if m.lane() == 0 { running.value } else { Some(before.assume_init()) }
+            {
                 strip::write::<M, T>(first, cx.apply(&self.op, before, strip::read::<M, T>(first)));
             }
+            let value = warp::shuffle(m, tail, From::Lane((filled | 1).ilog2())).assume_init();
+            *running = Carry { value: Some(value), closed: running.closed | (heads != 0) };
         }
     }
 

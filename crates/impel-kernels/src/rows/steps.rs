@@ -6,7 +6,7 @@
 use super::{
     Places,
     meeting::{Ends, Meeting},
-    strip::{self, Folding, Room, Sizes, Strip},
+    strip::{self, Cursor, Folding, Room, Sizes, Strip},
 };
 use crate::{
     fault::Fault,
@@ -19,7 +19,7 @@ use crate::{
     total,
     tuning::rows::{self, Tiling},
 };
-use core::{convert::Infallible, ops::Range};
+use core::{convert::Infallible, mem::MaybeUninit, ops::Range};
 
 /// A chain of steps that keep every item.
 pub trait RowStep<In>: Step<In> {
@@ -90,7 +90,7 @@ pub unsafe fn resume<M: Machine, Z: Sizes, In, St: RowStep<In>, B>(
     strip: &Strip<Z>,
     mut visit: impl FnMut(bool, St::Out) -> B,
 ) -> Result<(), Fault> {
-    let (mut from, mut total) = (strip.total::<St::Total>(m, m.lane(), 0), core::mem::MaybeUninit::uninit());
+    let (mut from, mut total) = (Cursor::<Z, St::Total>::new(m, strip), MaybeUninit::uninit());
     // SAFETY: the caller's promise, and the first item starts a piece.
     unsafe {
         strip.walk::<M, _, _, true>(
@@ -98,8 +98,8 @@ pub unsafe fn resume<M: Machine, Z: Sizes, In, St: RowStep<In>, B>(
             #[inline(always)]
             |index, starts, item| {
                 if starts {
-                    from = from.byte_add(Z::TOTAL);
-                    total.write(strip::read::<M, _>(from));
+                    from.advance();
+                    total.write(strip::read::<M, _>(from.get(m)));
                 }
                 Ok(visit(starts, chain.finish::<M>(index, item, total.assume_init())?))
             },
@@ -235,7 +235,7 @@ impl<In, P: Places> Step<In> for Column<P> {
 
 /// Pairs each result of a chain with the total of `f` over its row.
 #[derive(Clone, Copy)]
-pub struct WithTotal<St, F, Op, P, U> {
+pub struct WithTotal<St, F, Op, P, U: Copy> {
     chain: St,
     f: F,
     op: Op,
@@ -243,7 +243,7 @@ pub struct WithTotal<St, F, Op, P, U> {
     stored: Slice<U>,
     meeting: Meeting<U>,
 }
-crate::seal!([St, F, Op, P, U] WithTotal<St, F, Op, P, U>);
+crate::seal!([St, F, Op, P, U: Copy] WithTotal<St, F, Op, P, U>);
 
 impl<St, F, Op, P: Places, U: Copy> WithTotal<St, F, Op, P, U> {
     /// # Safety
@@ -308,7 +308,7 @@ where
                         let mut fold = always(
                             #[inline(always)]
                             |starts, item: T| {
-                                folding.push::<M>(&self.op, starts, self.f.call::<M>((item,)));
+                                folding.push(m, &self.op, starts, self.f.call::<M>((item,)));
                                 item
                             },
                         );
@@ -321,7 +321,7 @@ where
                         } else {
                             resume(m, &self.chain, strip, fold)?;
                         }
-                        folding.close::<M>();
+                        folding.close(m);
                         Ok(())
                     },
                 );

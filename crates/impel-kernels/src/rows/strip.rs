@@ -83,28 +83,34 @@ impl<M: Machine, I: Source, Z: Sizes> Shape for Loading<M, I, Z> {
     const STREAMS: bool = I::PROFILE.looks_up;
 }
 
-/// Some neighbouring slots on their way between registers and a strip. Large items go straight, one by one.
-#[repr(C, align(16))]
-struct Slots<M, Z, T> {
-    bytes: MaybeUninit<[u8; 256]>,
-    at: *mut u8,
-    count: usize,
-    types: PhantomData<(M, Z, T)>,
+/// How a lane goes through its stretch.
+struct Walking<Z>(PhantomData<Z>);
+crate::seal!([Z] Walking<Z>);
+
+impl<Z: Sizes> Shape for Walking<Z> {
+    type Slots<T> = [T; 8];
+    const WIDTH: usize = rows::walked_width(Z::SLOT, Z::STRETCH);
+    const ROUNDS: usize = 0;
 }
 
-impl<M: Machine, Z: Sizes, T> Slots<M, Z, T> {
-    /// # Safety
-    /// `at` starts `count` slots that are this lane's for now. That is a constant, a power of two, and divides their position.
-    #[inline(always)]
-    unsafe fn new(at: *mut u8, count: usize) -> Self {
-        const { assert!(rows::slot::<T>() <= Z::SLOT) };
-        Self { bytes: MaybeUninit::uninit(), at, count, types: PhantomData }
-    }
+/// The slots of a run on their way between registers and a strip. Large items go straight, one by one.
+#[repr(C, align(16))]
+struct Slots<M, Z, S, T> {
+    bytes: MaybeUninit<[u8; 256]>,
+    at: *mut u8,
+    types: PhantomData<(M, Z, S, T)>,
+}
 
+impl<M: Machine, Z: Sizes, S: Shape, T> Slots<M, Z, S, T> {
     /// The wide copies that move them all, or 0.
+    const COPIES: usize = if Z::SLOT <= 16 { S::WIDTH * Z::SLOT / 16 } else { 0 };
+
+    /// # Safety
+    /// `at` starts the slots of a run, which are this lane's for now.
     #[inline(always)]
-    fn copies(&self) -> usize {
-        if Z::SLOT <= 16 { self.count * Z::SLOT / 16 } else { 0 }
+    unsafe fn new(at: *mut u8) -> Self {
+        const { assert!(rows::slot::<T>() <= Z::SLOT) };
+        Self { bytes: MaybeUninit::uninit(), at, types: PhantomData }
     }
 
     #[inline(always)]
@@ -116,16 +122,14 @@ impl<M: Machine, Z: Sizes, T> Slots<M, Z, T> {
     #[inline(always)]
     fn fetch(&mut self) {
         // SAFETY: the promise of `new`.
-        unroll!(M, i < self.copies(), {
-            unsafe { M::load_wide(self.local().add(16 * i), self.at.add(16 * i), false) }
-        });
+        unroll!(M, i < Self::COPIES, { unsafe { M::load_wide(self.local().add(16 * i), self.at.add(16 * i), false) } });
     }
 
     /// Comes after `set`.
     #[inline(always)]
     fn flush(&mut self) {
         // SAFETY: the promise of `new`.
-        unroll!(M, i < self.copies(), { unsafe { M::store_wide(self.at.add(16 * i), self.local().add(16 * i)) } });
+        unroll!(M, i < Self::COPIES, { unsafe { M::store_wide(self.at.add(16 * i), self.local().add(16 * i)) } });
     }
 
     /// # Safety
@@ -134,7 +138,7 @@ impl<M: Machine, Z: Sizes, T> Slots<M, Z, T> {
     unsafe fn get(&mut self, k: usize) -> T {
         // SAFETY: the caller's promise.
         unsafe {
-            match self.copies() {
+            match Self::COPIES {
                 0 => read::<M, T>(self.at.add(k * Z::SLOT).cast()),
                 _ => self.local().add(k * Z::SLOT).cast::<T>().read(),
             }
@@ -147,7 +151,7 @@ impl<M: Machine, Z: Sizes, T> Slots<M, Z, T> {
     unsafe fn set(&mut self, k: usize, item: T) {
         // SAFETY: the caller's promise.
         unsafe {
-            match self.copies() {
+            match Self::COPIES {
                 0 => write::<M, T>(self.at.add(k * Z::SLOT).cast(), item),
                 _ => self.local().add(k * Z::SLOT).cast::<T>().write(item),
             }
@@ -196,8 +200,8 @@ pub struct Strip<Z> {
     present: u32,
     /// Those that are heads.
     pub heads: u32,
-    /// Whether every lane has one piece that fills its stretch, which takes fewer instructions.
-    is_plain: bool,
+    /// A bit for each step of a walk in which some lane starts a piece after the step's first item.
+    busy: u32,
     sizes: PhantomData<Z>,
 }
 
@@ -214,8 +218,11 @@ impl<Z: Sizes> Strip<Z> {
         let present = below(filled.end) & !below(filled.start);
         // SAFETY: the lane has an item, so its first slot lies within the length.
         let heads = if present != 0 { unsafe { places.heads::<M>(base + mine as usize) & present } } else { 0 };
-        let is_plain = !m.any(present != below(u32::MAX) || heads > 1);
-        Self { room, base, filled, present, heads, is_plain, sizes: PhantomData }
+        let (width, mut busy) = (Walking::<Z>::WIDTH, 0);
+        unroll!(M, step < Z::STRETCH / width, {
+            busy |= u32::from(m.any(heads >> (step * width) & ((1 << width) - 2) != 0)) << step;
+        });
+        Self { room, base, filled, present, heads, busy, sizes: PhantomData }
     }
 
     /// The position of this lane's first item, if it has one.
@@ -252,9 +259,13 @@ impl<Z: Sizes> Strip<Z> {
     /// Where the total of a lane's piece is.
     #[inline(always)]
     pub fn total<T>(&self, m: impl Machine, lane: usize, piece: u32) -> *mut T {
+        m.shared().wrapping_add(self.total_offset::<T>(m, lane, piece) as usize).cast()
+    }
+
+    #[inline(always)]
+    fn total_offset<T>(&self, m: impl Machine, lane: usize, piece: u32) -> u32 {
         const { assert!(rows::slot::<T>() <= Z::TOTAL) };
-        let number = lane as u32 * self.room.pieces as u32 + piece;
-        self.room.totals.mine(m).wrapping_byte_add(number as usize * Z::TOTAL).cast()
+        self.room.totals.offset(m.warp()) + (lane as u32 * self.room.pieces as u32 + piece) * Z::TOTAL as u32
     }
 
     #[inline(always)]
@@ -295,7 +306,8 @@ impl<Z: Sizes> Strip<Z> {
                     #[inline(always)]
                     || {
                         unroll!(M, r < rounds, {
-                            let mut run = Slots::<M, Z, _>::new(self.run_slot(m, round + r as u32, width), width);
+                            let mut run =
+                                Slots::<M, Z, Loading<M, I, Z>, _>::new(self.run_slot(m, round + r as u32, width));
                             unroll!(M, k < width, {
                                 let slot = first + r as u32 * round_len + k as u32;
                                 if self.has(slot) {
@@ -342,39 +354,51 @@ impl<Z: Sizes> Strip<Z> {
         m: M,
         mut visit: impl FnMut(usize, bool, A) -> Result<B, Fault>,
     ) -> Result<(), Fault> {
-        let width = const { rows::walked_width(Z::SLOT, Z::STRETCH) };
-        macro_rules! walk {
-            ($plain:expr) => {{
-                let (mut starts, mut present, mut done) = (self.starts(), self.present, 0);
-                let (first, mine) = (self.base + m.lane() * Z::STRETCH, self.slot(m, (m.lane() * Z::STRETCH) as u32));
-                while if $plain { done < Z::STRETCH as u32 } else { present != 0 } {
-                    // SAFETY: the run is this lane's, and each present slot holds an item.
-                    unsafe {
-                        let at = mine.add(done as usize * Z::SLOT);
-                        let (mut old, mut new) = (Slots::<M, Z, A>::new(at, width), Slots::<M, Z, B>::new(at, width));
+        let width = Walking::<Z>::WIDTH;
+        let (mut starts, mut present, mut busy, mut done) = (self.starts(), self.present, self.busy, 0);
+        let (first, mine) = (self.base + m.lane() * Z::STRETCH, self.slot(m, (m.lane() * Z::STRETCH) as u32));
+        let whole = (1 << width) - 1;
+        while present != 0 {
+            let (at, first) = (mine.wrapping_add((done * Z::SLOT as u32) as usize), first + done as usize);
+            // SAFETY: the slots are this lane's, and each that is present holds an item.
+            unsafe {
+                macro_rules! whole_step {
+                    ($busy:literal) => {{
+                        let (mut old, mut new) =
+                            (Slots::<M, Z, Walking<Z>, A>::new(at), Slots::<M, Z, Walking<Z>, B>::new(at));
                         old.fetch();
                         unroll!(M, k < width, {
-                            if $plain || present >> k & 1 != 0 {
-                                let starts = (!$plain || k == 0) && starts >> k & 1 != 0;
-                                let result = visit(first + done as usize + k, starts, old.get(k))?;
-                                if REPLACES {
-                                    new.set(k, result);
-                                }
+                            let result = visit(first + k, ($busy || k == 0) && starts >> k & 1 != 0, old.get(k))?;
+                            if REPLACES {
+                                new.set(k, result);
                             }
                         });
                         if REPLACES {
                             new.flush();
                         }
-                    }
-                    (starts, present, done) = (starts >> width, present >> width, done + width as u32);
-                    M::keep_rolled();
+                    }};
                 }
-            }};
-        }
-        if self.is_plain {
-            walk!(true)
-        } else {
-            walk!(false)
+                if present & whole != whole {
+                    // Only where the strip's items start or end.
+                    let mut left = present & whole;
+                    while left != 0 {
+                        let k = left.trailing_zeros() as usize;
+                        let slot = at.add(k * Z::SLOT);
+                        let result = visit(first + k, starts >> k & 1 != 0, read::<M, A>(slot.cast()))?;
+                        if REPLACES {
+                            write::<M, B>(slot.cast(), result);
+                        }
+                        left &= left - 1;
+                        M::keep_rolled();
+                    }
+                } else if width > 1 && busy & 1 != 0 {
+                    whole_step!(true)
+                } else {
+                    whole_step!(false)
+                }
+            }
+            (starts, present, busy, done) = (starts >> width, present >> width, busy >> 1, done + width as u32);
+            M::keep_rolled();
         }
         Ok(())
     }
@@ -390,7 +414,7 @@ impl<Z: Sizes> Strip<Z> {
         while round * round_len < self.filled.end && !cx.stopped() {
             let (start, first) = (round * round_len, round * round_len + (m.lane() * S::WIDTH) as u32);
             // SAFETY: the run lies within the strip, and no lane writes to that.
-            let mut slots = unsafe { Slots::<M, Z, T>::new(self.run_slot(m, round, S::WIDTH), S::WIDTH) };
+            let mut slots = unsafe { Slots::<M, Z, S, T>::new(self.run_slot(m, round, S::WIDTH)) };
             slots.fetch();
             macro_rules! hand_on {
                 ($full:expr) => {{
@@ -416,18 +440,41 @@ impl<Z: Sizes> Strip<Z> {
     }
 }
 
+/// Goes through the totals of a lane's pieces, from the spare one on.
+pub struct Cursor<Z, T> {
+    /// The place in shared memory. A pointer that a loop carries would lose its address space.
+    offset: u32,
+    types: PhantomData<(Z, T)>,
+}
+
+impl<Z: Sizes, T> Cursor<Z, T> {
+    #[inline(always)]
+    pub fn new(m: impl Machine, strip: &Strip<Z>) -> Self {
+        Self { offset: strip.total_offset::<T>(m, m.lane(), 0), types: PhantomData }
+    }
+
+    #[inline(always)]
+    pub fn advance(&mut self) {
+        self.offset += Z::TOTAL as u32;
+    }
+
+    #[inline(always)]
+    pub fn get(&self, m: impl Machine) -> *mut T {
+        m.shared().wrapping_add(self.offset as usize).cast()
+    }
+}
+
 /// Makes the totals of a lane's pieces.
 pub struct Folding<Z, T> {
     /// The total of the piece that is under way goes there.
-    to: *mut T,
+    to: Cursor<Z, T>,
     running: MaybeUninit<T>,
-    sizes: PhantomData<Z>,
 }
 
 impl<Z: Sizes, T: Copy> Folding<Z, T> {
     #[inline(always)]
     pub fn new(m: impl Machine, strip: &Strip<Z>) -> Self {
-        Self { to: strip.total(m, m.lane(), 0), running: MaybeUninit::uninit(), sizes: PhantomData }
+        Self { to: Cursor::new(m, strip), running: MaybeUninit::uninit() }
     }
 
     /// Takes a value, under the caller's guard. It overwrites no total but those of earlier pieces.
@@ -435,12 +482,13 @@ impl<Z: Sizes, T: Copy> Folding<Z, T> {
     /// # Safety
     /// It is called as [`Strip::walk`] visits the lane's items.
     #[inline(always)]
-    pub unsafe fn push<M: Machine>(&mut self, op: &impl Operator<T>, starts: bool, value: T) {
+    pub unsafe fn push<M: Machine>(&mut self, m: M, op: &impl Operator<T>, starts: bool, value: T) {
         // SAFETY: there is room for each piece and a spare, and the first value starts one.
         unsafe {
             if starts {
-                self.close::<M>();
-                (self.to, self.running) = (self.to.byte_add(Z::TOTAL), MaybeUninit::new(value));
+                self.close(m);
+                self.to.advance();
+                self.running.write(value);
             } else {
                 self.running.write(op.call::<M>((self.running.assume_init(), value)));
             }
@@ -452,8 +500,8 @@ impl<Z: Sizes, T: Copy> Folding<Z, T> {
     /// # Safety
     /// As for `push`.
     #[inline(always)]
-    pub unsafe fn close<M: Machine>(&self) {
+    pub unsafe fn close<M: Machine>(&self, m: M) {
         // SAFETY: the caller's promise.
-        unsafe { memory::write::<M, MaybeUninit<T>>(self.to.cast(), self.running) }
+        unsafe { memory::write::<M, MaybeUninit<T>>(self.to.get(m).cast(), self.running) }
     }
 }

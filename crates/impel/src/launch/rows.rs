@@ -23,6 +23,7 @@ pub unsafe fn places<T>(
     len: usize,
     most_rows: usize,
 ) -> Result<Ragged> {
+    #[inline]
     fn summary(word: (usize, u64)) -> (bool, Earlier) {
         (false, Earlier::of(word))
     }
