@@ -12,7 +12,7 @@ fn add(a: f32, b: f32) -> f32 {
 }
 
 /// The total of `len` tenths by each operation that makes one.
-fn totals(device: &Device, len: usize) -> Result<[(&str, Option<f32>); 10]> {
+fn totals(device: &Device, len: usize) -> Result<[(&str, Option<f32>); 12]> {
     let (tenths, offsets) = (|| device.repeat(TENTH, len), device.upload(&[0, len])?);
     let last = |_, later| later;
     let each_alone = device.range(0..len).zip(tenths()).reduce_by_key(add);
@@ -23,6 +23,8 @@ fn totals(device: &Device, len: usize) -> Result<[(&str, Option<f32>); 10]> {
         ("exclusive scan", tenths().exclusive_scan(TENTH, add).reduce(last)?),
         ("scan of a segment", tenths().chunks(len).inclusive_scan(add).reduce(last)?),
         ("segment", tenths().segments(&offsets).reduce_or(0.0, add).reduce(last)?),
+        ("row", tenths().chunks(len).reduce(add).reduce(last)?),
+        ("zipped", tenths().chunks(len).zip_total(|v| v, add).map(|(_, total)| total).flatten().reduce(|_, b| b)?),
         ("short segments", tenths().chunks(1).reduce(add).reduce(add)?),
         ("keyed", tenths().map(|v| (7, v)).reduce_by_key(add).map(|(_, v)| v).reduce(last)?),
         ("keyed twice", each_alone.map(|(_, v)| (7, v)).reduce_by_key(add).map(|(_, v)| v).reduce(last)?),

@@ -71,7 +71,7 @@ fn lazy_inputs() {
 #[ignore = "takes a large GPU"]
 fn stored_inputs() {
     // One after another, so that their memory does not add up.
-    for case in [bytes_past_32_bits, copies_and_searches, scans, compactions, segments, scattered] {
+    for case in [bytes_past_32_bits, copies_and_searches, scans, compactions, segments, rows, scattered] {
         on_gpu(case);
     }
 }
@@ -126,6 +126,19 @@ fn segments(device: &Target) -> Result<()> {
     let rows = device.upload(&[(0, 5), (5, 5), (5, LEN - 3), (LEN - 3, LEN)])?;
     let expanded = rows.iter().expand(|(start, end)| start..end).map(|(_, i)| i).gather_from(&x).collect()?;
     assert_follows(&expanded, LEN, Rule::Cycle(0))
+}
+
+fn rows(device: &Target) -> Result<()> {
+    let turns = 17_200_000;
+    let (len, x) = (251 * turns, cycle(device, 251 * turns)?);
+    assert_follows(&x.iter().chunks(251).reduce(u8::wrapping_add).collect()?, turns, Rule::Constant(TURN as u8))?;
+    // Rows for a block, for a cluster, and for no chip. Each has the whole cycle.
+    for width in [251, 251 * 400, 251 * 100_000] {
+        let rows = x.iter().chunks(width).zip_total(|item| item, u8::max).map(|(item, most)| item ^ most ^ 250);
+        assert_follows(&rows.flatten().collect()?, len, Rule::Cycle(0))?;
+    }
+    let positions = x.iter().chunk_by(|a, b| a < b).enumerate().map(|(position, _)| position as u8);
+    assert_follows(&positions.flatten().collect()?, len, Rule::Cycle(0))
 }
 
 fn scattered(device: &Target) -> Result<()> {

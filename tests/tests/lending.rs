@@ -186,6 +186,12 @@ fn segments() {
             let rows = v.iter().chunks(7).with(&lent);
             assert_same(&rows.clone().reduce(glue).collect()?.to_vec()?, maps.chunks(7).filter_map(total));
             assert_same(&rows.clone().inclusive_scan(glue).collect()?.to_vec()?, maps.chunks(7).flat_map(inclusive));
+            let zipped = rows.clone().zip_total(|map, glue| map.then(glue[0]), glue).flatten().collect()?;
+            let beside = |row: &[Affine]| total(&Vec::from_iter(row.iter().map(|map| map.then(GLUE)))).unwrap();
+            assert_same(
+                &zipped.to_vec()?,
+                maps.chunks(7).flat_map(|row| row.iter().map(move |&map| (map, beside(row)))),
+            );
             assert_same(&rows.exclusive_scan(GLUE, glue).collect()?.to_vec()?, maps.chunks(7).flat_map(exclusive));
 
             let totals = v.iter().segments(&o).with(&lent).reduce_or(GLUE, glue).collect()?;

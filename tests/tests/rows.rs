@@ -125,6 +125,8 @@ fn consumers_that_need_the_order() {
             let expected = || words.chunks(width).flat_map(mixed);
             let kept = items.clone().enumerate().filter(|item| item.1 % 3 != 0).collect()?;
             assert_same(&kept.to_vec()?, expected().enumerate().filter(|item| item.1 % 3 != 0));
+            let counts = (0..5).map(|bin| expected().filter(|word| word % 5 == bin).count() as _);
+            assert_same(&items.clone().map(|word| word % 5).histogram(5)?.to_vec()?, counts);
             assert_eq!(items.map(Affine::of).reduce(Affine::then)?, total(expected()));
         }
         Ok(())
@@ -144,6 +146,8 @@ fn other_methods_after_totals_and_positions() {
             assert_same(&rows.clone().reduce_or(0, u32::wrapping_add).collect()?.to_vec()?, sums);
             assert_same(&rows.first().collect()?.to_vec()?, expected().filter_map(|mut row| row.next()));
         }
+        let positions = device.repeat((), 7).chunks(3).enumerate().map(|(i, ())| i).flatten().collect()?;
+        assert_eq!(positions.to_vec()?, [0, 1, 2, 0, 1, 2, 0]);
         let scanned = device.range(0..7usize).chunks(3).enumerate().map(|(i, v)| i * v).inclusive_scan(|a, b| a + b);
         assert_eq!(scanned.collect()?.to_vec()?, [0, 1, 5, 0, 4, 14, 0]);
         Ok(())
@@ -243,6 +247,31 @@ fn rows_that_fit_are_read_once_and_a_panic_is_an_error() {
             let (found, calls) = run(0)?;
             assert_same(&found, (0..len).map(|i| (len.min((i / width + 1) * width) - 1 - i) as u32));
             assert_eq!(calls, if device.kind == Kind::Emulator && width > 8192 { 2 * len } else { len });
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn floats_have_the_same_bits_in_a_batch_that_does_not_wait() {
+    everywhere(|device| {
+        for (width, len) in shapes(device).into_iter().step_by(3) {
+            let values = Vec::from_iter(device.rng().words(len).into_iter().map(|word| word as f32));
+            let (x, mut y, mut z) = (device.upload(&values)?, device.zeros::<f32>(len)?, device.zeros::<f32>(len)?);
+            let sums = x.iter().chunks(width).zip_total(|v| v, |a, b| a + b).map(|(_, sum)| sum).flatten();
+            device.batch(|| {
+                let before = device.stats().host_waits;
+                sums.clone().write_to(&mut y)?;
+                sums.write_to(&mut z)?;
+                assert_eq!(device.stats().host_waits, before);
+                Ok(())
+            })?;
+            let found = y.to_vec()?;
+            assert_same(&z.to_vec()?, found.iter().copied());
+            for (row, sums) in values.chunks(width).zip(found.chunks(width)) {
+                let exact: f64 = row.iter().copied().map(f64::from).sum();
+                assert!(sums.iter().all(|&sum| sum == sums[0]) && (f64::from(sums[0]) - exact).abs() <= 1e-5 * exact);
+            }
         }
         Ok(())
     });

@@ -67,7 +67,7 @@ impl<T: Copy> Total<T> {
     }
 }
 
-/// The total of the values at some positions, as a plain loop. `None` means that there are none, or that the thread has failed.
+/// The total of at most `STRETCH` squared values by their positions, as a plain loop. `None` means that there are none, or that the thread has failed.
 #[inline(always)]
 pub fn of_range<M: Machine, T: Copy>(
     t: &Thread<M>,

@@ -2,8 +2,9 @@
 
 use super::{
     Places, RowStep,
+    room::{Room, Sizes},
     steps::{Held, resume},
-    strip::{Room, Sizes, Strip},
+    strip::Strip,
 };
 use crate::{
     feed::Linear,

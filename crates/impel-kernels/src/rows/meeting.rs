@@ -2,7 +2,10 @@
 //!
 //! Which lanes have a value is kept in votes, which take far fewer instructions than an `Option` that is shuffled along.
 
-use super::strip::{self, Sizes, Strip};
+use super::{
+    room::{self, Sizes},
+    strip::Strip,
+};
 use crate::{
     fault::split,
     func::Operator,
@@ -56,11 +59,6 @@ const LEAD: u32 = 2;
 const HEAD: u32 = 4;
 
 impl<T: Copy> Summary<T> {
-    #[inline(always)]
-    fn empty() -> Self {
-        Self { lead: MaybeUninit::uninit(), tail: MaybeUninit::uninit(), has: 0 }
-    }
-
     /// The totals, as if the rows had no other items.
     #[inline(always)]
     fn ends(self) -> Ends<T> {
@@ -131,21 +129,21 @@ fn meet<M: Machine, T: Copy, const LANES: usize>(
 /// The memory in which the parts of a tile and of its cluster meet, once.
 #[derive(Clone, Copy)]
 pub struct Meeting<T: Copy> {
-    warps: Region<Summary<T>>,
-    row: Region<Option<T>>,
+    summaries: Region<Summary<T>>,
+    ends: Region<Ends<T>>,
     /// Where the tiles' slots start in the launch's state.
     tiles: usize,
 }
 
 impl<T: Copy> Meeting<T> {
-    pub const UNPLACED: Self = Self { warps: Region::UNPLACED, row: Region::UNPLACED, tiles: 0 };
+    pub const UNPLACED: Self = Self { summaries: Region::UNPLACED, ends: Region::UNPLACED, tiles: 0 };
     /// Polls slow the posts to the same sector of the cache.
     const SLOT_BYTES: usize = slot::bytes::<T>().next_multiple_of(32);
 
     pub fn reserve(&mut self, layout: &mut Layout, tiling: &Tiling) {
         assert!(layout.tile.warps <= MAX_WARPS);
-        self.warps = Region::place(&mut layout.shared_bytes, layout.tile.warps, 1);
-        self.row = Region::place(&mut layout.shared_bytes, 1, 1);
+        self.summaries = Region::place(&mut layout.shared_bytes, layout.tile.warps, 1);
+        self.ends = Region::place(&mut layout.shared_bytes, layout.tile.warps, 1);
         if tiling.cluster > 1 {
             self.tiles = layout.state_bytes.next_multiple_of(128);
             layout.state_bytes = self.tiles + layout.tiles * Self::SLOT_BYTES;
@@ -172,7 +170,7 @@ impl<T: Copy> Meeting<T> {
         let has = if cx.stopped() || strip.pieces() == 0 { 0 } else { has };
         // SAFETY: both are this lane's, and the caller's promise says when they hold totals.
         let mine =
-            unsafe { Summary { lead: strip::read::<M, _>(first.cast()), tail: strip::read::<M, _>(last.cast()), has } };
+            unsafe { Summary { lead: room::read::<M, _>(first.cast()), tail: room::read::<M, _>(last.cast()), has } };
         let ends = meet::<M, T, 32>(
             cx,
             op,
@@ -183,15 +181,15 @@ impl<T: Copy> Meeting<T> {
         // SAFETY: both are this lane's.
         unsafe {
             if let Some(total) = ends.lead.filter(|_| has & LEAD != 0) {
-                strip::write::<M, T>(first, total);
+                room::write::<M, T>(first, total);
             }
             if let Some(total) = ends.tail {
-                strip::write::<M, T>(last, total);
+                room::write::<M, T>(last, total);
             }
         }
     }
 
-    /// Each warp works all of it out, which saves a second barrier.
+    /// The first warp works it out for all.
     #[inline(always)]
     fn among_warps<M: Machine>(
         &self,
@@ -204,34 +202,42 @@ impl<T: Copy> Meeting<T> {
         let m = cx.m;
         if m.lane() == 0 {
             // SAFETY: the slot is this warp's.
-            unsafe { memory::write::<M, _>(self.warps.mine(m), mine) }
+            unsafe { memory::write::<M, _>(self.summaries.mine(m), mine) }
         }
         m.sync_block();
-        let mut summary = Summary::empty();
-        if m.lane() < m.warps() {
+        if m.agreed(m.warp() == 0) {
+            // No branch on this, which would be copied round the shuffles.
+            let has_warp = m.lane() < m.warps();
             // SAFETY: every warp wrote its slot before the barrier.
-            summary = unsafe { memory::read::<M, _>(self.warps.of_warp(m, m.lane())) };
+            let mut summary = unsafe { memory::read::<M, _>(self.summaries.of_warp(m, m.lane().min(m.warps() - 1))) };
+            summary.has *= u32::from(has_warp);
+            let ends = meet::<M, T, MAX_WARPS>(
+                cx,
+                op,
+                summary,
+                #[inline(always)]
+                |tile| {
+                    let own = tile.ends();
+                    if tiling.cluster > 1 {
+                        let total = self.among_tiles(cx, op, own.tail, tiling.cluster as u32);
+                        return Ends { lead: total, tail: total };
+                    }
+                    let stored = stored();
+                    let lead = stored.lead.or(own.lead);
+                    Ends { lead, tail: stored.tail.or(if tile.has & HEAD != 0 { own.tail } else { lead }) }
+                },
+            );
+            if has_warp {
+                // SAFETY: the slot's warp waits at the barrier.
+                unsafe { memory::write::<M, _>(self.ends.of_warp(m, m.lane()), ends) }
+            }
         }
-        let ends = meet::<M, T, MAX_WARPS>(
-            cx,
-            op,
-            summary,
-            #[inline(always)]
-            |tile| {
-                let own = tile.ends();
-                if tiling.cluster > 1 {
-                    let total = self.among_tiles(cx, op, own.tail, tiling.cluster as u32);
-                    return Ends { lead: total, tail: total };
-                }
-                let stored = stored();
-                let lead = stored.lead.or(own.lead);
-                Ends { lead, tail: stored.tail.or(if tile.has & HEAD != 0 { own.tail } else { lead }) }
-            },
-        );
-        Ends { lead: of_lane(m, ends.lead, m.warp() as u32), tail: of_lane(m, ends.tail, m.warp() as u32) }
+        m.sync_block();
+        // SAFETY: it was written before the barrier.
+        unsafe { memory::read::<M, _>(self.ends.mine(m)) }
     }
 
-    /// The total of the one row that a cluster holds. Each tile joins them all in the same order.
+    /// The total of the one row that a cluster holds. One warp of each tile joins them all, in the same order.
     #[inline(always)]
     fn among_tiles<M: Machine>(
         &self,
@@ -243,31 +249,21 @@ impl<T: Copy> Meeting<T> {
         let (m, lane, epoch) = (cx.m, cx.m.lane() as u32, cx.header.epoch);
         let slot =
             |tile: u32| M::global(cx.header.states).wrapping_byte_add(self.tiles + tile as usize * Self::SLOT_BYTES);
-        if m.agreed(m.warp() == 0) {
-            if lane == 0 {
-                // SAFETY: `reserve` made room for a slot for each tile.
-                unsafe { slot::post::<M, T>(slot(cx.tile()), epoch, Carry::open(mine), false) }
-            }
-            let mut seen = if lane < count { Seen::missing() } else { Seen::empty(false) };
-            loop {
-                m.sleep(cx.header.poll);
-                if seen.is_missing() {
-                    // SAFETY: a launch has whole clusters, and each slot is posted once.
-                    seen = unsafe { slot::peek::<M, T>(slot((cx.tile() & !(count - 1)) + lane), epoch) };
-                }
-                if !m.any(seen.is_missing()) {
-                    break;
-                }
-                M::keep_rolled();
-            }
-            let total = warp::reduce(cx, op, seen.value(), Lanes::First(count as usize));
-            if lane == 0 {
-                // SAFETY: the others wait at the barrier.
-                unsafe { memory::write::<M, _>(self.row.of_warp(m, 0), total) }
-            }
+        if lane == 0 {
+            // SAFETY: `reserve` made room for a slot for each tile.
+            unsafe { slot::post::<M, T>(slot(cx.tile()), epoch, Carry::open(mine), false) }
         }
-        m.sync_block();
-        // SAFETY: it was written before the barrier.
-        unsafe { memory::read::<M, _>(self.row.of_warp(m, 0)) }
+        let mut seen = if lane < count { Seen::missing() } else { Seen::empty(false) };
+        loop {
+            if seen.is_missing() {
+                // SAFETY: a launch has whole clusters, and each slot is posted once.
+                seen = unsafe { slot::peek::<M, T>(slot((cx.tile() & !(count - 1)) + lane), epoch) };
+            }
+            if !m.any(seen.is_missing()) {
+                return of_lane(m, warp::reduce(cx, op, seen.value(), Lanes::First(count as usize)), 0);
+            }
+            m.sleep(cx.header.poll);
+            M::keep_rolled();
+        }
     }
 }

@@ -6,8 +6,10 @@
 
 mod flatten;
 mod meeting;
+mod pieces;
 mod places;
 mod reduce;
+mod room;
 mod steps;
 mod strip;
 

@@ -2,8 +2,10 @@
 
 use super::{
     Places, meeting,
+    pieces::Folding,
+    room::{self, Room, Sizes},
     steps::kept,
-    strip::{self, Folding, Room, Sizes, Strip},
+    strip::Strip,
 };
 use crate::{
     feed::{Late, close_segments},
@@ -178,7 +180,7 @@ impl<I: Source<Item: Copy>, St: Step<I::Item, Out = T>, P: Places, T: Copy, Op: 
         let (filled, heads) = (m.ballot(strip.pieces() > 0), m.ballot(strip.heads != 0));
         // SAFETY: the caller's promise, and they are this lane's. The lanes with items come first, and there is one.
         unsafe {
-            let mut tail = strip::read::<M, MaybeUninit<T>>(last.cast());
+            let mut tail = room::read::<M, MaybeUninit<T>>(last.cast());
             if let Some(running) = running.value.filter(|_| m.lane() == 0 && strip.heads == 0) {
                 tail.write(cx.apply(&self.op, running, tail.assume_init()));
             }
@@ -187,7 +189,7 @@ impl<I: Source<Item: Copy>, St: Step<I::Item, Out = T>, P: Places, T: Copy, Op: 
             if strip.continues()
                 && let Some(before) = if m.lane() == 0 { running.value } else { Some(before.assume_init()) }
             {
-                strip::write::<M, T>(first, cx.apply(&self.op, before, strip::read::<M, T>(first)));
+                room::write::<M, T>(first, cx.apply(&self.op, before, room::read::<M, T>(first)));
             }
             let value = warp::shuffle(m, tail, From::Lane((filled | 1).ilog2())).assume_init();
             *running = Carry { value: Some(value), closed: running.closed | (heads != 0) };
@@ -218,7 +220,7 @@ impl<I: Source<Item: Copy>, St: Step<I::Item, Out = T>, P: Places, T: Copy, Op: 
             // The last lane that has a piece of it.
             let (mut lane, mut lanes_first) = (0, 0);
             unroll!(M, bit < M::LANES.ilog2() as usize, {
-                let next = lane + (M::LANES as u32 / 2 >> bit);
+                let next = lane + (M::LANES as u32 >> (bit + 1));
                 let first = warp::shuffle(m, first_row, From::Lane(next));
                 if first <= row {
                     (lane, lanes_first) = (next, first);
@@ -227,7 +229,7 @@ impl<I: Source<Item: Copy>, St: Step<I::Item, Out = T>, P: Places, T: Copy, Op: 
             let mut total = None;
             if row < count {
                 // SAFETY: the caller's promise, and that lane has a piece for each row from its first to this one.
-                total = Some(unsafe { strip::read::<M, T>(strip.total(m, lane as usize, 1 + row - lanes_first)) });
+                total = Some(unsafe { room::read::<M, T>(strip.total(m, lane as usize, 1 + row - lanes_first)) });
             }
             if row == 0 && span.inherited == Some(span.row) {
                 span.late = total.take();

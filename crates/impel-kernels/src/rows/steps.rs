@@ -6,7 +6,9 @@
 use super::{
     Places,
     meeting::{Ends, Meeting},
-    strip::{self, Cursor, Folding, Room, Sizes, Strip},
+    pieces::{Cursor, Folding},
+    room::{self, Room, Sizes},
+    strip::Strip,
 };
 use crate::{
     fault::Fault,
@@ -17,7 +19,10 @@ use crate::{
     source::{Slice, Source},
     step::{Step, Stepped},
     total,
-    tuning::rows::{self, Tiling},
+    tuning::{
+        STRETCH,
+        rows::{self, Tiling},
+    },
 };
 use core::{convert::Infallible, mem::MaybeUninit, ops::Range};
 
@@ -99,7 +104,7 @@ pub unsafe fn resume<M: Machine, Z: Sizes, In, St: RowStep<In>, B>(
             |index, starts, item| {
                 if starts {
                     from.advance();
-                    total.write(strip::read::<M, _>(from.get(m)));
+                    total.write(room::read::<M, _>(from.get(m)));
                 }
                 Ok(visit(starts, chain.finish::<M>(index, item, total.assume_init())?))
             },
@@ -124,7 +129,7 @@ impl<In> RowStep<In> for Unchanged {
     type Held = Infallible;
     type Total = ();
     const SLOT: usize = 0;
-    const TOTAL: usize = 0;
+    const TOTAL: usize = rows::slot::<()>();
 
     unsafe fn finish<M: Machine>(&self, _: usize, item: Infallible, _: ()) -> Result<In, Fault> {
         match item {}
@@ -351,7 +356,7 @@ where
         unsafe {
             let earlier =
                 if const { St::SLOT == 0 } { None } else { Some(self.chain.hold_alone::<M, Z>(cx, row, room)?) };
-            let total = total::of_range(cx, &self.op, row.items.clone(), |index| {
+            let operand = |index| {
                 let slot = room.slot_alone::<Z, T>(cx.m, index - row.items.start);
                 let item = if const { St::SLOT == 0 } {
                     kept::<M, _, _>(&self.chain, index, row.source.read::<M>(index)?)?
@@ -360,8 +365,13 @@ where
                 };
                 slot.write(item);
                 Ok(self.f.call::<M>((item,)))
-            })?;
-            Some(if row.is_cut == (false, false) { total } else { self.stored::<M>(row.items.start) })
+            };
+            let mut total = None;
+            for first in row.items.clone().step_by(STRETCH * STRETCH) {
+                let part = total::of_range(cx, &self.op, first..row.items.end.min(first + STRETCH * STRETCH), operand)?;
+                total = cx.join(&self.op, total, Some(part));
+            }
+            if row.is_cut == (false, false) { total } else { Some(self.stored::<M>(row.items.start)) }
         }
     }
 

@@ -1,76 +1,19 @@
 //! The items that a warp holds in shared memory, of which each lane has a stretch of neighbours.
 
-use super::Places;
+use super::{
+    Places,
+    room::{Room, Sizes, Slots, read, write},
+};
 use crate::{
     fault::Fault,
-    func::Operator,
-    memory::{self, Region, Wide},
-    pass::{Drain, Layout, PassThread},
-    run::{Run, Shape, Single},
+    pass::{Drain, PassThread},
+    run::{Run, Shape},
     simt::Machine,
     source::{Source, Uninit},
     tuning::rows,
     unroll,
 };
-use core::{marker::PhantomData, mem::MaybeUninit, ops::Range};
-
-/// The sizes that a strip is laid out for. Items of several types take turns in its slots, and so do totals.
-pub trait Sizes {
-    /// The bytes of an item's slot, from [`rows::slot`].
-    const SLOT: usize;
-    /// The same for a total.
-    const TOTAL: usize;
-    /// The items of a lane.
-    const STRETCH: usize = rows::stretch(Self::SLOT, Self::TOTAL);
-    /// The bytes between two lanes' items. The gap keeps them out of each other's banks.
-    const STRIDE: usize = Self::STRETCH * Self::SLOT + rows::gap(Self::SLOT);
-}
-
-/// Aligned for any item.
-#[repr(C, align(128))]
-struct Line([u8; 128]);
-
-/// The room for each warp's strip.
-#[derive(Clone, Copy)]
-pub struct Room {
-    items: Region<Line>,
-    totals: Region<Line>,
-    /// The totals of a lane.
-    pieces: usize,
-}
-
-impl Room {
-    pub const UNPLACED: Self = Self { items: Region::UNPLACED, totals: Region::UNPLACED, pieces: 0 };
-
-    /// One for each row that a stretch can touch, and a spare before them. An odd number spreads them over the banks.
-    fn pieces<Z: Sizes>(places: &impl Places) -> usize {
-        (2 + (Z::STRETCH - 1).div_ceil(places.width().unwrap_or(1))) | 1
-    }
-
-    /// The shared memory of one warp on a GPU.
-    pub fn bytes<Z: Sizes>(places: &impl Places) -> usize {
-        32 * (Z::STRIDE + Self::pieces::<Z>(places) * Z::TOTAL)
-    }
-
-    /// A CPU keeps only items, as many as its span has.
-    pub fn reserve<Z: Sizes>(&mut self, layout: &mut Layout, places: &impl Places) {
-        let (warps, lanes) = (layout.tile.warps, layout.limits.lanes());
-        let mut place =
-            |bytes: usize| Region::place(&mut layout.shared_bytes, warps, bytes.div_ceil(size_of::<Line>()));
-        if lanes == 1 {
-            self.items = place(layout.tile.span * Z::SLOT);
-        } else {
-            self.pieces = Self::pieces::<Z>(places);
-            (self.items, self.totals) = (place(lanes * Z::STRIDE), place(lanes * self.pieces * Z::TOTAL));
-        }
-    }
-
-    /// The slot of a position in a CPU's row.
-    #[inline(always)]
-    pub fn slot_alone<Z: Sizes, T>(&self, m: impl Machine, position: usize) -> *mut T {
-        self.items.mine(m).wrapping_byte_add(position * Z::SLOT).cast()
-    }
-}
+use core::{marker::PhantomData, ops::Range};
 
 /// How a strip is loaded: all at once, if the registers allow.
 struct Loading<M, I, Z>(PhantomData<(M, I, Z)>);
@@ -93,100 +36,6 @@ impl<Z: Sizes> Shape for Walking<Z> {
     const ROUNDS: usize = 0;
 }
 
-/// The slots of a run on their way between registers and a strip. Large items go straight, one by one.
-#[repr(C, align(16))]
-struct Slots<M, Z, S, T> {
-    bytes: MaybeUninit<[u8; 256]>,
-    at: *mut u8,
-    types: PhantomData<(M, Z, S, T)>,
-}
-
-impl<M: Machine, Z: Sizes, S: Shape, T> Slots<M, Z, S, T> {
-    /// The wide copies that move them all, or 0.
-    const COPIES: usize = if Z::SLOT <= 16 { S::WIDTH * Z::SLOT / 16 } else { 0 };
-
-    /// # Safety
-    /// `at` starts the slots of a run, which are this lane's for now.
-    #[inline(always)]
-    unsafe fn new(at: *mut u8) -> Self {
-        const { assert!(rows::slot::<T>() <= Z::SLOT) };
-        Self { bytes: MaybeUninit::uninit(), at, types: PhantomData }
-    }
-
-    #[inline(always)]
-    fn local(&mut self) -> *mut u8 {
-        self.bytes.as_mut_ptr().cast()
-    }
-
-    /// Comes before `get`.
-    #[inline(always)]
-    fn fetch(&mut self) {
-        // SAFETY: the promise of `new`.
-        unroll!(M, i < Self::COPIES, { unsafe { M::load_wide(self.local().add(16 * i), self.at.add(16 * i), false) } });
-    }
-
-    /// Comes after `set`.
-    #[inline(always)]
-    fn flush(&mut self) {
-        // SAFETY: the promise of `new`.
-        unroll!(M, i < Self::COPIES, { unsafe { M::store_wide(self.at.add(16 * i), self.local().add(16 * i)) } });
-    }
-
-    /// # Safety
-    /// There is such a slot, and it holds a `T`.
-    #[inline(always)]
-    unsafe fn get(&mut self, k: usize) -> T {
-        // SAFETY: the caller's promise.
-        unsafe {
-            match Self::COPIES {
-                0 => read::<M, T>(self.at.add(k * Z::SLOT).cast()),
-                _ => self.local().add(k * Z::SLOT).cast::<T>().read(),
-            }
-        }
-    }
-
-    /// # Safety
-    /// There is such a slot.
-    #[inline(always)]
-    unsafe fn set(&mut self, k: usize, item: T) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            match Self::COPIES {
-                0 => write::<M, T>(self.at.add(k * Z::SLOT).cast(), item),
-                _ => self.local().add(k * Z::SLOT).cast::<T>().write(item),
-            }
-        }
-    }
-}
-
-/// Reads a slot in as few accesses as its alignment allows.
-///
-/// # Safety
-/// As for [`memory::read`], in a slot for a `T` or larger.
-#[inline(always)]
-pub unsafe fn read<M: Machine, T>(slot: *const T) -> T {
-    let mut run = Run::<T, Single>::empty(0);
-    // SAFETY: the caller's promise, and a slot is aligned to any piece of its item.
-    unsafe {
-        Wide::<M, T, Single>::load_run(run.slots(), slot, Wide::<M, T, Single>::APPLIES);
-        run.slots().read()
-    }
-}
-
-/// Writes one.
-///
-/// # Safety
-/// As for [`memory::write`], in a slot for a `T` or larger.
-#[inline(always)]
-pub unsafe fn write<M: Machine, T>(slot: *mut T, item: T) {
-    let mut run = Run::<T, Single>::empty(0);
-    // SAFETY: as in `read`.
-    unsafe {
-        run.slots().write(item);
-        Wide::<M, T, Single>::store_run(slot, run.slots(), Wide::<M, T, Single>::APPLIES);
-    }
-}
-
 /// One warp's strip, as a lane of a GPU sees it.
 ///
 /// The part of a row that lies in a lane's stretch is a piece. They count from 1, and each has a total.
@@ -200,7 +49,7 @@ pub struct Strip<Z> {
     present: u32,
     /// Those that are heads.
     pub heads: u32,
-    /// A bit for each step of a walk in which some lane starts a piece after the step's first item.
+    /// A bit for each step of a walk in which some lane starts a piece after the step's first item, or this one lacks an item.
     busy: u32,
     sizes: PhantomData<Z>,
 }
@@ -220,7 +69,8 @@ impl<Z: Sizes> Strip<Z> {
         let heads = if present != 0 { unsafe { places.heads::<M>(base + mine as usize) & present } } else { 0 };
         let (width, mut busy) = (Walking::<Z>::WIDTH, 0);
         unroll!(M, step < Z::STRETCH / width, {
-            busy |= u32::from(m.any(heads >> (step * width) & ((1 << width) - 2) != 0)) << step;
+            let whole = ((1 << width) - 1) << (step * width);
+            busy |= u32::from(m.any(heads & whole & (whole - 1) != 0) | (present & whole != whole)) << step;
         });
         Self { room, base, filled, present, heads, busy, sizes: PhantomData }
     }
@@ -262,8 +112,9 @@ impl<Z: Sizes> Strip<Z> {
         m.shared().wrapping_add(self.total_offset::<T>(m, lane, piece) as usize).cast()
     }
 
+    /// The same, counted from the start of shared memory.
     #[inline(always)]
-    fn total_offset<T>(&self, m: impl Machine, lane: usize, piece: u32) -> u32 {
+    pub fn total_offset<T>(&self, m: impl Machine, lane: usize, piece: u32) -> u32 {
         const { assert!(rows::slot::<T>() <= Z::TOTAL) };
         self.room.totals.offset(m.warp()) + (lane as u32 * self.room.pieces as u32 + piece) * Z::TOTAL as u32
     }
@@ -358,7 +209,7 @@ impl<Z: Sizes> Strip<Z> {
         let (mut starts, mut present, mut busy, mut done) = (self.starts(), self.present, self.busy, 0);
         let (first, mine) = (self.base + m.lane() * Z::STRETCH, self.slot(m, (m.lane() * Z::STRETCH) as u32));
         let whole = (1 << width) - 1;
-        while present != 0 {
+        while done < Z::STRETCH as u32 {
             let (at, first) = (mine.wrapping_add((done * Z::SLOT as u32) as usize), first + done as usize);
             // SAFETY: the slots are this lane's, and each that is present holds an item.
             unsafe {
@@ -378,7 +229,11 @@ impl<Z: Sizes> Strip<Z> {
                         }
                     }};
                 }
-                if present & whole != whole {
+                if busy & 1 == 0 {
+                    whole_step!(false)
+                } else if width > 1 && present & whole == whole {
+                    whole_step!(true)
+                } else {
                     // Only where the strip's items start or end.
                     let mut left = present & whole;
                     while left != 0 {
@@ -391,10 +246,6 @@ impl<Z: Sizes> Strip<Z> {
                         left &= left - 1;
                         M::keep_rolled();
                     }
-                } else if width > 1 && busy & 1 != 0 {
-                    whole_step!(true)
-                } else {
-                    whole_step!(false)
                 }
             }
             (starts, present, busy, done) = (starts >> width, present >> width, busy >> 1, done + width as u32);
@@ -411,97 +262,34 @@ impl<Z: Sizes> Strip<Z> {
     pub unsafe fn drain<M: Machine, S: Shape, T>(&self, cx: &PassThread<M>, drain: &mut impl Drain<T>) {
         const { assert!(S::WIDTH <= Z::STRETCH) };
         let (m, round_len, mut round) = (cx.m, (M::LANES * S::WIDTH) as u32, 0);
+        macro_rules! hand_on {
+            ($full:literal) => {{
+                let first = round * round_len + (m.lane() * S::WIDTH) as u32;
+                // SAFETY: the run lies within the strip, and no lane writes to that.
+                let mut slots = unsafe { Slots::<M, Z, S, T>::new(self.run_slot(m, round, S::WIDTH)) };
+                let mut run = Run::<T, S>::empty(self.base + first as usize);
+                slots.fetch();
+                run.full = $full;
+                unroll!(M, k < S::WIDTH, {
+                    if $full || self.has(first + k as u32) {
+                        // SAFETY: the caller's promise.
+                        run.set(k, Some(unsafe { slots.get(k) }));
+                    }
+                });
+                drain.accept(cx, run);
+                round += 1;
+                M::keep_rolled();
+            }};
+        }
+        // The inner loop is as plain as can be.
         while round * round_len < self.filled.end && !cx.stopped() {
-            let (start, first) = (round * round_len, round * round_len + (m.lane() * S::WIDTH) as u32);
-            // SAFETY: the run lies within the strip, and no lane writes to that.
-            let mut slots = unsafe { Slots::<M, Z, S, T>::new(self.run_slot(m, round, S::WIDTH)) };
-            slots.fetch();
-            macro_rules! hand_on {
-                ($full:expr) => {{
-                    let mut run = Run::<T, S>::empty(self.base + first as usize);
-                    run.full = $full;
-                    unroll!(M, k < S::WIDTH, {
-                        if $full || self.has(first + k as u32) {
-                            // SAFETY: the caller's promise.
-                            run.set(k, Some(unsafe { slots.get(k) }));
-                        }
-                    });
-                    drain.accept(cx, run)
-                }};
+            let full_rounds = if round * round_len < self.filled.start { 0 } else { self.filled.end / round_len };
+            if round >= full_rounds {
+                hand_on!(false);
             }
-            if self.filled.start <= start && start + round_len <= self.filled.end {
-                hand_on!(true)
-            } else {
-                hand_on!(false)
-            }
-            round += 1;
-            M::keep_rolled();
-        }
-    }
-}
-
-/// Goes through the totals of a lane's pieces, from the spare one on.
-pub struct Cursor<Z, T> {
-    /// The place in shared memory. A pointer that a loop carries would lose its address space.
-    offset: u32,
-    types: PhantomData<(Z, T)>,
-}
-
-impl<Z: Sizes, T> Cursor<Z, T> {
-    #[inline(always)]
-    pub fn new(m: impl Machine, strip: &Strip<Z>) -> Self {
-        Self { offset: strip.total_offset::<T>(m, m.lane(), 0), types: PhantomData }
-    }
-
-    #[inline(always)]
-    pub fn advance(&mut self) {
-        self.offset += Z::TOTAL as u32;
-    }
-
-    #[inline(always)]
-    pub fn get(&self, m: impl Machine) -> *mut T {
-        m.shared().wrapping_add(self.offset as usize).cast()
-    }
-}
-
-/// Makes the totals of a lane's pieces.
-pub struct Folding<Z, T> {
-    /// The total of the piece that is under way goes there.
-    to: Cursor<Z, T>,
-    running: MaybeUninit<T>,
-}
-
-impl<Z: Sizes, T: Copy> Folding<Z, T> {
-    #[inline(always)]
-    pub fn new(m: impl Machine, strip: &Strip<Z>) -> Self {
-        Self { to: Cursor::new(m, strip), running: MaybeUninit::uninit() }
-    }
-
-    /// Takes a value, under the caller's guard. It overwrites no total but those of earlier pieces.
-    ///
-    /// # Safety
-    /// It is called as [`Strip::walk`] visits the lane's items.
-    #[inline(always)]
-    pub unsafe fn push<M: Machine>(&mut self, m: M, op: &impl Operator<T>, starts: bool, value: T) {
-        // SAFETY: there is room for each piece and a spare, and the first value starts one.
-        unsafe {
-            if starts {
-                self.close(m);
-                self.to.advance();
-                self.running.write(value);
-            } else {
-                self.running.write(op.call::<M>((self.running.assume_init(), value)));
+            while round < full_rounds && !cx.stopped() {
+                hand_on!(true);
             }
         }
-    }
-
-    /// Stores the total of the latest piece.
-    ///
-    /// # Safety
-    /// As for `push`.
-    #[inline(always)]
-    pub unsafe fn close<M: Machine>(&self, m: M) {
-        // SAFETY: the caller's promise.
-        unsafe { memory::write::<M, MaybeUninit<T>>(self.to.get(m).cast(), self.running) }
     }
 }

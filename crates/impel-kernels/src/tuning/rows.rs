@@ -120,7 +120,7 @@ impl Limits {
         let (stretch, least) = (needs.stretch, (32 * width(pass, 32)).max(4 * needs.stretch));
         let span = afford(CONSUMER_BYTES, pass.held, 32 * stretch).max(least);
         let most = self.row_warps(needs.room + span * pass.held);
-        let tile = |warps| Tile { warps, span, pause: 0, poll: 200 };
+        let tile = |warps| Tile { warps, span, pause: 0, poll: 100 };
         // Strips start on whole stretches, so some slots may come before a tile's first item.
         let slots =
             |items: usize| if items.is_multiple_of(stretch) { items } else { items.saturating_add(stretch - 1) };

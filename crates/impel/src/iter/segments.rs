@@ -156,7 +156,6 @@ impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, S: Stages<I::Item>, T, F:
     }
 
     /// The source, the step that makes the segments' items of it, and the boundaries.
-    #[expect(clippy::type_complexity)]
     pub(super) fn bind(
         self,
         call: &mut Call,
