@@ -8,4 +8,6 @@ pub const CALLS: &[Call] = &[
     |device| describe(words(device, 5000)?.iter().argsort()?),
     |device| changed(device, 1500, |x| x.sort_by(u32::cmp)),
     |device| changed(device, 1500, |x| x.sort_segments(&offsets(device, 1500)?)),
+    |device| changed(device, 1500, |x| x.sort_chunks(100)),
+    |device| describe(words(device, 1500)?.iter().chunks(300).top_k(5)?),
 ];

@@ -23,6 +23,18 @@ pub unsafe trait Key: Copy {
         self.bits(falling).cmp(&other.bits(falling))
     }
 
+    /// Whether its number is less than the other's.
+    #[inline(always)]
+    fn precedes(&self, other: &Self, falling: bool) -> bool {
+        self.order(other, falling).is_lt()
+    }
+
+    /// A value with the lesser of the two numbers.
+    #[inline(always)]
+    fn first_of(self, other: Self, falling: bool) -> Self {
+        if other.precedes(&self, falling) { other } else { self }
+    }
+
     /// The eight bits of the number from bit `shift` on, which is less than its width.
     #[inline(always)]
     fn digit(&self, shift: u32) -> u8 {
@@ -79,6 +91,15 @@ macro_rules! floats {
                 let number = if below_zero { ZERO.wrapping_sub(magnitude) } else { ZERO | magnitude };
                 (if self.is_nan() { <$unsigned>::MAX } else { number }) as u128
             }
+            #[inline(always)]
+            fn precedes(&self, other: &Self, falling: bool) -> bool {
+                let follows = if falling { self <= other } else { self >= other };
+                !follows & !self.is_nan()
+            }
+            #[inline(always)]
+            fn first_of(self, other: Self, falling: bool) -> Self {
+                if falling { self.max(other) } else { self.min(other) }
+            }
         }
     )*};
 }
@@ -94,6 +115,14 @@ unsafe impl<K: Key> Key for Reverse<K> {
     #[inline(always)]
     fn order(&self, other: &Self, falling: bool) -> Ordering {
         self.0.order(&other.0, !falling)
+    }
+    #[inline(always)]
+    fn precedes(&self, other: &Self, falling: bool) -> bool {
+        self.0.precedes(&other.0, !falling)
+    }
+    #[inline(always)]
+    fn first_of(self, other: Self, falling: bool) -> Self {
+        Self(self.0.first_of(other.0, !falling))
     }
 }
 
@@ -176,6 +205,23 @@ impl<'a, T, F: Func<(&'a T,), Output: Key>> Func<(&'a T, &'a T)> for ByKey<F> {
     #[inline(always)]
     fn call<M: Machine>(&self, (left, right): (&'a T, &'a T)) -> Ordering {
         self.0.call::<M>((left,)).order(&self.0.call::<M>((right,)), false)
+    }
+}
+
+/// [`ByKey`] for the merges, which ask only whether one row comes first. For floats that is far less work.
+#[derive(Clone, Copy)]
+pub struct Preceding<F>(pub F);
+
+impl<'a, T, F: Func<(&'a T,), Output: Key>> Func<(&'a T, &'a T)> for Preceding<F> {
+    type Output = Ordering;
+    #[inline(always)]
+    fn call<M: Machine>(&self, (left, right): (&'a T, &'a T)) -> Ordering {
+        let (left, right) = (self.0.call::<M>((left,)), self.0.call::<M>((right,)));
+        match left.precedes(&right, false) {
+            true => Ordering::Less,
+            false if right.precedes(&left, false) => Ordering::Greater,
+            false => Ordering::Equal,
+        }
     }
 }
 

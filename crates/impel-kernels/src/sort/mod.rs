@@ -1,6 +1,7 @@
-//! The stable sorts: one-sweep [`radix`] sort for keys, and [`merge`] sort for any comparator.
+//! The stable sorts: one-sweep [`radix`] sort for keys, and [`merge`] sort for any comparator. Beside them,
+//! [`top`] selects the best items of segments.
 //!
-//! Both move rows between the caller's columns and spare ones, and neither trusts user code. Each step checks that it
+//! Both sorts move rows between the caller's columns and spare ones, and neither trusts user code. Each step checks that it
 //! permutes its rows, and leaves them in their old order where answers that contradict each other would lose one.
 //!
 //! These kernels need warps of 32 lanes. The CPU back end sorts with rayon.
@@ -10,10 +11,13 @@ mod key;
 pub mod merge;
 pub mod radix;
 mod rows;
+mod team;
+pub mod top;
 
-pub use key::{Borrowing, ByKey, Compare, First, Itself, Key, KeyOf, Through};
+pub use key::{Borrowing, ByKey, Compare, First, Itself, Key, KeyOf, Preceding, Through};
 pub use rows::{Allocate, RowAt, Rows};
 
 use held::{Held, Packed, choose};
+use team::Team;
 
 const LANES: usize = 32;

@@ -1,5 +1,9 @@
 //! The shapes of the sorts, by the size of a row.
 
+mod top;
+
+pub use top::*;
+
 use super::{Architecture, Limits};
 use core::marker::PhantomData;
 
@@ -76,6 +80,20 @@ table! {
         9..=16 => shape(7, 8, 3),
         _ => shape(5, 8, 2),
     }
+    /// The sort of short segments. Its code holds a comparison for each pair of a thread's rows.
+    ForShort {
+        0..=4 => shape(16, 4, 10),
+        5..=8 => shape(16, 4, 6),
+        9..=16 => shape(8, 4, 6),
+        _ => shape(4, 4, 4),
+    }
+    /// The same where no comparison runs user code, so that many cost little.
+    ForShortKeys {
+        0..=4 => shape(32, 4, 8),
+        5..=8 => shape(16, 4, 6),
+        9..=16 => shape(8, 4, 6),
+        _ => shape(4, 4, 4),
+    }
     /// A merge of two runs.
     ForMerging {
         0..=4 => shape(23, 8, 4),
@@ -118,6 +136,19 @@ impl Limits {
             Architecture::Emulator => 2,
             _ => 1 << self.warps_that_fit(shape, shared_bytes).ilog2(),
         }
+    }
+
+    /// The lanes that share each of these segments, if the sort of short ones suits them.
+    pub fn short_lanes(&self, shape: SortShape, len: usize, segments: usize, longest: usize) -> Option<usize> {
+        // Each segment takes about as long as the longest, whereas tiles take three times as long for each row.
+        const MOST_PADDING: usize = 3;
+        let lanes = longest.div_ceil(shape.items).next_power_of_two();
+        (lanes <= self.lanes() && segments.saturating_mul(longest) / MOST_PADDING <= len).then_some(lanes)
+    }
+
+    /// The most segments in one launch of a kernel that gives each to a team, with so many in a `block`.
+    pub fn launch_segments(&self, block: usize) -> usize {
+        (if self.architecture == Architecture::Emulator { 500usize } else { 1 << 30 }).next_multiple_of(block)
     }
 
     /// The warps that hold rows in a radix pass over `len` of them. A block has at least a thread for each digit.

@@ -1,1 +1,55 @@
 //! The best items of each segment.
+
+use super::{Boundaries, Func, IndexedDeviceIterator, Segments, SortKey};
+use crate::{DeviceClosure, DeviceVec, Element, Result, call::Call, sort};
+use impel_kernels::sort::Itself;
+use impel_macros::lending;
+
+#[lending]
+impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, T, F: Func<(I::Item,), Output = T>> Segments<I, B, F> {
+    /// The `k` greatest items of each segment in turn, or all of one that has fewer, from the greatest down. Ties go to
+    /// the first item, and a NaN comes after every number.
+    ///
+    /// Its memory follows the result, not the input. It reads the better items again, and so runs their closures again.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let x = device.upload(&[3, 9, 1, 7, 2, 8, 5])?;
+    /// assert_eq!(x.iter().chunks(3).top_k(2)?.to_vec()?, [9, 3, 8, 7, 5]);
+    /// # Ok::<(), impel::Error>(())
+    /// ```
+    #[doc(alias("DeviceBatchedTopK", "select_k", "topk"))]
+    pub fn top_k(self, k: usize) -> Result<DeviceVec<T>>
+    where
+        I: Clone,
+        T: SortKey,
+    {
+        Call::run(|call| {
+            let (source, offsets) = self.parts(call)?;
+            sort::top_k::<T, T>(call, source, offsets, k, Itself)
+        })
+    }
+
+    /// The [`top_k`](Self::top_k) by a [key](SortKey). With a key in `Reverse` they are the least.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # use std::cmp::Reverse;
+    /// # let device = Device::cpu();
+    /// let (distances, offsets) = (device.upload(&[0.7, 0.2, 0.9, 0.4])?, device.upload(&[0, 3, 3, 4])?);
+    /// let nearest = distances.iter().enumerate().segments(&offsets).top_k_by_key(2, |item| Reverse(item.1))?;
+    /// assert_eq!(nearest.to_vec()?, [(1, 0.2), (0, 0.7), (3, 0.4)]);
+    /// # Ok::<(), impel::Error>(())
+    /// ```
+    pub fn top_k_by_key<K: SortKey, G: Fn(&T) -> K + DeviceClosure>(self, k: usize, key: G) -> Result<DeviceVec<T>>
+    where
+        I: Clone,
+        T: Element,
+    {
+        Call::run(|call| {
+            let (source, offsets) = self.parts(call)?;
+            sort::top_k::<T, K>(call, source, offsets, k, key)
+        })
+    }
+}

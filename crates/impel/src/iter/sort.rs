@@ -1,12 +1,11 @@
 //! Sorts of buffers in place.
 
 use super::{ByOffsets, Columns, ColumnsWith, Context, SortKey, boundaries::Positions};
-use crate::{DeviceClosure, DeviceSlice, Integer, Result, call::Call, launch, sort};
+use crate::{DeviceClosure, DeviceSlice, Error, Integer, Result, call::Call, sort};
 use impel_kernels::{
-    consumer::Check,
-    feed::Linear,
-    sort::{ByKey, Compare, Itself, KeyOf},
-    source::{Repeat, Source},
+    feed::Chunks,
+    sort::{Compare, Itself, KeyOf, Preceding},
+    source::Source,
 };
 use impel_macros::lending;
 use std::cmp::Ordering;
@@ -88,7 +87,7 @@ pub trait SortOps: Columns {
     where
         Self::Row: SortKey,
     {
-        Call::run(|call| sort_segments(call, self, offsets.into(), ByKey(Itself)))
+        Call::run(|call| sort_segments::<_, N, true>(call, self, offsets.into(), Preceding(Itself)))
     }
 
     /// Sorts each [segment](Self::sort_segments) by a [key](SortKey) of each row.
@@ -107,7 +106,7 @@ pub trait SortOps: Columns {
         offsets: impl Into<DeviceSlice<'a, N>>,
         key: F,
     ) -> Result<()> {
-        Call::run(|call| sort_segments(call, self, offsets.into(), ByKey(key)))
+        Call::run(|call| sort_segments::<_, N, false>(call, self, offsets.into(), Preceding(key)))
     }
 
     /// Sorts each [segment](Self::sort_segments) by a comparator.
@@ -125,7 +124,61 @@ pub trait SortOps: Columns {
         offsets: impl Into<DeviceSlice<'a, N>>,
         compare: F,
     ) -> Result<()> {
-        Call::run(|call| sort_segments(call, self, offsets.into(), compare))
+        Call::run(|call| sort_segments::<_, N, false>(call, self, offsets.into(), compare))
+    }
+
+    /// Sorts each `width` rows on their own, and also the fewer that are left at the end. The width must not be 0.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let mut x = device.upload(&[9, 7, 8, 2, 1])?;
+    /// x.sort_chunks(3)?;
+    /// assert_eq!(x.to_vec()?, [7, 8, 9, 1, 2]);
+    /// # Ok::<(), impel::Error>(())
+    /// ```
+    #[doc(alias = "sort_rows")]
+    fn sort_chunks(&mut self, width: usize) -> Result<()>
+    where
+        Self::Row: SortKey,
+    {
+        sort_chunks::<_, true>(self, width, Preceding(Itself))
+    }
+
+    /// Sorts each [chunk](Self::sort_chunks) by a [key](SortKey) of each row.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let (mut scores, mut names) = (device.upload(&[4, 0, 2, 2])?, device.upload(&['a', 'b', 'c', 'd'])?);
+    /// (&mut scores, &mut names).sort_chunks_by_key(2, |&(score, _)| score)?;
+    /// assert_eq!(names.to_vec()?, ['b', 'a', 'c', 'd']);
+    /// # Ok::<(), impel::Error>(())
+    /// ```
+    fn sort_chunks_by_key<K: SortKey, F: Fn(&Self::Row) -> K + DeviceClosure>(
+        &mut self,
+        width: usize,
+        key: F,
+    ) -> Result<()> {
+        sort_chunks::<_, false>(self, width, Preceding(key))
+    }
+
+    /// Sorts each [chunk](Self::sort_chunks) by a comparator.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let mut x = device.upload(&[1, 2, 3, 4, 5])?;
+    /// x.sort_chunks_by(2, |a, b| b.cmp(a))?;
+    /// assert_eq!(x.to_vec()?, [2, 1, 4, 3, 5]);
+    /// # Ok::<(), impel::Error>(())
+    /// ```
+    fn sort_chunks_by<F: Fn(&Self::Row, &Self::Row) -> Ordering + DeviceClosure>(
+        &mut self,
+        width: usize,
+        compare: F,
+    ) -> Result<()> {
+        sort_chunks::<_, false>(self, width, compare)
     }
 
     /// Gives the closure of the sort or the [change in place](super::InPlaceOps) that follows one more argument: the
@@ -166,7 +219,7 @@ pub(super) fn sort_by<C: Columns + ?Sized>(columns: &mut C, compare: impl Compar
     })
 }
 
-fn sort_segments<C: Columns + ?Sized, N: Integer>(
+fn sort_segments<C: Columns + ?Sized, N: Integer, const TRUSTED: bool>(
     call: &mut Call,
     columns: &mut C,
     offsets: DeviceSlice<'_, N>,
@@ -175,7 +228,20 @@ fn sort_segments<C: Columns + ?Sized, N: Integer>(
     let rows = columns.bind(call)?;
     call.needs_host(sort::LONGEST_SEGMENT)?;
     let offsets = ByOffsets(offsets).offsets(rows.len(), call)?;
-    // The sort's own kernels trust the offsets.
-    launch::queue(call, Linear(Repeat { value: (), len: 1 }), Check(offsets))?;
-    sort::segments_by(call, rows, offsets, compare)
+    sort::check_offsets(call, offsets)?;
+    sort::segments_by::<_, TRUSTED>(call, rows, offsets, compare)
+}
+
+fn sort_chunks<C: Columns + ?Sized, const TRUSTED: bool>(
+    columns: &mut C,
+    width: usize,
+    compare: impl Compare<C::Row>,
+) -> Result<()> {
+    Call::run(|call| {
+        let rows = columns.bind(call)?;
+        if width == 0 {
+            return Err(Error::invalid("the width of `sort_chunks` must not be 0"));
+        }
+        sort::segments_by::<_, TRUSTED>(call, rows, Chunks::new(rows.len(), width), compare)
+    })
 }

@@ -58,23 +58,25 @@ fn sort_each<T: Send>(
     }
 }
 
+/// Runs user code, whose panic becomes an error.
+pub fn guarded<R>(f: impl FnOnce() -> R) -> Result<R> {
+    catch_unwind(AssertUnwindSafe(f)).map_err(|panic| Error::Panic { message: panic_message(panic) })
+}
+
 /// Runs `sort` on the rows side by side, which takes a copy if they are in several columns.
 fn as_one_slice<T: Copy + Send>(rows: impl Rows<T>, sort: impl FnOnce(&mut [T])) -> Result<()> {
     #[cfg(feature = "tracing")]
     let _span = tracing::info_span!("sort", kernel = "rayon", size = rows.len()).entered();
-    let guarded = |rows: &mut [T]| {
-        catch_unwind(AssertUnwindSafe(|| sort(rows))).map_err(|panic| Error::Panic { message: panic_message(panic) })
-    };
     let len = rows.len();
     if let Some(start) = rows.contiguous() {
         // SAFETY: the rows are host memory, which this call has borrowed to write.
-        return guarded(unsafe { std::slice::from_raw_parts_mut(start, len) });
+        return guarded(|| sort(unsafe { std::slice::from_raw_parts_mut(start, len) }));
     }
     let (rows, mut copy, bytes) = (Shared(rows), Vec::new(), bytes_of::<T>(len)?);
     copy.try_reserve_exact(len).map_err(|_| Error::OutOfMemory { bytes })?;
     // SAFETY: the rows are in range, and nothing writes them.
     copy.par_extend((0..len).into_par_iter().with_min_len(SERIAL_ROWS).map(|i| unsafe { rows.get().row::<Cpu>(i) }));
-    guarded(&mut copy)?;
+    guarded(|| sort(&mut copy))?;
     let sorted = copy.into_par_iter().enumerate().with_min_len(SERIAL_ROWS);
     // SAFETY: each index is in range, and comes once.
     sorted.for_each(|(i, row)| unsafe { rows.get().put::<Cpu>(i, row) });

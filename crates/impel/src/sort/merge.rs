@@ -1,15 +1,15 @@
 //! Queues the kernels of a merge sort.
 
-use super::{indices, launch_on_gpu};
+use super::{launch_on_gpu, lengths};
 use crate::{Result, call::Call, launch::fold};
 use impel_kernels::{
     feed::{Linear, Offsets},
     simt::{Kernel, kernel_id},
     sort::{
         Compare, Rows,
-        merge::{CutTiles, Grouping, Length, MergeTasks, PlanTasks, SortTiles, Split, Whole},
+        merge::{Bound, CutTiles, Grouping, MergeTasks, PlanTasks, SortShort, SortTiles, Split, Task, Whole},
     },
-    step::{Map, Stepped},
+    source::Slice,
     tuning::{
         Limits,
         sort::{ForMerging, ForSegments, ForTiles, Shaped},
@@ -24,51 +24,119 @@ struct Groups {
     rows: usize,
 }
 
+/// The scratch memory of a sort. Later sorts of the same call may use it again, if they have segments of the same width
+/// and no more of them, and a comparator that is an order.
+pub struct Room<R> {
+    cuts: Option<Slice<Bound>>,
+    tasks: Option<Slice<Task>>,
+    cuts_cross: Option<Slice<u32>>,
+    spare: Option<R>,
+}
+
+impl<R> Default for Room<R> {
+    fn default() -> Self {
+        Self { cuts: None, tasks: None, cuts_cross: None, spare: None }
+    }
+}
+
+fn once<B: Copy>(buffer: &mut Option<B>, allocate: impl FnOnce() -> Result<B>) -> Result<B> {
+    Ok(*buffer.insert(buffer.map_or_else(allocate, Ok)?))
+}
+
 pub fn sort<T: Copy, R: Rows<T>, F: Compare<T>>(call: &mut Call, rows: R, compare: F) -> Result<()> {
     if rows.len() < 2 {
         return Ok(());
     }
     let groups = Groups { count: 1, rows: rows.len() };
-    sort_groups::<T, R, F, _, ForTiles<T>, ForMerging<T>>(call, rows, compare, Whole(rows.len()), groups)
+    sort_groups::<T, R, F, _, ForTiles<T>, ForMerging<T>>(
+        call,
+        rows,
+        compare,
+        Whole(rows.len()),
+        groups,
+        &mut Room::default(),
+    )
 }
 
-pub fn sort_segments<T: Copy, R: Rows<T>, F: Compare<T>, O: Offsets>(
+/// `S` is the shape for short segments. It waits unless the offsets have a width.
+pub fn sort_segments<T: Copy, R: Rows<T>, F: Compare<T>, O: Offsets, S: Shaped>(
     call: &mut Call,
     rows: R,
     offsets: O,
     compare: F,
 ) -> Result<()> {
-    segments_shaped::<T, R, F, O, ForSegments<T>>(call, rows, offsets, compare)
-}
-
-fn segments_shaped<T: Copy, R: Rows<T>, F: Compare<T>, O: Offsets, S: Shaped>(
-    call: &mut Call,
-    rows: R,
-    offsets: O,
-    compare: F,
-) -> Result<()> {
-    // SAFETY: it gets the numbers of the segments.
-    let lengths = Stepped { input: indices(offsets.segments()), step: Map(unsafe { Length::new(offsets) }) };
-    let longest = fold::reduce(call, Linear(lengths), usize::max)?;
-    let longest = call.wait(longest)?.unwrap_or(0);
+    let longest = match offsets.width() {
+        Some(width) => width.min(rows.len()),
+        None => {
+            let longest = fold::reduce(call, Linear(lengths(offsets)), usize::max)?;
+            call.wait(longest)?.unwrap_or(0)
+        }
+    };
     if longest < 2 {
         return Ok(());
     }
+    match call.backend().limits.short_lanes(S::SHAPE, rows.len(), offsets.segments(), longest) {
+        Some(lanes) => sort_short::<T, R, F, O, S>(call, rows, offsets, longest, compare, lanes),
+        None => sort_in_tiles(call, rows, offsets, longest, compare, &mut Room::default()),
+    }
+}
 
-    // A group may start up to a segment early. With room for two, at least half of its tiles are used.
+fn sort_short<T: Copy, R: Rows<T>, F: Compare<T>, O: Offsets, S: Shaped>(
+    call: &mut Call,
+    rows: R,
+    offsets: O,
+    longest: usize,
+    compare: F,
+    lanes: usize,
+) -> Result<()> {
+    #[cfg(feature = "tracing")]
+    let _span = tracing::info_span!("sort", kernel = "short", size = rows.len()).entered();
+    let (limits, shared_bytes) = (call.backend().limits, SortShort::<R, F, O, S>::shared_bytes);
+    let (warps, turns) = (limits.merge_warps(S::SHAPE, shared_bytes), lanes * S::SHAPE.items / longest);
+    let (threads, lanes, turns) = (warps * limits.lanes(), lanes as u32, turns as u32);
+    let block = threads / lanes as usize * turns as usize;
+    let most = limits.launch_segments(block);
+
+    call.prepare(kernel_id::<SortShort<R, F, O, S>>(), 0)?;
+    (0..offsets.segments()).step_by(most).try_for_each(|first| {
+        let (status, blocks) = (call.next_step(), most.min(offsets.segments() - first).div_ceil(block));
+        let sort = SortShort::<R, F, O, S> { rows, compare, offsets, first, lanes, turns, status, shape: PhantomData };
+        // SAFETY: the call keeps all memory, and the segments of a team fit its lanes even if each is the longest.
+        unsafe { launch_on_gpu(call, status, sort, blocks, threads, shared_bytes(warps)) }
+    })
+}
+
+/// Sorts segments of any lengths up to `longest`, which is not 0.
+pub fn sort_in_tiles<T: Copy, R: Rows<T>, F: Compare<T>, O: Offsets>(
+    call: &mut Call,
+    rows: R,
+    offsets: O,
+    longest: usize,
+    compare: F,
+    room: &mut Room<R>,
+) -> Result<()> {
     let (len, limits) = (rows.len(), call.backend().limits);
-    let (_, tile) = block::<S>(&limits, SortTiles::<R, F, Split<O>, S>::shared_bytes);
-    let capacity = (2 * longest).div_ceil(tile).next_power_of_two() * tile;
-    let (stride, group_rows) = if capacity < len { (capacity - longest, capacity) } else { (len, len) };
+    let (_, tile) = block::<ForSegments<T>>(&limits, SortTiles::<R, F, Split<O>, ForSegments<T>>::shared_bytes);
+    let capacity = |rows: usize| rows.div_ceil(tile).next_power_of_two() * tile;
+    let (stride, group_rows) = if offsets.width().is_some() {
+        let whole_segments = len.min(capacity(longest) / longest * longest);
+        (whole_segments, whole_segments)
+    } else {
+        // A group may start up to a segment early. With room for two, at least half of its tiles are used.
+        let capacity = capacity(2 * longest);
+        if capacity < len { (capacity - longest, capacity) } else { (len, len) }
+    };
     let (groups, group_tiles) = (Groups { count: len.div_ceil(stride), rows: group_rows }, group_rows.div_ceil(tile));
-    let split = Split { offsets, cuts: call.scratch(groups.count * group_tiles + 1)?, group_tiles };
+    let cuts = groups.count * group_tiles + 1;
+    let split = Split { offsets, cuts: once(&mut room.cuts, || call.scratch(cuts))?.part(0..cuts), group_tiles };
 
+    call.prepare(kernel_id::<CutTiles<O>>(), 0)?;
     let threads = CutTiles::<O>::MAX_THREADS as usize;
     let blocks = split.cuts.len().div_ceil(threads);
     let status = call.next_step();
     // SAFETY: the call keeps all memory, and there is a thread for each cut.
     unsafe { launch_on_gpu(call, status, CutTiles { split, stride, tile }, blocks, threads, 0) }?;
-    sort_groups::<T, R, F, _, S, ForMerging<T>>(call, rows, compare, split, groups)
+    sort_groups::<T, R, F, _, ForSegments<T>, ForMerging<T>>(call, rows, compare, split, groups, room)
 }
 
 /// The warps of a block, and the rows that it holds.
@@ -83,6 +151,7 @@ fn sort_groups<T: Copy, R: Rows<T>, F: Compare<T>, G: Grouping, TileShape: Shape
     compare: F,
     segments: G,
     groups: Groups,
+    room: &mut Room<R>,
 ) -> Result<()> {
     #[cfg(feature = "tracing")]
     let _span = tracing::info_span!("sort", kernel = "merge", size = home.len()).entered();
@@ -98,9 +167,10 @@ fn sort_groups<T: Copy, R: Rows<T>, F: Compare<T>, G: Grouping, TileShape: Shape
         let pair = (2 * first_run) << pass;
         groups.rows / pair * pair.div_ceil(tile) + (groups.rows % pair).div_ceil(tile)
     };
-    let tasks = call.scratch(groups.count * (0..passes).map(group_tasks).max().unwrap_or(0))?;
-    let cuts_cross = call.zeroed(passes as usize)?;
-    let spare = if passes == 0 { home } else { home.spare(call)? };
+    let most_tasks = groups.count * (0..passes).map(group_tasks).max().unwrap_or(0);
+    let tasks = once(&mut room.tasks, || call.scratch(most_tasks))?;
+    let cuts_cross = once(&mut room.cuts_cross, || call.zeroed(passes as usize))?.part(0..passes as usize);
+    let spare = if passes == 0 { home } else { once(&mut room.spare, || home.spare(call))? };
     // The last pass must write the caller's columns.
     let (mut to, mut from) = if passes.is_multiple_of(2) { (home, spare) } else { (spare, home) };
 

@@ -5,6 +5,9 @@
 mod cpu;
 mod merge;
 mod radix;
+mod top;
+
+pub use top::top_k;
 
 use crate::{
     Error, Result,
@@ -13,13 +16,14 @@ use crate::{
     launch,
 };
 use impel_kernels::{
+    consumer::Check,
     feed::{Linear, Offsets},
     simt::{Kernel, Machine, Waiting},
-    sort::{Allocate, Borrowing, ByKey, Compare, First, Key, KeyOf, RowAt, Rows, Through},
-    source::{Counting, Slice},
+    sort::{Allocate, Borrowing, ByKey, Compare, First, Key, KeyOf, RowAt, Rows, Through, merge::Length},
+    source::{Counting, Repeat, Slice, Source},
     status::Status,
     step::{Map, Stepped},
-    tuning::sort::{MAX_KEY_BITS, MAX_ROW_BYTES},
+    tuning::sort::{ForShort, ForShortKeys, MAX_KEY_BITS, MAX_ROW_BYTES},
 };
 
 /// Whether a GPU sorts the indices of such rows, and then moves each row once.
@@ -82,8 +86,9 @@ pub fn by<T: Copy + Send>(call: &mut Call, rows: impl Rows<T>, compare: impl Com
     }
 }
 
-/// Sorts each segment by a comparator. The offsets have been checked against the rows.
-pub fn segments_by<T: Copy + Send>(
+/// Sorts each segment by a comparator. The offsets have been checked against the rows. `TRUSTED` says that it is no user
+/// code.
+pub fn segments_by<T: Copy + Send, const TRUSTED: bool>(
     call: &mut Call,
     rows: impl Rows<T>,
     offsets: impl Offsets,
@@ -92,10 +97,25 @@ pub fn segments_by<T: Copy + Send>(
     if call.backend().is_cpu() {
         on_cpu(call, || cpu::sort_segments(rows, offsets, compare))
     } else if const { is_large::<T>() } {
-        by_indices(call, rows, compare, |call, order, compare| merge::sort_segments(call, order, offsets, compare))
+        by_indices(call, rows, compare, |call, order, compare| {
+            merge::sort_segments::<_, _, _, _, ForShort<usize>>(call, order, offsets, compare)
+        })
+    } else if const { TRUSTED } {
+        merge::sort_segments::<T, _, _, _, ForShortKeys<T>>(call, rows, offsets, compare)
     } else {
-        merge::sort_segments(call, rows, offsets, compare)
+        merge::sort_segments::<T, _, _, _, ForShort<T>>(call, rows, offsets, compare)
     }
+}
+
+/// Queues a step that fails if the offsets are bad. The kernels of the sorts trust them.
+pub fn check_offsets(call: &mut Call, offsets: impl Offsets) -> Result<()> {
+    launch::queue(call, Linear(Repeat { value: (), len: 1 }), Check(offsets))
+}
+
+/// The length of each segment.
+fn lengths(offsets: impl Offsets) -> impl Source<Item = usize> {
+    // SAFETY: it gets the numbers of the segments.
+    Stepped { input: indices(offsets.segments()), step: Map(unsafe { Length::new(offsets) }) }
 }
 
 fn indices(len: usize) -> Counting<usize> {

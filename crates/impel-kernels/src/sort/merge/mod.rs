@@ -3,14 +3,18 @@
 //! [`SortTiles`] makes a sorted run of each tile. Each pass then doubles the runs: [`PlanTasks`] cuts the merge of each
 //! pair into equal tasks, and [`MergeTasks`] does them. Where two runs meet, only the rows of the segment that lies across
 //! the seam change places.
+//!
+//! Where every segment fits a warp, [`SortShort`] does all the work.
 
 mod pass;
 mod segments;
+mod short;
 mod tile;
 mod tiles;
 
 pub use pass::{MergeTasks, PlanTasks, Task};
 pub use segments::{Bound, CutTiles, Grouping, Length, Split, Whole};
+pub use short::SortShort;
 pub use tiles::SortTiles;
 
 use super::Compare;

@@ -1,8 +1,12 @@
 //! The sorts against those of `std`, and against closures that panic or contradict themselves.
 
+mod segments;
+mod tops;
+
 use impel::{Error, Result, prelude::*};
 use impel_emulator::Options;
 use impel_tests::{Kind, Target, assert_same, emulated, everywhere, h, on_gpu, on_hardware, weighted_sum};
+use segments::check_segments;
 use std::{
     cmp::{Ordering, Reverse},
     sync::atomic::{self, AtomicU32},
@@ -143,36 +147,6 @@ fn pairs_by_comparator() {
     });
 }
 
-fn check_segments(device: &Target, offsets: &[u32]) -> Result<()> {
-    let len = offsets[offsets.len() - 1] as usize;
-    let mut rows = pairs(device.rng().words(len).iter().map(|word| word % 300));
-    let mut table = Table::new(device, &rows)?;
-    table.columns().sort_segments_by(&device.upload(offsets)?, Rule::ByKey.comparator())?;
-    offsets.windows(2).for_each(|ends| rows[ends[0] as usize..ends[1] as usize].sort_by_key(key));
-    assert_same(&table.rows()?, rows);
-    Ok(())
-}
-
-#[test]
-fn segments_of_mixed_lengths() {
-    everywhere(|device| {
-        lengths(device).into_iter().try_for_each(|len| check_segments(device, &device.rng().offsets(len)))
-    });
-}
-
-#[test]
-fn segments_of_one_length() {
-    everywhere(|device| {
-        let len = long(device) as u32;
-        for width in device.share([1, 2, 11, 352, 353, 704, 1500, 2816, 2817, 20_000, len]) {
-            check_segments(device, &(0..len).step_by(width as usize).chain([len]).collect::<Vec<_>>())?;
-        }
-        // More empty segments than a tile has rows.
-        check_segments(device, &[vec![0, 40], vec![90; 9000], vec![91, 200, 200]].concat())?;
-        check_segments(device, &[0])
-    });
-}
-
 #[test]
 fn bad_arguments_move_nothing() {
     everywhere(|device| {
@@ -221,7 +195,7 @@ fn a_panic_loses_no_row() {
         let outcomes =
             [table.columns().sort_by_key(key_but_at(4000)), table.columns().sort_by(Rule::PanicsAt(4000).comparator())];
         for outcome in outcomes {
-            let expected = if device.kind == Kind::Gpu { "sorting.rs" } else { "a bad row" };
+            let expected = if device.kind == Kind::Gpu { "main.rs" } else { "a bad row" };
             assert!(matches!(&outcome, Err(Error::Panic { message, .. }) if message.contains(expected)), "{outcome:?}");
         }
         table.assert_holds(&rows);
@@ -306,7 +280,8 @@ fn no_kernel_races_in_device_memory() -> Result<()> {
     by_key.columns().sort_by_key(key_but_at(u32::MAX))?;
     by_comparator.columns().sort_by(Rule::ByKey.comparator())?;
     assert_same(&by_key.rows()?, by_comparator.rows()?);
-    check_segments(&device, &device.rng().offsets(3000))
+    check_segments(&device, &device.rng().offsets(3000))?;
+    check_segments(&device, &(0..=3000).step_by(50).collect::<Vec<_>>())
 }
 
 #[test]
