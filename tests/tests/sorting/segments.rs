@@ -48,7 +48,7 @@ fn similar_offsets(device: &Target, len: usize, longest: usize) -> Vec<u32> {
 #[test]
 fn short_segments() {
     everywhere(|device| {
-        for longest in device.share([2, 3, 8, 16, 17, 33, 100, 256, 511, 512, 513]) {
+        for longest in device.share([2, 3, 8, 17, 18, 35, 100, 256, 543, 544, 545]) {
             check_segments(device, &similar_offsets(device, long(device) / 2, longest))?;
         }
         Ok(())
@@ -61,9 +61,8 @@ fn chunks_of_floats_keep_zeros_and_nans_in_order() {
     let order = |a: &f32, b: &f32| a.partial_cmp(b).unwrap_or_else(|| a.is_nan().cmp(&b.is_nan()));
     let bits = |items: &[f32]| items.iter().map(|item| item.to_bits()).collect::<Vec<_>>();
     everywhere(|device| {
-        // The emulator gets several launches of the shortest.
         let len = long(device);
-        let widths = [1, 2, 7, 8, 31, 32, 33, 64, 100, 1023, 1024, 1025, 1472, 1473, 5888, 5889, 20_000, len / 2];
+        let widths = [1, 2, 7, 8, 32, 33, 34, 64, 100, 1055, 1056, 1057, 1472, 1473, 5888, 5889, 20_000, len / 2];
         for width in device.share(widths.into_iter().chain([len, usize::MAX])) {
             let float = |word: &u32| *SPECIAL.get(*word as usize % 20).unwrap_or(&(*word as i32 as f32));
             let mut items: Vec<f32> = device.rng().words(len + 2).iter().map(float).collect();
@@ -82,10 +81,13 @@ fn chunks_need_a_width_and_no_wait() {
         let mut x = device.upload(&[3f32, 2.0, 1.0].repeat(2000))?;
         assert!(matches!(x.sort_chunks(0), Err(Error::InvalidArgument { .. })));
         x.slice_mut(..0)?.sort_chunks(3)?;
-        let before = device.stats().waits;
-        x.sort_chunks(2)?;
-        x.slice_mut(6..)?.sort_chunks(5994)?;
-        assert_eq!(device.stats().waits, before);
+        device.batch(|| {
+            let before = device.stats().host_waits;
+            x.sort_chunks(2)?;
+            x.slice_mut(6..)?.sort_chunks(5994)?;
+            assert_eq!(device.stats().host_waits, before);
+            Ok(())
+        })?;
         assert_eq!(x.to_vec()?[..7], [2.0, 3.0, 1.0, 3.0, 1.0, 2.0, 1.0]);
         Ok(())
     });

@@ -1,7 +1,7 @@
 //! The best items of each segment, against a stable sort of it.
 
 use crate::long;
-use impel::{Error, Result, prelude::*};
+use impel::{DeviceSlice, Error, Result, prelude::*};
 use impel_emulator::Options;
 use impel_tests::{Kind, Target, assert_same, emulated, everywhere, h, on_gpu, on_hardware};
 use std::cmp::Ordering;
@@ -41,18 +41,19 @@ fn assert_best(found: &DeviceVec<(usize, f32)>, items: &[f32], offsets: &[u32], 
         items[b].partial_cmp(&items[a]).unwrap_or_else(|| items[a].is_nan().cmp(&items[b].is_nan()))
     };
     let found: Vec<_> = found.to_vec()?.into_iter().map(|(i, item)| (i, item.to_bits())).collect();
-    assert_same(&found, winners(offsets, k, falling).into_iter().map(|i| (i, items[i].to_bits())));
+    let place = |i: usize| i - offsets[offsets.partition_point(|&offset| offset as usize <= i) - 1] as usize;
+    assert_same(&found, winners(offsets, k, falling).into_iter().map(|i| (place(i), items[i].to_bits())));
     Ok(())
 }
 
 fn top_of_chunks(x: DeviceSlice<f32>, width: usize, k: usize) -> Result<DeviceVec<(usize, f32)>> {
-    x.iter().enumerate().chunks(width).top_k_by_key(k, |item| item.1)
+    x.iter().chunks(width).enumerate().top_k_by_key(k, |item| item.1)
 }
 
-/// The key panics at a position.
+/// The key panics at a place in a segment.
 fn top_of_segments(x: &DeviceVec<f32>, offsets: &[u32], k: usize, bad: usize) -> Result<DeviceVec<(usize, f32)>> {
     let key = move |item: &(usize, f32)| if item.0 == bad { panic!("a bad item") } else { item.1 };
-    x.iter().enumerate().segments(&x.device().upload(offsets)?).top_k_by_key(k, key)
+    x.iter().segments(&x.device().upload(offsets)?).enumerate().top_k_by_key(k, key)
 }
 
 fn check_chunks(device: &Target, kind: usize, len: usize, width: usize, k: usize) -> Result<()> {
@@ -115,7 +116,7 @@ fn faults_are_errors() {
             let outcome = top_of_segments(&x, offsets, k, usize::MAX);
             assert!(matches!(outcome, Err(Error::BadOffsets { len: 2000, .. })), "{outcome:?}");
         }
-        for (bad, k) in device.share([(3, 2), (300, 2), (1999, 1100)]) {
+        for (bad, k) in device.share([(3, 2), (300, 2), (1499, 1100)]) {
             let outcome = top_of_segments(&x, &[0, 7, 500, 2000], k, bad);
             assert!(matches!(outcome, Err(Error::Panic { .. })), "{outcome:?}");
             let outcome = device.batch(|| top_of_segments(&x, &[0, 7, 500, 2000], k, bad));
@@ -127,14 +128,15 @@ fn faults_are_errors() {
 
 #[test]
 fn chunks_need_no_wait_and_no_room_for_the_input() -> Result<()> {
-    const LEN: usize = 1 << 15;
-    let (device, _) = emulated(Options { memory_limit: 6 * LEN, device_races: true, ..Options::default() });
+    const LEN: usize = 1 << 16;
+    let (device, _) = emulated(Options { device_races: true, ..Options::default() });
     let items = input(&device, 0, LEN);
     let x = device.upload(&items)?;
     for (width, k) in [(512, 3), (LEN, 130)] {
-        let before = device.stats().waits;
-        let found = top_of_chunks(x.as_slice(), width, k)?;
-        assert_eq!(device.stats().waits, before);
+        let before = device.stats();
+        let (found, after) = device.batch(|| Ok((top_of_chunks(x.as_slice(), width, k)?, device.stats())))?;
+        assert_eq!(after.host_waits, before.host_waits);
+        assert!(after.peak_bytes - before.peak_bytes < size_of_val(&items[..]) / 2, "{before:?}, then {after:?}");
         assert_best(&found, &items, &offsets_of(LEN, width), k)?;
     }
     Ok(())
@@ -186,7 +188,7 @@ fn other_sources_items_and_keys() {
             let any = ids.top_k_by_key(k, |_, calls: &[AtomicU32]| !calls[0].fetch_add(1, Relaxed))?.to_vec()?;
             assert_same(&any.iter().map(|id| id / width).collect::<Vec<_>>(), expected.iter().map(|id| id / width));
 
-            let outcome = device.range(1..=words.len()).gather_from(&table).chunks(width).top_k(k);
+            let outcome = device.range(1..words.len() + 1).gather_from(&table).chunks(width).top_k(k);
             assert!(matches!(outcome, Err(Error::IndexOutOfRange { index: 2003, .. })), "{outcome:?}");
         }
         Ok(())

@@ -82,17 +82,17 @@ table! {
     }
     /// The sort of short segments. Its code holds a comparison for each pair of a thread's rows.
     ForShort {
-        0..=4 => shape(16, 4, 10),
-        5..=8 => shape(16, 4, 6),
-        9..=16 => shape(8, 4, 6),
-        _ => shape(4, 4, 4),
+        0..=4 => shape(17, 4, 8),
+        5..=8 => shape(17, 4, 6),
+        9..=16 => shape(9, 4, 5),
+        _ => shape(5, 4, 4),
     }
     /// The same where no comparison runs user code, so that many cost little.
     ForShortKeys {
-        0..=4 => shape(32, 4, 8),
-        5..=8 => shape(16, 4, 6),
-        9..=16 => shape(8, 4, 6),
-        _ => shape(4, 4, 4),
+        0..=4 => shape(33, 4, 7),
+        5..=8 => shape(17, 4, 6),
+        9..=16 => shape(9, 4, 5),
+        _ => shape(5, 4, 4),
     }
     /// A merge of two runs.
     ForMerging {
@@ -140,8 +140,8 @@ impl Limits {
 
     /// The lanes that share each of these segments, if the sort of short ones suits them.
     pub fn short_lanes(&self, shape: SortShape, len: usize, segments: usize, longest: usize) -> Option<usize> {
-        // Each segment takes about as long as the longest, whereas tiles take three times as long for each row.
-        const MOST_PADDING: usize = 3;
+        // Each segment takes about as long as the longest, whereas tiles take twice as long for each row.
+        const MOST_PADDING: usize = 2;
         let lanes = longest.div_ceil(shape.items).next_power_of_two();
         (lanes <= self.lanes() && segments.saturating_mul(longest) / MOST_PADDING <= len).then_some(lanes)
     }

@@ -1,12 +1,14 @@
 //! The best items of each segment.
 
-use super::{Boundaries, Func, IndexedDeviceIterator, Segments, SortKey};
+use super::{Boundaries, Func, IndexedDeviceIterator, Segments, SortKey, Stages};
 use crate::{DeviceClosure, DeviceVec, Element, Result, call::Call, sort};
 use impel_kernels::sort::Itself;
 use impel_macros::lending;
 
 #[lending]
-impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, T, F: Func<(I::Item,), Output = T>> Segments<I, B, F> {
+impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, S: Stages<I::Item>, T, F: Func<(S::Output,), Output = T>>
+    Segments<I, B, F, S>
+{
     /// The `k` greatest items of each segment in turn, or all of one that has fewer, from the greatest down. Ties go to
     /// the first item, and a NaN comes after every number.
     ///
@@ -38,8 +40,8 @@ impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, T, F: Func<(I::Item,), Ou
     /// # use std::cmp::Reverse;
     /// # let device = Device::cpu();
     /// let (distances, offsets) = (device.upload(&[0.7, 0.2, 0.9, 0.4])?, device.upload(&[0, 3, 3, 4])?);
-    /// let nearest = distances.iter().enumerate().segments(&offsets).top_k_by_key(2, |item| Reverse(item.1))?;
-    /// assert_eq!(nearest.to_vec()?, [(1, 0.2), (0, 0.7), (3, 0.4)]);
+    /// let nearest = distances.iter().segments(&offsets).enumerate().top_k_by_key(2, |item| Reverse(item.1))?;
+    /// assert_eq!(nearest.to_vec()?, [(1, 0.2), (0, 0.7), (0, 0.4)]);
     /// # Ok::<(), impel::Error>(())
     /// ```
     pub fn top_k_by_key<K: SortKey, G: Fn(&T) -> K + DeviceClosure>(self, k: usize, key: G) -> Result<DeviceVec<T>>

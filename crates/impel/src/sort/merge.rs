@@ -93,15 +93,17 @@ fn sort_short<T: Copy, R: Rows<T>, F: Compare<T>, O: Offsets, S: Shaped>(
     let _span = tracing::info_span!("sort", kernel = "short", size = rows.len()).entered();
     let (limits, shared_bytes) = (call.backend().limits, SortShort::<R, F, O, S>::shared_bytes);
     let (warps, turns) = (limits.merge_warps(S::SHAPE, shared_bytes), lanes * S::SHAPE.items / longest);
-    let (threads, lanes, turns) = (warps * limits.lanes(), lanes as u32, turns as u32);
-    let block = threads / lanes as usize * turns as usize;
+    let (threads, items) = (warps * limits.lanes(), longest.div_ceil(lanes) as u32 | 1);
+    let (block, lanes) = (threads / lanes * turns, lanes as u32);
     let most = limits.launch_segments(block);
 
     call.prepare(kernel_id::<SortShort<R, F, O, S>>(), 0)?;
     (0..offsets.segments()).step_by(most).try_for_each(|first| {
         let (status, blocks) = (call.next_step(), most.min(offsets.segments() - first).div_ceil(block));
-        let sort = SortShort::<R, F, O, S> { rows, compare, offsets, first, lanes, turns, status, shape: PhantomData };
+        let sort =
+            SortShort::<R, F, O, S> { rows, compare, offsets, first, lanes, items, turns, status, shape: PhantomData };
         // SAFETY: the call keeps all memory, and the segments of a team fit its lanes even if each is the longest.
+        // Were there room for two of those, half as many lanes would have been chosen.
         unsafe { launch_on_gpu(call, status, sort, blocks, threads, shared_bytes(warps)) }
     })
 }

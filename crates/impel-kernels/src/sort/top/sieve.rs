@@ -88,11 +88,11 @@ impl<S: Source<Item: Copy>, O: Offsets, F: KeyOf<S::Item, K>, K: Key, R: RankOf<
         let mut staged = Uninit::uninit();
         // SAFETY: the caller's promise, and the next haul is tested.
         unsafe {
-            source.stage::<M, Groups<S, true>>(&mut staged, first, stride as isize);
             if place + 2 * haul - stride + Self::GROUP as u32 <= stretch.places.end {
                 let next = first + haul as usize;
                 source.stage::<M, Ahead<Groups<S, true>>>(&mut Uninit::uninit(), next, stride as isize);
             }
+            source.stage::<M, Groups<S, true>>(&mut staged, first, stride as isize);
             unroll!(M, round < Self::ROUNDS, {
                 let (slot, index) = (round * Self::GROUP, first + round * stride as usize);
                 let rank = t.attempt(

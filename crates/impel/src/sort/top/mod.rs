@@ -28,6 +28,7 @@ struct Census {
 }
 
 /// Segments whose lengths lie between the same two powers of 4 are selected from alike, as if they had one width.
+#[inline]
 fn class_of(len: usize) -> u32 {
     (usize::BITS - len.wrapping_sub(1).leading_zeros()).div_ceil(2)
 }
