@@ -85,8 +85,8 @@ fn chunks_of_any_width_and_k() {
 #[test]
 fn long_chunks() {
     on_hardware(|device| {
-        // On a GPU: a warp for each, tournaments of few and many heats, and one in several parts.
-        let cases = [(131_072, 50), (131_073, 50), (usize::MAX, 1), (100_003, 2000), (4500, 1100)];
+        // On a GPU: warps with short lists and the longest, tournaments of few and many heats, and one in several parts.
+        let cases = [(131_072, 50), (131_073, 50), (usize::MAX, 1), (100_003, 2000), (4097, 1024), (4500, 1100)];
         let len = if device.kind == Kind::Gpu && !device.is_slow() { 4_500_001 } else { 140_001 };
         (0..).zip(cases).try_for_each(|(kind, (width, k))| check_chunks(device, kind % 3, len, width, k))
     });
@@ -171,8 +171,9 @@ fn other_sources_items_and_keys() {
         let (table, mut calls) = (device.upload(&words)?, device.zeros::<u32>(1)?);
         for (width, k) in device.share([(9, 2), (301, 7), (1500, 7)]) {
             let offsets = offsets_of(words.len(), width);
-            let rows = device.range(0..words.len()).chunks(width).map(|id| [id; 9]);
-            let least = rows.with(&table).top_k_by_key(k, |row, table| Reverse(table[row[8]]))?;
+            let rows = device.range(0..words.len()).map(|id| [id; 9]).collect()?;
+            let least =
+                rows.iter().chunks(width).with(&table).top_k_by_key(k, |row, table| Reverse([table[row[8]]; 3]))?;
             let expected = winners(&offsets, k, |a, b| words[a].cmp(&words[b]));
             assert_same(&least.to_vec()?, expected.iter().map(|&id| [id; 9]));
 

@@ -4,7 +4,7 @@ use crate::{func::Func, simt::Machine, sort::Key};
 use core::cmp::Ordering;
 
 /// A key in the form that is quickest to compare. Greater keys come first, and a NaN after every number.
-pub trait Rank: Copy + crate::sealed::Sealed {
+pub trait Rank: Copy {
     /// No rank comes after it.
     const LAST: Self;
 
@@ -31,18 +31,18 @@ pub trait RankOf<K>: Rank {
 }
 
 macro_rules! numbers {
-    ($($type:ident in $pair:ty),*) => {$(
+    ($($type:ident $(in $pair:ty)?),*) => {$(
         impl Rank for $type {
             const LAST: Self = Self::MAX;
             #[inline(always)]
             fn order(&self, other: &Self) -> Ordering {
                 self.cmp(other)
             }
-            #[inline(always)]
+            $(#[inline(always)]
             fn precedes(left: Entry<Self, u32>, right: Entry<Self, u32>) -> bool {
                 let number = |entry: Entry<Self, u32>| <$pair>::from(entry.rank) << 32 | <$pair>::from(entry.place);
                 number(left) < number(right)
-            }
+            })?
         }
 
         impl<K: Key> RankOf<K> for $type {
@@ -53,9 +53,7 @@ macro_rules! numbers {
         }
     )*};
 }
-numbers!(u32 in u64, u64 in u128);
-
-crate::seal!([K] Option<K>);
+numbers!(u32 in u64, u64 in u128, u128);
 
 impl<K: Key> Rank for Option<K> {
     const LAST: Self = None;
@@ -91,6 +89,12 @@ impl<R: Rank> Entry<R, u32> {
     #[inline(always)]
     pub(super) fn precedes(self, other: Self) -> bool {
         R::precedes(self, other)
+    }
+
+    /// The one that comes first. It is chosen field by field, since one that is only copied whole leaves the registers.
+    #[inline(always)]
+    pub(super) fn best(self, other: Self) -> Self {
+        Self { place: if other.precedes(self) { other.place } else { self.place }, rank: self.rank.best(other.rank) }
     }
 }
 

@@ -7,7 +7,6 @@ use crate::{
     sort::Team,
     warp,
 };
-use core::hint::select_unpredictable;
 
 /// A sorted list, and behind it a stack of entries that wait to be merged in. Few get there once the list is good.
 ///
@@ -113,7 +112,7 @@ impl<M: Machine, R: Rank> Shortlist<M, R> {
                 let (kept, mut best) = (self.list.add(i as usize), read::<M, Entry<R, u32>>(batch.add(i as usize)));
                 if self.is_filled {
                     let (old, new) = (read::<M, _>(kept), read::<M, Entry<R, u32>>(batch.add((len - 1 - i) as usize)));
-                    best = select_unpredictable(new.precedes(old), new, old);
+                    best = new.best(old);
                 }
                 write::<M, _>(kept, best);
             });
@@ -121,8 +120,7 @@ impl<M: Machine, R: Rank> Shortlist<M, R> {
             if m.agreed(self.is_filled) {
                 self.finish_merge(self.list, len / 2);
             }
-            let last = read::<M, Entry<R, u32>>(self.list.add(self.k as usize - 1));
-            self.bar = select_unpredictable(last.precedes(self.bar), last, self.bar);
+            self.bar = self.bar.best(read::<M, _>(self.list.add(self.k as usize - 1)));
         }
         self.is_filled = true;
     }

@@ -37,12 +37,12 @@ pub struct SieveShape {
 impl Limits {
     /// The sieve for the `k` best of so many segments of at most `width` items, unless a tournament is faster.
     pub fn sieve(&self, segments: usize, width: usize, k: usize, group: usize) -> Option<SieveShape> {
-        let (most_kept, always_short, lane_items, busy_lanes) = match self.architecture {
-            Architecture::Emulator => (128, 700, 16, 8),
-            _ => (1024, 1 << 17, 256, 512 * self.processors),
+        let (most_kept, (lone_width, lone_kept), lane_items, busy_lanes) = match self.architecture {
+            Architecture::Emulator => (128, (700, 128), 16, 8),
+            _ => (1024, (1 << 17, 256), 256, 512 * self.processors),
         };
-        // A long segment has only one warp, so it takes several for each multiprocessor to keep memory busy.
-        let is_spread = width <= always_short || segments >= 4 * self.processors && width < 1 << 31;
+        // A segment has at most one warp. Unless that is soon done, it takes several on each multiprocessor.
+        let is_spread = width <= lone_width && k <= lone_kept || segments >= 4 * self.processors && width < 1 << 31;
         if k > most_kept || !is_spread {
             return None;
         }

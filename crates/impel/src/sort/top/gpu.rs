@@ -32,6 +32,8 @@ pub fn select<S: Source<Item: Copy>, O: Offsets, F: KeyOf<S::Item, K>, K: Key>(
         ranked::<S, O, F, K, u32>(call, contest, width, key)
     } else if const { K::BITS <= u64::BITS } {
         ranked::<S, O, F, K, u64>(call, contest, width, key)
+    } else if const { K::BITS <= u128::BITS } {
+        ranked::<S, O, F, K, u128>(call, contest, width, key)
     } else {
         ranked::<S, O, F, K, Option<K>>(call, contest, width, key)
     }
