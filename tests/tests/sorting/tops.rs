@@ -197,13 +197,14 @@ fn other_sources_items_and_keys() {
 }
 
 #[test]
-#[ignore = "takes seconds on any other device"]
-fn tops_past_2_to_the_32_items() {
+#[ignore = "takes 16 GiB on a GPU"]
+fn past_2_to_the_32_items() {
     const LEN: usize = (1 << 32) + (1 << 20);
     on_gpu(|device| {
+        let x = device.range(0..LEN).map(|i| (i / 1024) as f32).collect()?;
         for width in [1 << 20, LEN] {
-            let found = device.range(0..LEN).chunks(width).top_k(3)?.to_vec()?;
-            assert_same(&found, (1..=LEN / width).flat_map(|row| [1, 2, 3].map(|back| row * width - back)));
+            let best = |row: usize| [0, 1, 2].map(|nth| (width - 1024 + nth, (row * width / 1024 - 1) as f32));
+            assert_same(&top_of_chunks(x.as_slice(), width, 3)?.to_vec()?, (1..=LEN / width).flat_map(best));
         }
         Ok(())
     });
