@@ -4,7 +4,7 @@ use crate::{
     fault::{Fault, Thread},
     func::Operator,
     simt::Machine,
-    tuning::STRETCH,
+    tuning::{SELECTED_BYTES, STRETCH},
 };
 use core::ops::Range;
 
@@ -79,18 +79,30 @@ pub fn of_range<M: Machine, T: Copy>(
         return None;
     }
     let op = |left, right| op.call::<M>((left, right));
-    let plain = |first: usize, end| (first + 1..end).try_fold(read(first)?, |total, i| Ok(op(total, read(i)?)));
+    let plain = |total: T, first: usize, end| (first..end).try_fold(total, |total, i| Ok(op(total, read(i)?)));
     if !Total::<T>::may_round() {
-        return t.attempt(|| plain(start, end));
+        return t.attempt(|| plain(read(start)?, start + 1, end));
     }
     // In two levels, for the same reason as in a `Total`.
-    let stretch = |first: usize| plain(first, first + STRETCH.min(end - first));
-    t.attempt(|| {
-        let (mut total, mut first) = (stretch(start)?, start);
-        while end - first > STRETCH {
-            first += STRETCH;
-            total = op(total, stretch(first)?);
-        }
-        Ok(total)
-    })
+    t.attempt(
+        #[inline(always)]
+        || {
+            let (mut earlier, mut next) = (None, start);
+            loop {
+                let (mut recent, last) = (read(next)?, next + STRETCH.min(end - next));
+                next += 1;
+                // The compiler may not regroup floats, so each would wait for the one before.
+                while size_of::<T>() <= SELECTED_BYTES && last - next >= 4 {
+                    let pairs = (op(read(next)?, read(next + 1)?), op(read(next + 2)?, read(next + 3)?));
+                    (recent, next) = (op(recent, op(pairs.0, pairs.1)), next + 4);
+                }
+                let recent = plain(recent, next, last)?;
+                let total = earlier.map_or(recent, |earlier| op(earlier, recent));
+                if last == end {
+                    return Ok(total);
+                }
+                (earlier, next) = (Some(total), last);
+            }
+        },
+    )
 }

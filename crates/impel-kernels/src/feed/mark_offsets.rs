@@ -119,6 +119,45 @@ impl<I, O> MarkOffsets<I, O> {
     }
 }
 
+impl<I: Source, O: Offsets> MarkOffsets<I, O> {
+    /// A lone lane needs no flags.
+    ///
+    /// # Safety
+    /// As for `push`. The offsets are valid, and `segment` is the first that does not start before the span.
+    #[inline(always)]
+    unsafe fn segment_by_segment<M: Machine>(
+        &self,
+        cx: &PassThread<M>,
+        mut segment: usize,
+        drain: &mut impl Drain<(bool, I::Item)>,
+    ) {
+        let mut index = cx.start;
+        macro_rules! hand_on {
+            ($starts:literal) => {{
+                // SAFETY: the item lies in the span, and is read once.
+                let item = cx.attempt(|| unsafe { self.source.read::<M>(index) });
+                let (Some(item), false) = (item, cx.stopped()) else { return };
+                let mut run = Run::single(index, Some(($starts, item)));
+                run.full = true;
+                drain.accept(cx, run);
+                index += 1;
+            }};
+        }
+        while index < cx.end {
+            // SAFETY: it is a segment or their number, whose start is the length and so is never passed.
+            let head = unsafe { self.offsets.start::<M>(segment) };
+            while index < head.min(cx.end) {
+                hand_on!(false);
+            }
+            // An empty segment has the same head as the one before it.
+            if index == head && index < cx.end {
+                hand_on!(true);
+            }
+            segment += 1;
+        }
+    }
+}
+
 impl<I: Source, O: Offsets> Feed for MarkOffsets<I, O> {
     type Item = (bool, I::Item);
     const EXACT: bool = true;
@@ -147,6 +186,11 @@ impl<I: Source, O: Offsets> Feed for MarkOffsets<I, O> {
         self.marks.clear::<M, S>(m);
         // SAFETY: the candidates are segments.
         let first = warp::partition_point(m, 0..segments, |s| unsafe { self.offsets.start::<M>(s) } < cx.start);
+        if const { M::LANES == 1 } {
+            // SAFETY: the caller's promise, and the offsets are admitted.
+            unsafe { self.segment_by_segment(cx, first, &mut drain) };
+            return drain.close(cx);
+        }
         let (segment, mut start) = (core::cell::Cell::new(first), cx.start);
         while start < cx.end && !cx.stopped() {
             let haul = Haul::next::<M, S>(start, cx.end);

@@ -126,6 +126,19 @@ impl<I: Feed, T: Copy, Op: Operator<T>, D: Drain<T>, S: Shape, const SEGMENTED: 
         self.scan.masks.mine(m).wrapping_add(round as usize / S::WIDTH + m.lane())
     }
 
+    /// Has a CPU's running value start again from a more precise one after each stretch.
+    #[inline(always)]
+    fn keep_digits<M: Machine>(&mut self, cx: &PassThread<M>, starts: bool, value: T) {
+        if Total::<T>::may_round() {
+            if starts {
+                self.precise = Total::EMPTY;
+            }
+            if self.precise.push(cx, &self.scan.op, Some(value)) {
+                self.running = self.precise.get(cx, &self.scan.op);
+            }
+        }
+    }
+
     /// Adds `prefix` to the parked round at position `round`, and hands it on.
     #[inline(always)]
     fn replay<M: Machine>(&mut self, cx: &PassThread<M>, round: u32, full: bool, prefix: Option<T>) {
@@ -161,6 +174,19 @@ impl<I: Feed, T: Copy, Op: Operator<T>, D: Drain<T>, Sh: Shape, const SEGMENTED:
     fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, run: Run<(bool, T), S>) {
         debug_assert_eq!(S::WIDTH, Sh::WIDTH);
         let (m, scan) = (cx.m, self.scan);
+        // From a head on, a result needs nothing of earlier spans. A lone lane saves much by not parking it.
+        if const { M::LANES == 1 && SEGMENTED && I::EXACT && !Sh::IN_ORDER }
+            && let Some((starts, value)) = run.get(0)
+            && (starts || self.closed)
+        {
+            let before = self.running.filter(|_| !starts);
+            let after = warp::extend(cx, &scan.op, before, false, value);
+            self.running = Some(after);
+            self.closed |= starts;
+            self.keep_digits(cx, starts, value);
+            let result = if EXCLUSIVE { cx.join(&scan.op, scan.init, before) } else { Some(after) };
+            return self.drain.accept(cx, Run::single(run.index, result));
+        }
         let first = self.parked + (m.lane() * S::WIDTH) as u32;
         let (mut local, mut mask) = (Run::<T, S>::empty(0), 0);
         let heads = warp::scan_round(
@@ -177,15 +203,9 @@ impl<I: Feed, T: Copy, Op: Operator<T>, D: Drain<T>, Sh: Shape, const SEGMENTED:
             },
         );
         if const { M::LANES == 1 }
-            && Total::<T>::may_round()
             && let Some((starts, value)) = run.get(0)
         {
-            if starts {
-                self.precise = Total::EMPTY;
-            }
-            if self.precise.push(cx, &scan.op, Some(value)) {
-                self.running = self.precise.get(cx, &scan.op);
-            }
+            self.keep_digits(cx, starts, value);
         }
         if EXCLUSIVE && !I::EXACT && mask != 0 {
             self.first_item = self.first_item.min(first + u16::trailing_zeros(mask));

@@ -6,11 +6,14 @@ use super::{
 };
 use crate::{DeviceClosure, Element, Result, call::Call};
 use impel_kernels::{
+    func,
     pass::Feed,
     rows::{self, Then},
+    simt::Machine,
     step::{Enumerate, Map, Stepped},
 };
 use impel_macros::lending;
+use std::marker::PhantomData;
 
 #[lending]
 impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, S: Stages<I::Item>, T, F: Func<(S::Output,), Output = T>>
@@ -113,26 +116,59 @@ impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, S: Stages<I::Item>, T, F:
     where
         T: Element + PartialOrd,
     {
-        /// The position of the first item, and the best one with its own.
-        type Best<T> = (usize, (usize, T));
         fn of_item<In, B: Boundaries<In>, T: Element>(item: (usize, T)) -> B::OrEmpty<Best<T>> {
             B::some((item.0, item))
-        }
-        fn join<In, B: Boundaries<In>, T: Element + PartialOrd, const GREATEST: bool>(
-            earlier: B::OrEmpty<Best<T>>,
-            later: B::OrEmpty<Best<T>>,
-        ) -> B::OrEmpty<Best<T>> {
-            B::map(earlier, |(first, best)| {
-                (first, B::get(later).map_or(best, |later| best_second::<_, T, GREATEST>(best, later.1)))
-            })
         }
         fn within<In, B: Boundaries<In>, T: Element>(best: B::OrEmpty<Best<T>>) -> B::OrEmpty<(usize, T)> {
             B::map(best, |(first, (position, item))| (position.wrapping_sub(first), item))
         }
         let (source, step, boundaries) = self.bind(call)?;
         let operand = Then(Enumerate, Map(of_item::<I::Item, B, T>));
-        let input = boundaries.reduce(source, step, operand, B::none(), join::<I::Item, B, T, GREATEST>, call)?;
+        let input = boundaries.reduce(
+            source,
+            step,
+            operand,
+            B::none(),
+            Better::<I::Item, B, T, GREATEST>(PhantomData),
+            call,
+        )?;
         Ok(Stepped { input, step: Map(within::<I::Item, B, T>) })
+    }
+}
+
+/// The position of the first of some items, and the best one with its own.
+type Best<T> = (usize, (usize, T));
+
+/// The operator of `argmin` and `argmax`.
+struct Better<In, B, T, const GREATEST: bool>(PhantomData<fn(In, B, T)>);
+
+impl<In, B, T, const GREATEST: bool> Clone for Better<In, B, T, GREATEST> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+impl<In, B, T, const GREATEST: bool> Copy for Better<In, B, T, GREATEST> {}
+
+impl<In, B: Boundaries<In>, T: Element + PartialOrd, const GREATEST: bool>
+    func::Func<(B::OrEmpty<Best<T>>, B::OrEmpty<Best<T>>)> for Better<In, B, T, GREATEST>
+{
+    type Output = B::OrEmpty<Best<T>>;
+    #[inline(always)]
+    fn call<M: Machine>(&self, (earlier, later): (Self::Output, Self::Output)) -> Self::Output {
+        /// A CPU predicts that the best stays, whereas a select would have each item wait for the one before.
+        #[cold]
+        #[inline]
+        fn rarely() {}
+        B::map(earlier, |(first, best)| {
+            let Some((_, later)) = B::get(later) else { return (first, best) };
+            if const { M::LANES == 1 } {
+                if if GREATEST { later.1 <= best.1 } else { later.1 >= best.1 } {
+                    return (first, best);
+                }
+                rarely();
+            }
+            (first, best_second::<_, T, GREATEST>(best, later))
+        })
     }
 }
 
