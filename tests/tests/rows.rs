@@ -217,6 +217,19 @@ fn items_and_totals_of_other_sizes() {
 }
 
 #[test]
+fn large_totals_fit_shared_memory() {
+    everywhere(|device| {
+        let (rows, host) = (|width| device.range(0..5001u32).chunks(width), Vec::from_iter(0..5001u32));
+        let xors = |width| host.chunks(width).map(|row| row.iter().fold(0, |a, b| a ^ b));
+        let (even, odd) = rows(1024).reduce(|a, b| a ^ b).map(|xor| [xor; 16]).partition(|item| item[0] % 2 == 0)?;
+        assert_eq!((even.to_vec()?, odd.to_vec()?), xors(1024).map(|xor| [xor; 16]).partition(|item| item[0] % 2 == 0));
+        let wide = rows(10).map(|i| [i; 40]).reduce(|a, b| [a[0] ^ b[0]; 40]).map(|item| item[39]).collect()?;
+        assert_same(&wide.to_vec()?, xors(10));
+        Ok(())
+    });
+}
+
+#[test]
 fn rows_that_fit_are_read_once_and_a_panic_is_an_error() {
     everywhere(|device| {
         for width in device.share([3, 64, 1000, 2047, 5000, 20_000]) {

@@ -150,6 +150,16 @@ impl Error {
         if items <= room { Ok(()) } else { Err(Self::SinkTooShort { room, items }) }
     }
 
+    /// Fails unless a block can have so much shared memory.
+    pub(crate) fn unless_shared_room(needed: usize, most: usize) -> Result<()> {
+        if needed <= most {
+            return Ok(());
+        }
+        Err(Self::invalid(format!(
+            "the items are too large: one warp of them takes {needed} bytes of shared memory, and the GPU has {most}"
+        )))
+    }
+
     /// The sum of two lengths, unless it overflows.
     pub(crate) fn add_lengths(left: usize, right: usize) -> Result<usize> {
         left.checked_add(right).ok_or_else(|| Self::TooLong { what: format!("the length {left} + {right}") })

@@ -37,13 +37,14 @@ pub struct Partition<T, F> {
     yes: Part<T>,
     no: Part<T>,
     staged: Region<T>,
+    slots: usize,
 }
 crate::seal!([T, F] Partition<T, F>);
 
 impl<T, F> Partition<T, F> {
     /// The test takes a reference to an item.
     pub fn new(test: F, yes: Part<T>, no: Part<T>) -> Self {
-        Self { test, yes, no, staged: Region::UNPLACED }
+        Self { test, yes, no, staged: Region::UNPLACED, slots: 0 }
     }
 }
 
@@ -59,7 +60,8 @@ impl<T: Copy, F: for<'a> Func<(&'a T,), Output = bool>> Consumer<T> for Partitio
     fn reserve(&mut self, layout: &mut Layout) {
         self.yes.relay.reserve(layout);
         self.no.relay.reserve(layout);
-        let slots = Pack::<T, Discard>::padded(slots(layout.tile.span), layout.limits.lanes());
+        self.slots = slots(layout.yields);
+        let slots = Pack::<T, Discard>::padded(self.slots, layout.limits.lanes());
         self.staged = Region::place(&mut layout.shared_bytes, layout.tile.warps, slots);
     }
 
@@ -86,8 +88,8 @@ struct Partitioning<'a, T, F> {
 impl<T: Copy, F> Partitioning<'_, T, F> {
     /// The slot of a place in one of the parts.
     #[inline(always)]
-    fn slot<M: Machine>(cx: &PassThread<M>, passed: bool, place: u32) -> u32 {
-        if passed { place } else { slots(cx.header.span) as u32 - 1 - place }
+    fn slot(&self, passed: bool, place: u32) -> u32 {
+        if passed { place } else { self.partition.slots as u32 - 1 - place }
     }
 
     #[inline(always)]
@@ -100,7 +102,7 @@ impl<T: Copy, F> Partitioning<'_, T, F> {
     fn store<M: Machine>(&self, cx: &PassThread<M>, passed: bool, part: &Part<T>, Stretch { start, end }: Stretch) {
         let (first, len) = (part.relay.take(cx).unwrap_or(0), end - start);
         let copy = |i: u32| {
-            let staged = self.address(cx.m, Self::slot(cx, passed, start + i));
+            let staged = self.address(cx.m, self.slot(passed, start + i));
             // SAFETY: the item was staged before a barrier, the sink has room, and the counts give its position to no other.
             unsafe { part.sink.put::<M>(first + i as usize, memory::read::<M, T>(staged)) }
         };
@@ -124,7 +126,7 @@ impl<T: Copy, F: for<'a> Func<(&'a T,), Output = bool>> Drain<T> for Partitionin
             true => ((m.lane() * S::WIDTH) as u32, (M::LANES * S::WIDTH) as u32),
             false => warp::offsets(m, run.count::<M>(), S::WIDTH),
         };
-        let (mut up, mut down) = (self.yes.end + yes_before, Self::slot(cx, false, self.no.end + before - yes_before));
+        let (mut up, mut down) = (self.yes.end + yes_before, self.slot(false, self.no.end + before - yes_before));
         (self.yes.end, self.no.end) = (self.yes.end + yes, self.no.end + all - yes);
         unroll!(M, k < S::WIDTH, {
             if let Some(item) = run.get(k) {
@@ -142,7 +144,7 @@ impl<T: Copy, F: for<'a> Func<(&'a T,), Output = bool>> Drain<T> for Partitionin
         self.yes.start -= u32::from(cx.m.any(passed == Some(true)));
         self.no.start -= u32::from(cx.m.any(passed == Some(false)));
         if let (Some(item), Some(passed)) = (run.get(0), passed) {
-            let slot = Self::slot(cx, passed, if passed { self.yes.start } else { self.no.start });
+            let slot = self.slot(passed, if passed { self.yes.start } else { self.no.start });
             // SAFETY: fewer than `SPILL` items are prepended, and only lane 0 has one.
             unsafe { memory::write::<M, T>(self.address(cx.m, slot), item) };
         }

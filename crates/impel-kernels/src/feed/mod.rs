@@ -4,6 +4,7 @@
 //! travel as `(starts a segment, item)` pairs.
 
 mod bounded;
+mod by_size;
 mod expand;
 mod linear;
 mod mark_changes;
@@ -18,6 +19,7 @@ mod scan;
 mod step;
 
 pub use bounded::Bounded;
+pub use by_size::BySize;
 pub use expand::Expand;
 pub use linear::Linear;
 pub use mark_changes::MarkChanges;

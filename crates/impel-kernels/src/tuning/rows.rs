@@ -6,6 +6,9 @@ use crate::divisor::Divisor;
 /// A pass that holds rows holds any that is no longer than this, whatever the device and the consumer.
 pub const ALWAYS_HELD: usize = 16;
 
+/// The largest item with which even rows are reduced in strips.
+pub const LARGEST_REDUCED: usize = 128;
+
 /// The larger of two sizes.
 pub const fn larger(a: usize, b: usize) -> usize {
     super::max(a, b)
@@ -13,6 +16,7 @@ pub const fn larger(a: usize, b: usize) -> usize {
 
 /// The bytes that an item takes in a strip.
 pub const fn slot<T>() -> usize {
+    const { assert!(align_of::<T>() <= 128, "impel takes items aligned to at most 128 bytes") };
     match larger(size_of::<T>(), align_of::<T>()) {
         size @ ..128 => size.next_power_of_two(),
         size => size.next_multiple_of(128),

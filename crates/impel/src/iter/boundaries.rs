@@ -12,7 +12,7 @@ use crate::{
 };
 use impel_kernels::{
     consumer::FindStray,
-    feed::{Chunks, Linear, MarkOffsets, Offsets, ReduceMarked, ReduceOffsets, Stored},
+    feed::{BySize, Chunks, Linear, MarkOffsets, Offsets, ReduceMarked, ReduceOffsets, Stored},
     func::Operator,
     pass::Feed,
     rows::{Even, OnSecond, Places, ReduceRows, Then},
@@ -230,9 +230,14 @@ impl<T> Boundaries<T> for ByWidth {
         op: Op,
         _: &mut Call,
     ) -> Result<impl Feed<Item = V> + use<T, S, U, V, St, Late, Op>> {
-        let places = Even::new(source.len(), self.width()?);
-        // SAFETY: they are even, and for this length.
-        Ok(unsafe { ReduceRows::new(Stepped { input: source, step }, late, places, op, 0) })
+        let (len, width) = (source.len(), self.width()?);
+        let (input, chunks) = (Stepped { input: source, step }, Chunks::new(len, width));
+        Error::add_lengths(len, chunks.segments())?;
+        // SAFETY: the rows are even, never empty, and for this length.
+        unsafe {
+            let in_strips = ReduceRows::new(input, late, Even::new(len, width), op, 0);
+            Ok(BySize::new(in_strips, ReduceOffsets::new(Stepped { input, step: late }, chunks, None, op)))
+        }
     }
 }
 

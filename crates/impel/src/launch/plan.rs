@@ -68,12 +68,7 @@ impl Plan {
 
     /// Gets the memory that the pass has reserved, and starts its first step.
     pub(super) fn first_header(&self, call: &mut Call, kernel: u64) -> Result<Header> {
-        let (needed, most) = (self.layout.shared_bytes, self.layout.limits.block_shared_bytes);
-        if needed > most {
-            return Err(Error::invalid(format!(
-                "the items are too large: one warp of them takes {needed} bytes of shared memory, and the GPU has {most}"
-            )));
-        }
+        Error::unless_shared_room(self.layout.shared_bytes, self.layout.limits.block_shared_bytes)?;
         call.held_row = call.held_row.max(self.layout.held_row);
         let (states, status) = (call.prepare(kernel, self.layout.state_bytes)?, call.next_step());
         let Tile { span, pause, poll, .. } = self.layout.tile;

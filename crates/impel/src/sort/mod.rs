@@ -188,6 +188,7 @@ unsafe fn launch_on_gpu<K: Kernel>(
         }
     }
 
+    Error::unless_shared_room(shared_bytes, call.backend().limits.block_shared_bytes)?;
     // SAFETY: the caller's promise.
     unsafe { call.launch(&OnGpu(kernel, status), Grid { blocks, threads, shared_bytes }, Waiting::Any) }
 }
