@@ -52,10 +52,10 @@ impl Bands {
         Self { width: Divisor::new(width), height, rows, abreast, units, span: Self::span::<T>(limits, units, reach) }
     }
 
-    /// One band, which is never narrow.
-    pub(super) fn one<I: Source, T>(limits: &Limits, input: &I, width: usize) -> Self {
+    /// One band, which is never narrow. See [`Reach::wide`] for `is_shallow`.
+    pub(super) fn one<I: Source, T>(limits: &Limits, input: &I, width: usize, is_shallow: bool) -> Self {
         let (height, units) = (input.len() / width, width.min(input.len()));
-        let span = Self::span::<T>(limits, units, Reach::wide(item_bytes::<I>(), size_of::<T>(), true));
+        let span = Self::span::<T>(limits, units, Reach::wide(item_bytes::<I>(), size_of::<T>(), is_shallow));
         Self { width: Divisor::new(width), height, rows: height.max(1), abreast: 1, units, span }
     }
 

@@ -2,6 +2,7 @@
 //!
 //! Both find the place of a run's first item, which the compiler then does once for the run, and count on from there.
 
+use super::by_rows::InRow;
 use crate::{
     divisor::Divisor,
     fault::Fault,
@@ -40,12 +41,16 @@ impl<const N: usize> Source for Grid<N> {
 
     #[inline(always)]
     unsafe fn get<M: Machine, S: Shape>(&self, _: &(), slot: usize, index: usize) -> Result<[usize; N], Fault> {
-        let steps = slot % S::WIDTH;
+        let is_in_row = InRow::<true>::is::<M, S>();
+        let steps = if is_in_row { slot } else { slot % S::WIDTH };
         let (mut place, mut rest) = ([0; N], index - steps);
         unroll!(M, i < N, {
             let axis = N - 1 - i;
             (rest, place[axis]) = if axis == 0 { (0, rest) } else { self.sides[axis].divide(rest) };
         });
+        if is_in_row && let Some(column) = place.last_mut() {
+            *column = slot;
+        }
         unroll!(M, step < S::WIDTH - 1, {
             let mut carries = step < steps;
             unroll!(M, i < N, {
@@ -68,9 +73,12 @@ pub struct Cycle<T> {
 crate::seal!([T] Cycle<T>);
 
 impl<T> Cycle<T> {
-    /// `None` if that is more than a `usize` holds.
-    pub fn new(row: Slice<T>, times: usize) -> Option<Self> {
-        Grid::new([times, row.len()]).map(|grid| Self { row, grid })
+    /// It panics if that is more than a `usize` holds.
+    ///
+    /// # Safety
+    /// Whatever takes it as part of a matrix takes it with rows of this length, and at the same positions.
+    pub unsafe fn new(row: Slice<T>, times: usize) -> Self {
+        Self { grid: Grid::new([times, row.len()]).expect("it is as long as its matrix"), row }
     }
 }
 
@@ -87,6 +95,9 @@ impl<T: Copy> Source for Cycle<T> {
     #[inline(always)]
     unsafe fn get<M: Machine, S: Shape>(&self, _: &(), slot: usize, index: usize) -> Result<T, Fault> {
         // SAFETY: the caller's promise. The grid has an item, so its columns are those of the row.
-        unsafe { self.row.read::<M>(self.grid.get::<M, S>(&(), slot, index)?[1]) }
+        unsafe {
+            let column = if InRow::<false>::is::<M, S>() { slot } else { self.grid.get::<M, S>(&(), slot, index)?[1] };
+            self.row.read::<M>(column)
+        }
     }
 }

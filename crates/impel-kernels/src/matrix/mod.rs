@@ -5,21 +5,28 @@
 //! are a shorter matrix, to which the same is done again.
 
 mod bands;
+mod by_rows;
 mod grid;
 mod in_order;
+mod narrow;
+mod operand;
+mod patch;
 mod scan;
 mod totals;
 mod transpose;
-mod walk;
+mod wide;
 
 pub use bands::Bands;
+pub use by_rows::ByRows;
 pub use grid::{Cycle, Grid};
 pub use in_order::InOrder;
+pub use operand::{Operand, WithRow, WithoutRow};
 pub use scan::ColumnScan;
 pub use totals::{BandTotals, ColumnTotals};
 pub use transpose::Transpose;
 
-use crate::{run::Shape, source::Source};
+use crate::{run::Shape, simt::Machine, source::Source, unroll};
+use core::mem::MaybeUninit;
 
 /// One item for each lane, which is loaded ahead.
 struct Lone;
@@ -29,6 +36,16 @@ impl Shape for Lone {
     type Slots<T> = [T; 1];
     const WIDTH: usize = 1;
     const ROUNDS: usize = 1;
+}
+
+/// Fills the first `count` of some registers with any bytes, for a value that only some lanes get.
+///
+/// Left undefined, they would keep their values from the loop's last turn, and so be taken all the time. Filled with a
+/// constant, they would let the compiler move a closure to right behind each load, where it holds up the next.
+#[inline(always)]
+fn clear<M: Machine, T>(m: M, registers: &mut [MaybeUninit<T>], count: usize) {
+    // SAFETY: it may hold anything.
+    unroll!(M, k < count, { unsafe { registers[k].as_mut_ptr().write_bytes(m.lane() as u8, 1) } });
 }
 
 /// The registers that an item takes, as it is loaded or afterwards.

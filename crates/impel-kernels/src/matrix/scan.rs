@@ -1,9 +1,6 @@
 //! The running totals of columns.
 
-use super::{
-    Bands,
-    walk::{Walk, place_room},
-};
+use super::{Bands, Lone, by_rows::InRow, clear, narrow::Narrow, wide::Wide};
 use crate::{
     func::Operator,
     memory::Region,
@@ -11,10 +8,14 @@ use crate::{
     run::{Run, Shape},
     simt::Machine,
     source::{Slice, Source},
-    tuning::{Limits, Profile, Tile, matrix::MOST_COLUMNS},
+    tuning::{
+        Limits, Profile, Tile,
+        matrix::{MOST_COLUMNS, MOST_LOADS},
+    },
     unroll,
+    warp::{self, From},
 };
-use core::ops::Range;
+use core::{mem::MaybeUninit, ops::Range};
 
 /// Scans each band on from the total of those above it. The items keep their positions, but do not come in order: see
 /// [`InOrder`](super::InOrder).
@@ -45,6 +46,12 @@ impl<I: Source<Item = T>, T: Copy, Op: Operator<T>, const EXCLUSIVE: bool> Colum
         Self { input, bands, ends, init, op, span_bits, work: bands.warps() << span_bits, room: Region::UNPLACED }
     }
 
+    /// What it yields for an item, from the running values on both sides of it.
+    #[inline(always)]
+    fn result(before: Option<T>, after: T) -> T {
+        if EXCLUSIVE { before.unwrap_or(after) } else { after }
+    }
+
     /// The running value above a column of a band.
     ///
     /// # Safety
@@ -59,59 +66,35 @@ impl<I: Source<Item = T>, T: Copy, Op: Operator<T>, const EXCLUSIVE: bool> Colum
     /// # Safety
     /// As for [`Feed::push`], and the units are this warp's.
     #[inline(always)]
-    unsafe fn walk<M: Machine, const NARROW: bool>(
-        &self,
-        cx: &PassThread<M>,
-        units: Range<usize>,
-        drain: &mut impl Drain<T>,
-    ) {
-        let (columns, rows) = (Walk::<I, T, NARROW, false>::COLUMNS, Walk::<I, T, NARROW, false>::ROWS);
-        let (mut walk, room) = (Walk::<I, T, NARROW, false>::new(cx.m, &self.bands, units), self.room.mine(cx.m));
-        let mut carries = [None; MOST_COLUMNS];
-        unroll!(M, k < columns, {
-            if walk.columns[k].rows > 0 {
-                // SAFETY: the column has rows.
-                carries[k] = unsafe { self.above(cx, walk.columns[k].place) };
-            }
-        });
-        // SAFETY: the caller's promise. A lane last used the very slots of the room that it now fills.
-        while walk.goes_on(cx) && unsafe { walk.load(cx, &self.input, room) } {
-            unroll!(M, k < columns, {
-                let mut running = carries[k];
-                if const { NARROW } {
-                    // SAFETY: the haul is loaded.
-                    let haul = unsafe { walk.total(cx, k, &|_, item| item, &self.op) };
-                    running = walk.hand_on(cx.m, cx.join(&self.op, running, haul), &mut carries[k]);
-                }
-                unroll!(M, row < rows, {
-                    if walk.holds(row, k) {
-                        let slot = &mut walk.items[row * columns + k];
-                        // SAFETY: the lane holds the item, and the row above it if there is one.
-                        let (item, before) = unsafe {
-                            (slot.assume_init(), if row > 0 { Some(running.unwrap_unchecked()) } else { running })
-                        };
-                        let after = before.map_or(item, |before| cx.apply(&self.op, before, item));
-                        slot.write(if EXCLUSIVE { before.unwrap_or(after) } else { after });
-                        running = Some(after);
-                    }
-                });
-                if const { !NARROW } {
-                    carries[k] = running;
+    unsafe fn push_narrow<M: Machine>(&self, cx: &PassThread<M>, units: Range<usize>, drain: &mut impl Drain<T>) {
+        let mut walk = Narrow::<I>::new(cx.m, &self.bands, units, self.room);
+        // SAFETY: the column is there if it has rows.
+        let mut carry = if walk.has_rows() { unsafe { self.above(cx, walk.place) } } else { None };
+        // SAFETY: the caller's promise. A lane has last used the very slots of the room that it now fills.
+        while unsafe { walk.read(cx, &self.input) } {
+            // SAFETY: the haul was read.
+            let haul = unsafe { walk.total(cx, |_, item| item, &self.op) };
+            let mut running = walk.hand_on(cx.m, cx.join(&self.op, carry, haul), &mut carry);
+            // The shuffle changes nothing, but keeps the compiler from holding each test of `total` in a register.
+            let held = warp::shuffle(cx.m, walk.held(), From::Lane(cx.m.lane() as u32));
+            unroll!(M, k < Narrow::<I>::ROWS, {
+                if (k as i32) < held {
+                    // SAFETY: the lane holds the item, and any that it has before.
+                    let (item, before) = unsafe {
+                        (walk.items[k].assume_init(), if k > 0 { Some(running.unwrap_unchecked()) } else { running })
+                    };
+                    let after = before.map_or(item, |before| cx.apply(&self.op, before, item));
+                    walk.items[k].write(Self::result(before, after));
+                    running = Some(after);
                 }
             });
-            if const { Walk::<I, T, NARROW, false>::DEALS } {
-                // SAFETY: each lane puts its results where it took its items.
-                unsafe {
-                    walk.store::<M, true>(cx.m, room);
-                    cx.m.sync_warp();
-                    walk.fetch::<M, false>(cx.m, room);
-                }
-            }
-            unroll!(M, slot < rows * columns, {
-                let (row, k) = (slot / columns, slot % columns);
+            // SAFETY: the haul was read.
+            unsafe { walk.collect(cx.m) };
+            let loaded = walk.loaded(cx.m);
+            unroll!(M, k < Narrow::<I>::ROWS, {
                 // SAFETY: the lane has a result for each item that it has loaded.
-                let result = walk.loads(row, k).then(|| unsafe { walk.items[slot].assume_init() });
-                drain.accept(cx, Run::single(walk.position(row, k), result));
+                let result = loaded.has::<M>(k).then(|| unsafe { walk.items[k].assume_init() });
+                drain.accept(cx, Run::single(loaded.position::<M>(k), result));
             });
             walk.advance();
             M::keep_rolled();
@@ -119,38 +102,102 @@ impl<I: Source<Item = T>, T: Copy, Op: Operator<T>, const EXCLUSIVE: bool> Colum
     }
 
     /// # Safety
-    /// As for `walk`.
+    /// As for `push_narrow`.
+    #[inline(always)]
+    unsafe fn push_wide<M: Machine>(&self, cx: &PassThread<M>, units: Range<usize>, drain: &mut impl Drain<T>) {
+        let (mut walk, mut carries) =
+            (Wide::<I, T, false>::new(cx.m, &self.bands, units.clone()), [None; MOST_COLUMNS]);
+        // SAFETY: the caller's promise, and a column is there if it has rows.
+        unsafe {
+            unroll!(M, k < Wide::<I, T, false>::COLUMNS, {
+                if walk.columns[k].left > 0 {
+                    carries[k] = self.above(cx, Wide::<I, T, false>::unit(cx.m, units.start, k));
+                }
+            });
+            self.push_hauls::<M, Wide<I, T, false>>(cx, &mut walk, &mut carries, drain);
+            if const { Wide::<I, T, false>::ROUNDS > 1 } {
+                self.push_hauls::<M, Lone>(cx, &mut walk, &mut carries, drain);
+            }
+        }
+    }
+
+    /// Scans all the hauls of one shape.
+    ///
+    /// # Safety
+    /// As for [`Wide::read`].
+    #[inline(always)]
+    unsafe fn push_hauls<M: Machine, S: Shape>(
+        &self,
+        cx: &PassThread<M>,
+        walk: &mut Wide<I, T, false>,
+        carries: &mut [Option<T>; MOST_COLUMNS],
+        drain: &mut impl Drain<T>,
+    ) {
+        let columns = Wide::<I, T, false>::COLUMNS;
+        loop {
+            let mut results = [MaybeUninit::uninit(); MOST_LOADS];
+            clear(cx.m, &mut results, S::ROUNDS * columns);
+            // SAFETY: the caller's promise.
+            let goes_on = unsafe {
+                walk.read::<M, S>(
+                    cx,
+                    &self.input,
+                    #[inline(always)]
+                    |k, round, item| {
+                        let after = carries[k].map_or(item, |before| self.op.call::<M>((before, item)));
+                        results[round * columns + k].write(Self::result(carries[k].replace(after), after));
+                    },
+                )
+            };
+            if !goes_on {
+                return;
+            }
+            unroll!(M, slot < S::ROUNDS * columns, {
+                let (round, k) = (slot / columns, slot % columns);
+                // SAFETY: a column that has taken part has a result in each round.
+                let result = walk.takes::<S>(k).then(|| unsafe { results[slot].assume_init() });
+                drain.accept(cx, Run::single(walk.columns[k].position + round * walk.width, result));
+            });
+            walk.advance::<M, S>();
+            M::keep_rolled();
+        }
+    }
+
+    /// # Safety
+    /// As for `push_narrow`.
     #[inline(always)]
     unsafe fn push_strips<M: Machine>(&self, cx: &PassThread<M>, units: Range<usize>, drain: &mut impl Drain<T>) {
         let running = self.room.mine(cx.m);
         for strip in self.bands.strips(units) {
-            let (len, mut rows) = (strip.columns.len(), strip.rows);
-            let first_of = |row: usize| row * self.bands.width.get() + strip.columns.start;
+            let (left, len, mut rows) = (strip.columns.start, strip.columns.len(), strip.rows);
+            let start_of = |row: usize| row * self.bands.width.get();
+            // SAFETY: it is called only for the strip, which lies in the source and is this thread's.
+            let read = |start, i| unsafe { InRow::<false>::read::<M, I>(&self.input, start, left + i) };
             // Without a value above it, the first row is its own total.
             let top = if !EXCLUSIVE && rows.start == 0 { rows.next() } else { None };
             for i in 0..len {
-                // SAFETY: the strip lies in the source and is this thread's, and the room holds a row of it.
+                // SAFETY: the band has these columns, and the room holds a row of them.
                 unsafe {
                     let value = match top {
-                        Some(row) => cx.attempt(|| self.input.read::<M>(first_of(row) + i)),
+                        Some(row) => cx.attempt(|| read(start_of(row), i)),
                         None => self.above(cx, strip.unit + i),
                     };
                     let Some(value) = value.filter(|_| !cx.stopped()) else { return };
                     running.add(i).write(value);
                     if let Some(row) = top {
-                        drain.accept(cx, Run::single(first_of(row) + i, Some(value)));
+                        drain.accept(cx, Run::single(start_of(row) + left + i, Some(value)));
                     }
                 }
             }
-            for first in rows.map(first_of) {
+            for start in rows.map(start_of) {
                 for i in 0..len {
                     // SAFETY: as above, and the room is filled.
                     unsafe {
                         let before = running.add(i).read();
-                        let after = cx.attempt(|| Ok(self.op.call::<M>((before, self.input.read::<M>(first + i)?))));
+                        let after = cx.attempt(|| Ok(self.op.call::<M>((before, read(start, i)?))));
                         let Some(after) = after.filter(|_| !cx.stopped()) else { return };
                         running.add(i).write(after);
-                        drain.accept(cx, Run::single(first + i, Some(if EXCLUSIVE { before } else { after })));
+                        drain.accept(cx, Run::single(start + left + i, Some(Self::result(Some(before), after))));
                     }
                 }
             }
@@ -180,7 +227,7 @@ impl<I: Source<Item = T>, T: Copy, Op: Operator<T>, const EXCLUSIVE: bool> Feed 
         assert_eq!(layout.tile.span, 1 << self.span_bits);
         self.room = match layout.limits.lanes() {
             1 => Region::place(&mut layout.shared_bytes, 1, self.bands.span),
-            _ => place_room::<I>(layout, &self.bands),
+            _ => Narrow::<I>::place_room(layout, &self.bands),
         };
     }
 
@@ -193,9 +240,9 @@ impl<I: Source<Item = T>, T: Copy, Op: Operator<T>, const EXCLUSIVE: bool> Feed 
             if const { M::LANES == 1 } {
                 self.push_strips(cx, units, &mut drain);
             } else if cx.m.agreed(self.bands.is_narrow()) {
-                self.walk::<M, true>(cx, units, &mut drain);
+                self.push_narrow(cx, units, &mut drain);
             } else {
-                self.walk::<M, false>(cx, units, &mut drain);
+                self.push_wide(cx, units, &mut drain);
             }
         }
         drain.close(cx);

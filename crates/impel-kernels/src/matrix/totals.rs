@@ -1,11 +1,8 @@
 //! The totals of columns.
 
-use super::{
-    Bands,
-    walk::{Walk, place_room},
-};
+use super::{Bands, Lone, Operand, WithoutRow, by_rows::InRow, narrow::Narrow, wide::Wide};
 use crate::{
-    func::{Func, Operator},
+    func::Operator,
     memory::Region,
     pass::{Drain, Feed, Layout, PassThread},
     run::{Run, Shape},
@@ -14,15 +11,14 @@ use crate::{
     tuning::{Limits, Profile, Tile, matrix::MOST_COLUMNS},
     unroll,
 };
+use core::marker::PhantomData;
 
-/// The total of each column of each band, as a row-major matrix.
-///
-/// `operand` makes what the operator joins from a row's number and an item. It is impel's own, and runs unguarded.
+/// The total of each column of each band, as a row-major matrix. The pass must let it pick the tile.
 #[derive(Clone, Copy)]
 pub struct BandTotals<I: Source, T, F, Op> {
     input: I,
     bands: Bands,
-    operand: F,
+    operand: PhantomData<F>,
     op: Op,
     room: Region<I::Item>,
     /// Where a CPU keeps the totals of a strip.
@@ -31,71 +27,119 @@ pub struct BandTotals<I: Source, T, F, Op> {
 
 impl<I: Source, T, F, Op> crate::sealed::Sealed for BandTotals<I, T, F, Op> {}
 
-impl<I: Source<Item: Copy>, T: Copy, F: Func<(usize, I::Item), Output = T>, Op: Operator<T>> BandTotals<I, T, F, Op> {
+impl<I: Source<Item: Copy>, T: Copy, F: Operand<I::Item, Total = T>, Op: Operator<T>> BandTotals<I, T, F, Op> {
     /// # Safety
     /// The bands were made for this source and `T`, and for the device that runs it.
-    pub unsafe fn new(input: I, bands: Bands, operand: F, op: Op) -> Self {
-        Self { input, bands, operand, op, room: Region::UNPLACED, strip: Region::UNPLACED }
+    pub unsafe fn new(input: I, bands: Bands, op: Op) -> Self {
+        Self { input, bands, operand: PhantomData, op, room: Region::UNPLACED, strip: Region::UNPLACED }
     }
 
-    /// Gives the drain the totals of this warp's span.
+    /// Gives the drain the totals of a span of any length, such as a consumer picks.
     ///
     /// # Safety
-    /// As for [`Feed::push`], and `ONE_BAND` says how the bands were made.
+    /// As for [`Feed::push`]. The bands are not narrow, and there is just one if they are `SHALLOW`.
     #[inline(always)]
-    unsafe fn push_span<M: Machine, const ONE_BAND: bool>(&self, cx: &PassThread<M>, drain: &mut impl Drain<T>) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            if const { M::LANES == 1 } {
-                self.push_strips(cx, drain);
-            } else if const { ONE_BAND } {
-                self.walk::<M, false, true>(cx, drain);
-            } else if cx.m.agreed(self.bands.is_narrow()) {
-                self.walk::<M, true, false>(cx, drain);
-            } else {
-                self.walk::<M, false, false>(cx, drain);
+    unsafe fn push_any_span<M: Machine, const SHALLOW: bool>(&self, cx: &PassThread<M>, drain: &mut impl Drain<T>) {
+        if const { M::LANES == 1 } {
+            // SAFETY: the caller's promise.
+            unsafe { self.push_strips(cx, drain) };
+        } else {
+            let mut start = cx.start;
+            while start < cx.end {
+                // SAFETY: the caller's promise.
+                unsafe { self.push_wide::<M, SHALLOW>(cx, start, drain) };
+                start += Wide::<I, T, SHALLOW>::COLUMNS * M::LANES;
+                M::keep_rolled();
             }
         }
     }
 
     /// # Safety
-    /// As for `push_span`.
+    /// As for [`Feed::push`].
     #[inline(always)]
-    unsafe fn walk<M: Machine, const NARROW: bool, const ONE_BAND: bool>(
+    unsafe fn push_narrow<M: Machine>(&self, cx: &PassThread<M>, drain: &mut impl Drain<T>) {
+        let (mut walk, mut total) = (Narrow::<I>::new(cx.m, &self.bands, cx.start..cx.end, self.room), None);
+        // SAFETY: the caller's promise, and a barrier follows each use of the room.
+        while unsafe { walk.read(cx, &self.input) } {
+            if const { Narrow::<I>::DEALS } {
+                cx.m.sync_warp();
+            }
+            // SAFETY: the haul was read.
+            let haul = unsafe { walk.total(cx, F::of, &self.op) };
+            total = cx.join(&self.op, total, haul.filter(|_| walk.is_last_group()));
+            walk.advance();
+            M::keep_rolled();
+        }
+        if !cx.stopped() {
+            drain.accept(cx, Run::single(walk.place, total));
+        }
+    }
+
+    /// # Safety
+    /// As for [`Feed::push`], and the units from `start` on are this warp's.
+    #[inline(always)]
+    unsafe fn push_wide<M: Machine, const SHALLOW: bool>(
         &self,
         cx: &PassThread<M>,
+        start: usize,
         drain: &mut impl Drain<T>,
     ) {
-        let (columns, mut start) = (Walk::<I, T, NARROW, ONE_BAND>::COLUMNS, cx.start);
-        while start < cx.end {
-            let mut walk = Walk::<I, T, NARROW, ONE_BAND>::new(cx.m, &self.bands, start..cx.end);
-            let mut totals = [None; MOST_COLUMNS];
-            // SAFETY: the caller's promise, and a barrier follows each use of the room.
-            while walk.goes_on(cx) && unsafe { walk.load(cx, &self.input, self.room.mine(cx.m)) } {
-                if const { Walk::<I, T, NARROW, ONE_BAND>::DEALS } {
-                    cx.m.sync_warp();
-                }
-                unroll!(M, k < columns, {
-                    // SAFETY: the haul is loaded.
-                    let haul = unsafe { walk.total(cx, k, &self.operand, &self.op) };
-                    totals[k] = cx.join(&self.op, totals[k], haul.filter(|_| walk.is_last_group()));
-                });
-                walk.advance();
-                M::keep_rolled();
+        let (mut walk, mut totals) = (Wide::new(cx.m, &self.bands, start..cx.end), [None; MOST_COLUMNS]);
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.add_hauls::<M, Wide<I, T, SHALLOW>, SHALLOW>(cx, &mut walk, &mut totals);
+            if const { Wide::<I, T, SHALLOW>::ROUNDS > 1 } {
+                self.add_hauls::<M, Lone, SHALLOW>(cx, &mut walk, &mut totals);
             }
-            unroll!(M, k < columns, {
-                if cx.stopped() {
-                    return;
-                }
-                drain.accept(cx, Run::single(walk.columns[k].place, totals[k]));
-            });
-            start += columns * M::LANES;
+        }
+        unroll!(M, k < Wide::<I, T, SHALLOW>::COLUMNS, {
+            if cx.stopped() {
+                return;
+            }
+            drain.accept(cx, Run::single(Wide::<I, T, SHALLOW>::unit(cx.m, start, k), totals[k]));
+        });
+    }
+
+    /// Joins all the hauls of one shape to the totals. Each makes its own total first, which keeps a float's digits.
+    ///
+    /// # Safety
+    /// As for [`Wide::read`].
+    #[inline(always)]
+    unsafe fn add_hauls<M: Machine, S: Shape, const SHALLOW: bool>(
+        &self,
+        cx: &PassThread<M>,
+        walk: &mut Wide<I, T, SHALLOW>,
+        totals: &mut [Option<T>; MOST_COLUMNS],
+    ) {
+        let extend = |total: Option<T>, value| total.map_or(value, |total| self.op.call::<M>((total, value)));
+        loop {
+            let mut haul = None;
+            // SAFETY: the caller's promise.
+            let goes_on = unsafe {
+                walk.read::<M, S>(
+                    cx,
+                    &self.input,
+                    #[inline(always)]
+                    |k, round, item| {
+                        let value = F::of(walk.columns[k].row + round, item);
+                        let value = if round == 0 { value } else { extend(haul, value) };
+                        haul = Some(value);
+                        if round + 1 == S::ROUNDS {
+                            totals[k] = Some(extend(totals[k], value));
+                        }
+                    },
+                )
+            };
+            if !goes_on {
+                return;
+            }
+            walk.advance::<M, S>();
             M::keep_rolled();
         }
     }
 
     /// # Safety
-    /// As for `push_span`.
+    /// As for [`Feed::push`].
     #[inline(always)]
     unsafe fn push_strips<M: Machine>(&self, cx: &PassThread<M>, drain: &mut impl Drain<T>) {
         let (totals, width) = (self.strip.mine(cx.m), self.bands.width.get());
@@ -103,13 +147,13 @@ impl<I: Source<Item: Copy>, T: Copy, F: Func<(usize, I::Item), Output = T>, Op: 
             let (left, len) = (strip.columns.start, strip.columns.len());
             // SAFETY: the strip lies in the source and is this thread's. It has a row, which fills the totals.
             cx.attempt(|| unsafe {
-                let operand = |row, i| Ok(self.operand.call::<M>((row, self.input.read::<M>(row * width + left + i)?)));
+                let read = |row: usize, i| InRow::<false>::read::<M, I>(&self.input, row * width, left + i);
                 for i in 0..len {
-                    totals.add(i).write(operand(strip.rows.start, i)?);
+                    totals.add(i).write(F::of(strip.rows.start, read(strip.rows.start, i)?));
                 }
                 for row in strip.rows.start + 1..strip.rows.end {
                     for i in 0..len {
-                        totals.add(i).write(self.op.call::<M>((totals.add(i).read(), operand(row, i)?)));
+                        F::extend::<M>(&self.op, &mut *totals.add(i), row, read(row, i)?);
                     }
                 }
                 Ok(())
@@ -125,9 +169,7 @@ impl<I: Source<Item: Copy>, T: Copy, F: Func<(usize, I::Item), Output = T>, Op: 
     }
 }
 
-impl<I: Source<Item: Copy>, T: Copy, F: Func<(usize, I::Item), Output = T>, Op: Operator<T>> Feed
-    for BandTotals<I, T, F, Op>
-{
+impl<I: Source<Item: Copy>, T: Copy, F: Operand<I::Item, Total = T>, Op: Operator<T>> Feed for BandTotals<I, T, F, Op> {
     type Item = T;
     const EXACT: bool = true;
     const PROFILE: Profile = Profile { largest: I::PROFILE.largest, ..Profile::NONE }.and(Slice::<T>::PROFILE);
@@ -141,13 +183,13 @@ impl<I: Source<Item: Copy>, T: Copy, F: Func<(usize, I::Item), Output = T>, Op: 
         self.bands.columns()
     }
 
-    fn arrange(&mut self, limits: &Limits, pass: &Profile) -> Option<Tile> {
-        // Any span of whole rounds will do, so a consumer with a cost for each tile keeps its own.
-        (!pass.looks_back && !pass.bins).then(|| self.bands.tile(limits, self.bands.span))
+    fn arrange(&mut self, limits: &Limits, _: &Profile) -> Option<Tile> {
+        Some(self.bands.tile(limits, self.bands.span))
     }
 
     fn reserve(&mut self, layout: &mut Layout) {
-        self.room = place_room::<I>(layout, &self.bands);
+        assert!(self.bands.count() <= 1 && !self.bands.is_narrow() || layout.tile.span == self.bands.span);
+        self.room = Narrow::<I>::place_room(layout, &self.bands);
         if layout.limits.lanes() == 1 {
             self.strip = Region::place(&mut layout.shared_bytes, 1, self.bands.span);
         }
@@ -156,35 +198,42 @@ impl<I: Source<Item: Copy>, T: Copy, F: Func<(usize, I::Item), Output = T>, Op: 
     #[inline(always)]
     unsafe fn push<M: Machine, S: Shape>(&self, cx: &PassThread<M>, mut drain: impl Drain<T>) {
         // SAFETY: the caller's promise.
-        unsafe { self.push_span::<M, false>(cx, &mut drain) };
+        unsafe {
+            if const { M::LANES == 1 } {
+                self.push_strips(cx, &mut drain);
+            } else if cx.m.agreed(self.bands.is_narrow()) {
+                self.push_narrow(cx, &mut drain);
+            } else {
+                self.push_wide::<M, false>(cx, cx.start, &mut drain);
+            }
+        }
         drain.close(cx);
     }
 }
 
 /// The total of each column of a short matrix: the input, or else what first passes have left of it.
 #[derive(Clone, Copy)]
-pub struct ColumnTotals<I: Source<Item: Copy>, T: Copy, F, G, Op> {
+pub struct ColumnTotals<I: Source<Item: Copy>, T: Copy, F, Op> {
     direct: BandTotals<I, T, F, Op>,
-    stored: BandTotals<Slice<T>, T, G, Op>,
+    stored: BandTotals<Slice<T>, T, WithoutRow, Op>,
 }
 
-impl<I: Source<Item: Copy>, T: Copy, F, G, Op> crate::sealed::Sealed for ColumnTotals<I, T, F, G, Op> {}
+impl<I: Source<Item: Copy>, T: Copy, F, Op> crate::sealed::Sealed for ColumnTotals<I, T, F, Op> {}
 
-impl<I: Source<Item: Copy>, T: Copy, F, G, Op: Operator<T>> ColumnTotals<I, T, F, G, Op>
+impl<I: Source<Item: Copy>, T: Copy, F, Op: Operator<T>> ColumnTotals<I, T, F, Op>
 where
-    F: Func<(usize, I::Item), Output = T>,
-    G: Func<(usize, T), Output = T>,
+    F: Operand<I::Item, Total = T>,
 {
-    /// Takes the `stored` totals of the input's bands if there are any. Each source comes with its `operand`.
+    /// Takes the `stored` totals of the input's bands if there are any.
     ///
     /// # Safety
     /// The limits are those of the device that runs it. The matrix that it takes has at most a short band of rows.
-    pub unsafe fn new(limits: &Limits, width: usize, input: (I, F), stored: (Slice<T>, G), op: Op) -> Self {
+    pub unsafe fn new(limits: &Limits, width: usize, input: I, stored: Slice<T>, op: Op) -> Self {
         // SAFETY: the bands are made for them.
         unsafe {
             Self {
-                direct: BandTotals::new(input.0, Bands::one::<I, T>(limits, &input.0, width), input.1, op),
-                stored: BandTotals::new(stored.0, Bands::one::<_, T>(limits, &stored.0, width), stored.1, op),
+                direct: BandTotals::new(input, Bands::one::<I, T>(limits, &input, width, true), op),
+                stored: BandTotals::new(stored, Bands::one::<_, T>(limits, &stored, width, false), op),
             }
         }
     }
@@ -195,10 +244,9 @@ where
     }
 }
 
-impl<I: Source<Item: Copy>, T: Copy, F, G, Op: Operator<T>> Feed for ColumnTotals<I, T, F, G, Op>
+impl<I: Source<Item: Copy>, T: Copy, F, Op: Operator<T>> Feed for ColumnTotals<I, T, F, Op>
 where
-    F: Func<(usize, I::Item), Output = T>,
-    G: Func<(usize, T), Output = T>,
+    F: Operand<I::Item, Total = T>,
 {
     type Item = T;
     const EXACT: bool = true;
@@ -214,7 +262,9 @@ where
     }
 
     fn arrange(&mut self, limits: &Limits, pass: &Profile) -> Option<Tile> {
-        if self.is_direct() { self.direct.arrange(limits, pass) } else { self.stored.arrange(limits, pass) }
+        let tile = if self.is_direct() { self.direct.arrange(limits, pass) } else { self.stored.arrange(limits, pass) };
+        // Any span of whole rounds will do, so a consumer with a cost for each tile keeps its own.
+        tile.filter(|_| !pass.looks_back && !pass.bins)
     }
 
     fn reserve(&mut self, layout: &mut Layout) {
@@ -226,9 +276,9 @@ where
         // SAFETY: the caller's promise, and each has one band.
         unsafe {
             if cx.m.agreed(self.is_direct()) {
-                self.direct.push_span::<M, true>(cx, &mut drain);
+                self.direct.push_any_span::<M, true>(cx, &mut drain);
             } else {
-                self.stored.push_span::<M, true>(cx, &mut drain);
+                self.stored.push_any_span::<M, false>(cx, &mut drain);
             }
         }
         drain.close(cx);

@@ -1,6 +1,9 @@
 //! Turns a matrix over, a patch at a time.
 
-use super::{Lone, item_bytes};
+use super::{
+    Lone, clear, item_bytes,
+    patch::{Extent, Patches},
+};
 use crate::{
     divisor::Divisor,
     feed::Linear,
@@ -8,7 +11,7 @@ use crate::{
     pass::{Drain, Feed, Layout, PassThread},
     run::{Run, Shape},
     simt::Machine,
-    source::{Reindex, Source, Uninit},
+    source::{Reindex, Source},
     tuning::{
         Limits, Profile, Tile,
         matrix::{MOST_LOADS, transposed_items},
@@ -29,31 +32,13 @@ pub struct Transpose<I, T> {
     height: Divisor,
     work: usize,
     patches: Patches,
+    /// How many patches lie one below another.
+    down: Divisor,
     room: Region<T>,
     /// For each warp, whether it has left a gap in the patch.
     failures: Region<u32>,
 }
 crate::seal!([I, T] Transpose<I, T>);
-
-/// See [`Patch`](crate::tuning::matrix::Patch), whose powers of two are given by their exponents.
-#[derive(Clone, Copy)]
-struct Patches {
-    row_bits: u32,
-    column_bits: u32,
-    abreast_bits: u32,
-    pitch: u32,
-    /// How many lie one below another.
-    down: Divisor,
-}
-
-/// The part of a patch that lies in the matrix.
-struct Extent {
-    /// The position of its first item in the input, and in the output.
-    from: usize,
-    to: usize,
-    rows: u32,
-    columns: u32,
-}
 
 impl<I: Source<Item = T>, T: Copy> Transpose<I, T> {
     const ITEMS: usize = transposed_items(item_bytes::<I>());
@@ -62,57 +47,47 @@ impl<I: Source<Item = T>, T: Copy> Transpose<I, T> {
     pub fn new(input: I, width: usize) -> Self {
         assert!(input.len().is_multiple_of(width));
         let height = Divisor::new((input.len() / width).max(1));
-        let patches = Patches { row_bits: 0, column_bits: 0, abreast_bits: 0, pitch: 0, down: height };
-        Self { input, width, height, work: input.len(), patches, room: Region::UNPLACED, failures: Region::UNPLACED }
+        let (work, patches, room, failures) = (input.len(), Patches::default(), Region::UNPLACED, Region::UNPLACED);
+        // Even no work has a tile, which must find no column.
+        Self { input, width: width.min(work), height, work, patches, down: height, room, failures }
     }
 
     /// That of this block.
     #[inline(always)]
     fn extent<M: Machine>(&self, cx: &PassThread<M>) -> Extent {
-        let Patches { row_bits, column_bits, abreast_bits, down, .. } = self.patches;
-        let number = cx.start >> (row_bits + column_bits);
-        let (across, below) = down.divide(number >> abreast_bits);
-        let across = across << abreast_bits | number & ((1 << abreast_bits) - 1);
-        let (top, left, height) = (below << row_bits, across << column_bits, self.height.get());
-        let columns = if cx.start < cx.end { self.width.saturating_sub(left).min(1 << column_bits) } else { 0 };
-        let rows = (height - top).min(1 << row_bits);
-        Extent { from: top * self.width + left, to: left * height + top, rows: rows as u32, columns: columns as u32 }
+        self.patches.extent(cx.start, &self.down, self.height.get(), self.width)
     }
 
     /// # Safety
     /// As for [`Feed::push`], in a pass that this feed has arranged.
     #[inline(always)]
     unsafe fn push_patch<M: Machine>(&self, cx: &PassThread<M>, drain: &mut impl Drain<T>) {
-        let (m, extent, Patches { row_bits, column_bits, pitch, .. }) = (cx.m, self.extent(cx), self.patches);
-        let slot = |row: u32, column: u32| self.room.of_warp(m, 0).wrapping_add((row * pitch + column) as usize);
-        let has = |row: u32, column: u32| (row < extent.rows) & (column < extent.columns);
-        // The line of the patch that holds this thread's item `k`, and its place there.
-        let split = |k: usize, bits: u32| {
-            let number = (k * m.threads() + m.thread()) as u32;
-            (number >> bits, number & ((1 << bits) - 1))
-        };
-        let source = |row: u32, column: u32| extent.from + row as usize * self.width + column as usize;
-
+        let (m, Extent { top, left, rows, columns }, room) = (cx.m, self.extent(cx), self.room.of_warp(cx.m, 0));
+        let share = self.patches.reading.share(m, [top, left], [rows, columns]);
         let mut staged = [const { MaybeUninit::<I::Staged>::uninit() }; MOST_LOADS];
-        unroll!(M, k < Self::ITEMS, {
-            let ((row, column), staged) = (split(k, column_bits), staged[k].write(Uninit::uninit()));
-            if has(row, column) {
-                // SAFETY: the item lies in the matrix.
-                unsafe { self.input.stage::<M, Lone>(staged, source(row, column), 0) };
-            }
-        });
+        let mut items = [MaybeUninit::<T>::uninit(); MOST_LOADS];
+        clear(cx.m, &mut staged, Self::ITEMS);
+        // One test round all the loads. Without any, the compiler moves each to where its item is used.
+        if share.has(0) {
+            unroll!(M, k < Self::ITEMS, {
+                // SAFETY: the position lies in the matrix, and staging registers may hold anything.
+                unsafe { self.input.stage::<M, Lone>(staged[k].assume_init_mut(), share.position_or_earlier(k), 0) };
+            });
+        }
         cx.attempt(
             #[inline(always)]
             || {
                 unroll!(M, k < Self::ITEMS, {
-                    let (row, column) = split(k, column_bits);
-                    if has(row, column) {
-                        // SAFETY: the item was staged, and it and its slot are this thread's.
-                        unsafe {
-                            let item =
-                                self.input.get::<M, Lone>(staged[k].assume_init_ref(), 0, source(row, column))?;
-                            memory::write::<M, T>(slot(row, column), item);
+                    // SAFETY: an item that the matrix has was staged. It is this thread's, and so is its slot.
+                    unsafe {
+                        if share.has(k) {
+                            items[k].write(self.input.get::<M, Lone>(
+                                staged[k].assume_init_ref(),
+                                0,
+                                share.position(k),
+                            )?);
                         }
+                        memory::write::<M, _>(room.add(share.slot(k)).cast(), items[k]);
                     }
                 });
                 Ok(())
@@ -129,15 +104,15 @@ impl<I: Source<Item = T>, T: Copy> Transpose<I, T> {
             return;
         }
 
-        let mut items = [None; MOST_LOADS];
+        let share = self.patches.writing.share(m, [left, top], [columns, rows]);
         unroll!(M, k < Self::ITEMS, {
-            let (column, row) = split(k, row_bits);
-            // SAFETY: no warp has failed, so the slot was filled before the barrier.
-            items[k] = has(row, column).then(|| unsafe { memory::read::<M, T>(slot(row, column)) });
+            // SAFETY: the slot is in the patch, which was written before the barrier.
+            items[k] = unsafe { memory::read::<M, _>(room.add(share.slot(k)).cast()) };
         });
         unroll!(M, k < Self::ITEMS, {
-            let (column, row) = split(k, row_bits);
-            drain.accept(cx, Run::single(extent.to + column as usize * self.height.get() + row as usize, items[k]));
+            // SAFETY: no warp has failed, so the slot held an item if the matrix has one there.
+            let item = share.has(k).then(|| unsafe { items[k].assume_init() });
+            drain.accept(cx, Run::single(share.position(k), item));
         });
     }
 
@@ -151,7 +126,7 @@ impl<I: Source<Item = T>, T: Copy> Transpose<I, T> {
         let (rows, columns) = (extent.rows as usize, extent.columns as usize);
         cx.attempt(|| {
             for row in 0..rows {
-                let first = extent.from + row * self.width;
+                let first = (extent.top + row) * self.width + extent.left;
                 for column in 0..columns {
                     // SAFETY: the item lies in the matrix and is this thread's, and the room holds a patch.
                     unsafe { room.add(row * pitch + column).write(self.input.read::<M>(first + column)?) };
@@ -160,7 +135,7 @@ impl<I: Source<Item = T>, T: Copy> Transpose<I, T> {
             Ok(())
         });
         for column in 0..columns {
-            let first = extent.to + column * self.height.get();
+            let first = (extent.left + column) * self.height.get() + extent.top;
             for row in 0..rows {
                 if cx.stopped() {
                     return;
@@ -190,21 +165,18 @@ impl<I: Source<Item = T>, T: Copy> Feed for Transpose<I, T> {
         if pass.looks_back {
             return None;
         }
-        let height = self.input.len() / self.width;
-        // An empty matrix may have any width.
-        let width = self.width.min(self.input.len());
+        let (height, width) = (self.height.get(), self.width);
         let patch = limits.patch(height, width, Self::ITEMS, size_of::<T>());
-        let (down, across) =
-            (height.div_ceil(patch.rows), width.div_ceil(patch.columns).next_multiple_of(patch.abreast));
-        let [row_bits, column_bits, abreast_bits] = [patch.rows, patch.columns, patch.abreast].map(usize::ilog2);
-        let (pitch, size) = (patch.pitch as u32, patch.rows * patch.columns);
-        self.patches = Patches { row_bits, column_bits, abreast_bits, pitch, down: Divisor::new(down.max(1)) };
-        self.work = down * across * size;
+        let (size, across) =
+            (patch.rows * patch.columns, width.div_ceil(patch.columns).next_multiple_of(patch.abreast));
+        self.patches = Patches::new(patch, patch.warps * limits.lanes(), height, width);
+        self.down = Divisor::new(height.div_ceil(patch.rows));
+        self.work = self.down.get() * across * size;
         Some(Tile { warps: patch.warps, span: size / patch.warps, pause: 0, poll: 0 })
     }
 
     fn reserve(&mut self, layout: &mut Layout) {
-        self.room = Region::place(&mut layout.shared_bytes, 1, (self.patches.pitch as usize) << self.patches.row_bits);
+        self.room = Region::place(&mut layout.shared_bytes, 1, self.patches.slots());
         self.failures = Region::place(&mut layout.shared_bytes, layout.tile.warps, 1);
     }
 

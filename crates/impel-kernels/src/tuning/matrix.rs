@@ -27,10 +27,10 @@ impl Reach {
     }
 
     /// Where it takes part of a row. That part is long enough to use a page of memory well, whatever other warps do.
-    /// A matrix that is `one_band` may have a single row, so more of the loads go across it.
-    pub const fn wide(item_bytes: usize, total_bytes: usize, one_band: bool) -> Self {
+    /// A matrix that `is_shallow` may have a single row, so more of the loads go across it.
+    pub const fn wide(item_bytes: usize, total_bytes: usize, is_shallow: bool) -> Self {
         let (item, largest) = (max(item_bytes, 4), max(item_bytes, total_bytes));
-        let columns = if one_band { afford(64, largest, MOST_COLUMNS) } else { afford(32, largest, 4) };
+        let columns = if is_shallow { afford(64, largest, MOST_COLUMNS) } else { afford(32, largest, 4) };
         Self { columns, rows: max(WALKED_BYTES / item / columns, 1) }
     }
 }

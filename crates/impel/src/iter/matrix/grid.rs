@@ -3,9 +3,13 @@
 use crate::{
     Device, Error, Result,
     call::Call,
-    iter::{IndexedDeviceIterator, adaptor::read_linearly},
+    iter::{DeviceIterator, IndexedDeviceIterator, level::Indexed},
 };
-use impel_kernels::{matrix, source::Source};
+use impel_kernels::{
+    matrix::{self, ByRows},
+    pass::Feed,
+    source::Source,
+};
 
 impl Device {
     /// The indices of a grid with these sides, in row-major order: the last changes fastest. They take no memory, and
@@ -32,7 +36,16 @@ pub struct Grid<const N: usize> {
     sides: [usize; N],
 }
 
-read_linearly!([const N: usize] Grid<N> => [usize; N], use<N>);
+impl<const N: usize> DeviceIterator for Grid<N> {
+    type Item = [usize; N];
+    type Level = Indexed;
+
+    fn feed(self, call: &mut Call) -> Result<impl Feed<Item = [usize; N]> + use<N>> {
+        let width = self.sides.last().copied().unwrap_or(1);
+        // SAFETY: that is its last side.
+        self.source(call).map(|grid| unsafe { ByRows::<_, true>::new(grid, width) })
+    }
+}
 
 impl<const N: usize> IndexedDeviceIterator for Grid<N> {
     fn source(self, call: &mut Call) -> Result<impl Source<Item = [usize; N]> + use<N>> {

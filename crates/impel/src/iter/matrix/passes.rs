@@ -3,8 +3,8 @@
 use crate::{Error, Result, call::Call, iter::IndexedDeviceIterator, launch};
 use impel_kernels::{
     feed::Linear,
-    func::{Func, Operator},
-    matrix::{BandTotals, Bands, ColumnScan, ColumnTotals, InOrder},
+    func::Operator,
+    matrix::{BandTotals, Bands, ColumnScan, ColumnTotals, InOrder, Operand, WithoutRow},
     pass::Feed,
     source::{Repeat, Slice, Source},
 };
@@ -30,14 +30,6 @@ pub fn matrix<I: IndexedDeviceIterator>(
     }
 }
 
-pub fn without_row<T>(_: usize, item: T) -> T {
-    item
-}
-
-pub fn with_row<T>(row: usize, item: T) -> (usize, T) {
-    (row, item)
-}
-
 /// Adds a first pass that stores the items of an exact feed.
 pub fn store<T: Copy>(call: &mut Call, feed: impl Feed<Item = T>) -> Result<Slice<T>> {
     let items = call.scratch(feed.bound())?;
@@ -45,12 +37,12 @@ pub fn store<T: Copy>(call: &mut Call, feed: impl Feed<Item = T>) -> Result<Slic
     Ok(items)
 }
 
-/// The total of each column, over what `operand` makes of each row's number and item.
-pub fn totals<S: Source<Item: Copy>, T: Copy, F: Func<(usize, S::Item), Output = T>, Op: Operator<T>>(
+/// The total of each column, over the operands that `F` makes.
+pub fn totals<S: Source<Item: Copy>, T: Copy, F: Operand<S::Item, Total = T>, Op: Operator<T>>(
     call: &mut Call,
     input: S,
     width: usize,
-    operand: F,
+    _: F,
     op: Op,
 ) -> Result<impl Feed<Item = T> + use<S, T, F, Op>> {
     let (limits, mut stored) = (call.backend().limits, call.scratch::<T>(0)?);
@@ -59,13 +51,13 @@ pub fn totals<S: Source<Item: Copy>, T: Copy, F: Func<(usize, S::Item), Output =
     unsafe {
         if is_tall(input.len()) {
             let bands = Bands::new::<S, T>(&limits, &input, width, false);
-            stored = store(call, BandTotals::new(input, bands, operand, op))?;
+            stored = store(call, BandTotals::<_, _, F, _>::new(input, bands, op))?;
         }
         while is_tall(stored.len()) {
             let bands = Bands::new::<_, T>(&limits, &stored, width, false);
-            stored = store(call, BandTotals::new(stored, bands, without_row::<T>, op))?;
+            stored = store(call, BandTotals::<_, _, WithoutRow, _>::new(stored, bands, op))?;
         }
-        Ok(ColumnTotals::new(&limits, width, (input, operand), (stored, without_row::<T>), op))
+        Ok(ColumnTotals::<_, _, F, _>::new(&limits, width, input, stored, op))
     }
 }
 
@@ -81,7 +73,7 @@ fn scan_in_any_order<S: Source<Item = T>, T: Copy, Op: Operator<T>, const EXCLUS
     // SAFETY: the bands are the source's, and `ends` gets a row for each but the last.
     unsafe {
         if bands.count() > 1 {
-            ends = store(call, BandTotals::new(input, bands.but_last(), without_row::<T>, op))?;
+            ends = store(call, BandTotals::<_, _, WithoutRow, _>::new(input, bands.but_last(), op))?;
         }
         if bands.count() > 2 {
             let running = scan_in_any_order::<_, T, Op, false>(call, ends, width, None, op)?;

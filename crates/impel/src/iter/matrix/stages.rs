@@ -1,6 +1,6 @@
 //! The stages that columns and transposes make.
 
-use super::passes::{self, matrix, with_row, without_row};
+use super::passes::{self, matrix};
 use crate::{
     Element, Result,
     call::Call,
@@ -12,8 +12,7 @@ use crate::{
     },
 };
 use impel_kernels::{
-    feed::Linear,
-    matrix::{self as kernels, Cycle},
+    matrix::{self as kernels, ByRows, Cycle, WithRow, WithoutRow},
     pass::Feed,
     source::Source,
     step::{Map, Stepped},
@@ -54,7 +53,7 @@ adaptor! {
 
 collective!(
     ColumnReduce<I, Op> => I::Item where [I::Item: Element, Op: Func<(I::Item, I::Item), Output = I::Item>],
-    "columns", |self, source, call| passes::totals(call, source, self.width, without_row::<I::Item>, self.op)
+    "columns", |self, source, call| passes::totals(call, source, self.width, WithoutRow, self.op)
 );
 
 adaptor! {
@@ -65,7 +64,7 @@ adaptor! {
 collective!(
     ColumnArgmin<I> => (usize, I::Item) where [I::Item: Element + PartialOrd],
     "columns", |self, source, call| {
-        passes::totals(call, source, self.width, with_row::<I::Item>, best_second::<usize, I::Item, false>)
+        passes::totals(call, source, self.width, WithRow, best_second::<usize, I::Item, false>)
     }
 );
 
@@ -77,7 +76,7 @@ adaptor! {
 collective!(
     ColumnArgmax<I> => (usize, I::Item) where [I::Item: Element + PartialOrd],
     "columns", |self, source, call| {
-        passes::totals(call, source, self.width, with_row::<I::Item>, best_second::<usize, I::Item, true>)
+        passes::totals(call, source, self.width, WithRow, best_second::<usize, I::Item, true>)
     }
 );
 
@@ -106,7 +105,11 @@ adaptor! {
     pub struct ColumnFlatten<I> { input: I, width: usize }
 }
 
-collective!(ColumnFlatten<I> => I::Item where [], "columns", |self, source, call| Ok(Linear(source)));
+collective!(
+    ColumnFlatten<I> => I::Item where [],
+    // SAFETY: only `zip_total` makes a cycle, and only for these columns.
+    "columns", |self, source, call| Ok(unsafe { ByRows::<_, false>::new(source, self.width) })
+);
 
 adaptor! {
     /// The items of columns after [`MatrixColumns::zip_total`](super::MatrixColumns::zip_total).
@@ -125,8 +128,9 @@ where
 {
     fn source(self, call: &mut Call) -> Result<impl Source<Item = (I::Item, U)> + use<I, U, F, Op>> {
         let input = matrix(call, "columns", self.input, self.width)?;
-        let totals = passes::totals(call, Stepped { input, step: Map(self.f) }, self.width, without_row::<U>, self.op)?;
-        let totals = Cycle::new(passes::store(call, totals)?, input.len() / self.width);
-        Ok((input, totals.expect("it is as long as the input")))
+        let totals = passes::totals(call, Stepped { input, step: Map(self.f) }, self.width, WithoutRow, self.op)?;
+        let totals = passes::store(call, totals)?;
+        // SAFETY: this stage never leaves its columns, whose methods move no item.
+        Ok((input, unsafe { Cycle::new(totals, input.len() / self.width) }))
     }
 }
