@@ -2,7 +2,8 @@
 
 use crate::{columns_of, few_shapes, scanned, shapes, totals, transposed};
 use impel::prelude::*;
-use impel_tests::{Affine, Kind, assert_same, everywhere, on_hardware};
+use impel_emulator::Options;
+use impel_tests::{Affine, Kind, Rng, assert_same, emulated, everywhere, is_chosen, on_hardware};
 use std::iter;
 
 fn affines(words: Vec<u32>) -> Vec<Affine> {
@@ -151,4 +152,29 @@ fn a_batch_of_them_does_not_wait() {
         }
         Ok(())
     });
+}
+
+#[test]
+fn a_graph_of_them_is_right_on_every_replay() -> impel::Result<()> {
+    if !is_chosen("emulator") {
+        return Ok(());
+    }
+    let ((device, emulator), (height, width)) = (emulated(Options::default()), (50, 40));
+    let blank = || device.upload(&vec![Affine::of(0); height * width]);
+    let (mut x, mut y, mut sums, mut outcome) = (blank()?, blank()?, blank()?, Ok(0));
+    let graph = emulator.capture(|| {
+        let scan = x.iter().columns(width).inclusive_scan(Affine::then).write_to(&mut y);
+        outcome = scan.and_then(|_| y.iter().columns(width).reduce(Affine::then).write_to(&mut sums));
+    });
+    outcome?;
+    for seed in 0..2 {
+        let items = affines(Rng::new(seed).words(height * width));
+        x.copy_from(&items)?;
+        emulator.replay(&graph);
+        assert_same(
+            &sums.slice(..width)?.to_vec()?,
+            totals(&scanned(&items, width, Affine::then), width, Affine::then),
+        );
+    }
+    Ok(())
 }

@@ -12,7 +12,20 @@ impel::kernels!();
 /// Heights and widths on both sides of each switch of method, with one band and with several levels of them.
 fn shapes(device: &Target) -> Vec<(usize, usize)> {
     let mut shapes = vec![(0, 1), (0, 40), (1, 1), (1, 300), (2, 3), (7, 16), (8, 17), (5, 257), (37, 2), (36, 33)];
-    shapes.extend([(3001, 1), (1700, 3), (450, 7), (333, 11), (420, 16), (210, 17), (130, 32), (67, 129), (20, 520)]);
+    shapes.extend([
+        (3001, 1),
+        (1700, 3),
+        (450, 7),
+        (333, 11),
+        (700, 16),
+        (210, 17),
+        (330, 32),
+        (100, 33),
+        (67, 129),
+        (20, 520),
+    ]);
+    // The emulator takes several launches for this.
+    shapes.push((2, 25_001));
     if device.kind != Kind::Emulator {
         shapes.extend([(70_001, 1), (66_000, 2), (9001, 16), (1500, 100), (257, 1000), (3, 20_011)]);
     }

@@ -10,7 +10,7 @@ use core::ops::Range;
 
 /// The rows of a matrix, cut into bands that are equally high but for the last.
 ///
-/// A unit of work is one column of one band. In a *narrow* matrix, of which a warp holds several rows side by side, it is
+/// A unit of work is one column of one band. In a *narrow* matrix, of which a warp holds whole rows side by side, it is
 /// one lane of the band's warp instead.
 #[derive(Clone, Copy)]
 pub struct Bands {
@@ -18,7 +18,7 @@ pub struct Bands {
     pub(super) height: usize,
     /// The rows of a band.
     pub(super) rows: usize,
-    /// The rows that a warp holds side by side.
+    /// The rows that a warp holds side by side, or 0 unless the matrix is narrow.
     pub(super) abreast: usize,
     /// The units of work in all.
     pub(super) units: usize,
@@ -38,15 +38,15 @@ impl Bands {
     /// Those for totals of type `T` over a source, whose length is a multiple of the width. A scan `rereads` them.
     pub fn new<I: Source, T>(limits: &Limits, input: &I, width: usize, rereads: bool) -> Self {
         let (height, lanes) = (input.len() / width, limits.lanes());
-        let abreast = (lanes / width).max(1);
+        let abreast = if lanes > 1 { lanes / width } else { 0 };
         let (units, reach) = match abreast {
-            1 => (width, Reach::wide(item_bytes::<I>(), size_of::<T>(), false)),
+            0 => (width, Reach::wide(item_bytes::<I>(), size_of::<T>(), false)),
             _ => (lanes, Reach::narrow(item_bytes::<I>())),
         };
         let rows = if height <= limits.short_band() {
             height.max(1)
         } else {
-            limits.band_rows(height, units, lanes * reach.columns, abreast * reach.rows, rereads).min(height)
+            limits.band_rows(height, units, lanes * reach.columns, abreast.max(1) * reach.rows, rereads).min(height)
         };
         let units = units * height.div_ceil(rows);
         Self { width: Divisor::new(width), height, rows, abreast, units, span: Self::span::<T>(limits, units, reach) }
@@ -56,7 +56,7 @@ impl Bands {
     pub(super) fn one<I: Source, T>(limits: &Limits, input: &I, width: usize, is_shallow: bool) -> Self {
         let (height, units) = (input.len() / width, width.min(input.len()));
         let span = Self::span::<T>(limits, units, Reach::wide(item_bytes::<I>(), size_of::<T>(), is_shallow));
-        Self { width: Divisor::new(width), height, rows: height.max(1), abreast: 1, units, span }
+        Self { width: Divisor::new(width), height, rows: height.max(1), abreast: 0, units, span }
     }
 
     fn span<T>(limits: &Limits, units: usize, reach: Reach) -> usize {
@@ -81,7 +81,7 @@ impl Bands {
 
     #[inline(always)]
     pub(super) fn is_narrow(&self) -> bool {
-        self.abreast > 1
+        self.abreast > 0
     }
 
     pub(super) fn warps(&self) -> usize {

@@ -1,5 +1,6 @@
 //! Lets any consumer follow a feed whose items do not come in order.
 
+use super::Service;
 use crate::{
     feed::Linear,
     memory,
@@ -18,8 +19,7 @@ pub struct InOrder<F> {
     input: F,
     address: Slice<usize>,
     work: usize,
-    /// Not 0 if the consumer takes the items in any order.
-    is_direct: usize,
+    service: Service,
 }
 crate::seal!([F] InOrder<F>);
 
@@ -30,7 +30,7 @@ impl<F: Feed> InOrder<F> {
     /// # Safety
     /// Unless the pass [holds all](Self::HOLDS_ALL), a first pass stores the items, and their address in `address`.
     pub unsafe fn new(input: F, address: Slice<usize>) -> Self {
-        Self { input, address, work: input.bound(), is_direct: 0 }
+        Self { input, address, work: input.bound(), service: Service::Undecided }
     }
 }
 
@@ -49,16 +49,17 @@ impl<F: Feed<Item: Copy>> Feed for InOrder<F> {
     }
 
     fn arrange(&mut self, limits: &Limits, pass: &Profile) -> Option<Tile> {
-        if pass.looks_back {
+        self.service = Service::of(pass);
+        if !self.service.is_direct() {
             return None;
         }
         let tile = self.input.arrange(limits, pass);
-        (self.work, self.is_direct) = (self.input.work(), 1);
+        self.work = self.input.work();
         tile
     }
 
     fn reserve(&mut self, layout: &mut Layout) {
-        if self.is_direct != 0 {
+        if self.service.is_direct() {
             layout.held_row = Self::HOLDS_ALL;
             self.input.reserve(layout);
         }
@@ -66,7 +67,7 @@ impl<F: Feed<Item: Copy>> Feed for InOrder<F> {
 
     #[inline(always)]
     unsafe fn push<M: Machine, S: Shape>(&self, cx: &PassThread<M>, drain: impl Drain<F::Item>) {
-        // SAFETY: the caller's promise and that of `new`. A pass is in order just if it looks back.
+        // SAFETY: the caller's promise and that of `new`. The shape says the same as the service.
         unsafe {
             if const { S::IN_ORDER } {
                 let start = core::ptr::with_exposed_provenance_mut(memory::read::<M, usize>(self.address.at::<M>(0)));

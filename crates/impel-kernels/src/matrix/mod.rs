@@ -25,8 +25,31 @@ pub use scan::ColumnScan;
 pub use totals::{BandTotals, ColumnTotals};
 pub use transpose::Transpose;
 
-use crate::{run::Shape, simt::Machine, source::Source, unroll};
+use crate::{run::Shape, simt::Machine, source::Source, tuning::Profile, unroll};
 use core::mem::MaybeUninit;
+
+/// How a feed whose items do not come in order serves its consumer.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(usize)]
+enum Service {
+    /// It has not yet been [arranged](crate::pass::Feed::arrange).
+    Undecided,
+    /// In its own tiles.
+    Direct,
+    /// In order, as a pass needs just if it looks back.
+    InOrder,
+}
+
+impl Service {
+    fn of(pass: &Profile) -> Self {
+        if pass.looks_back { Self::InOrder } else { Self::Direct }
+    }
+
+    fn is_direct(self) -> bool {
+        assert!(self != Self::Undecided, "each stage after a matrix must let it pick the tile");
+        self == Self::Direct
+    }
+}
 
 /// One item for each lane, which is loaded ahead.
 struct Lone;

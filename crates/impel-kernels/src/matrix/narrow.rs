@@ -234,7 +234,7 @@ impl<I: Source<Item: Copy>> Narrow<I> {
     /// The running value before this lane's group, from that after each group. Leaves that after the last in `carry`.
     #[inline(always)]
     pub fn hand_on<M: Machine, T: Copy>(&self, m: M, after: Option<T>, carry: &mut Option<T>) -> Option<T> {
-        let before = warp::shuffle_some(m, after, false, From::Below(self.width));
+        let before = warp::shuffle_some(m, after, false, From::Below(self.width % M::LANES as u32));
         let before = if self.group == 0 { *carry } else { before };
         let last = m.lane() as u32 + (self.groups - 1) * self.width - self.group * self.width;
         *carry = warp::shuffle_some(m, after, false, From::Lane(last));

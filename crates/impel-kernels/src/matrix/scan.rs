@@ -42,7 +42,7 @@ impl<I: Source<Item = T>, T: Copy, Op: Operator<T>, const EXCLUSIVE: bool> Colum
     /// The bands were made for this source, and for the device that runs it. `ends` has a row for each but the last.
     pub unsafe fn new(input: I, bands: Bands, ends: Slice<T>, init: Option<T>, op: Op) -> Self {
         assert_eq!(init.is_some(), EXCLUSIVE);
-        let span_bits = (bands.span * bands.rows.div_ceil(bands.abreast)).next_power_of_two().ilog2() as usize;
+        let span_bits = (bands.span * bands.rows.div_ceil(bands.abreast.max(1))).next_power_of_two().ilog2() as usize;
         Self { input, bands, ends, init, op, span_bits, work: bands.warps() << span_bits, room: Region::UNPLACED }
     }
 

@@ -1,7 +1,7 @@
 //! Turns a matrix over, a patch at a time.
 
 use super::{
-    Lone, clear, item_bytes,
+    Lone, Service, clear, item_bytes,
     patch::{Extent, Patches},
 };
 use crate::{
@@ -31,6 +31,7 @@ pub struct Transpose<I, T> {
     /// At least 1.
     height: Divisor,
     work: usize,
+    service: Service,
     patches: Patches,
     /// How many patches lie one below another.
     down: Divisor,
@@ -49,7 +50,17 @@ impl<I: Source<Item = T>, T: Copy> Transpose<I, T> {
         let height = Divisor::new((input.len() / width).max(1));
         let (work, patches, room, failures) = (input.len(), Patches::default(), Region::UNPLACED, Region::UNPLACED);
         // Even no work has a tile, which must find no column.
-        Self { input, width: width.min(work), height, work, patches, down: height, room, failures }
+        Self {
+            input,
+            width: width.min(work),
+            height,
+            work,
+            service: Service::Undecided,
+            patches,
+            down: height,
+            room,
+            failures,
+        }
     }
 
     /// That of this block.
@@ -162,7 +173,8 @@ impl<I: Source<Item = T>, T: Copy> Feed for Transpose<I, T> {
     }
 
     fn arrange(&mut self, limits: &Limits, pass: &Profile) -> Option<Tile> {
-        if pass.looks_back {
+        self.service = Service::of(pass);
+        if !self.service.is_direct() {
             return None;
         }
         let (height, width) = (self.height.get(), self.width);
@@ -176,13 +188,15 @@ impl<I: Source<Item = T>, T: Copy> Feed for Transpose<I, T> {
     }
 
     fn reserve(&mut self, layout: &mut Layout) {
-        self.room = Region::place(&mut layout.shared_bytes, 1, self.patches.slots());
-        self.failures = Region::place(&mut layout.shared_bytes, layout.tile.warps, 1);
+        if self.service.is_direct() {
+            self.room = Region::place(&mut layout.shared_bytes, 1, self.patches.slots());
+            self.failures = Region::place(&mut layout.shared_bytes, layout.tile.warps, 1);
+        }
     }
 
     #[inline(always)]
     unsafe fn push<M: Machine, S: Shape>(&self, cx: &PassThread<M>, mut drain: impl Drain<T>) {
-        // SAFETY: the caller's promise. A pass is in order just if it looks back, and each position comes once.
+        // SAFETY: the caller's promise. The shape says the same as the service, and each position comes once.
         unsafe {
             if const { S::IN_ORDER } {
                 let position = |index| {

@@ -21,7 +21,7 @@ pub struct Reach {
 }
 
 impl Reach {
-    /// Where a warp takes several whole rows side by side. An odd number keeps the lanes off each other's banks.
+    /// Where a warp takes whole rows. An odd number keeps the lanes off each other's banks.
     pub const fn narrow(item_bytes: usize) -> Self {
         Self { columns: 1, rows: (WALKED_BYTES / max(item_bytes, 4)) | 1 }
     }
