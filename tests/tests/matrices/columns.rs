@@ -113,12 +113,13 @@ fn items_are_paired_with_totals_again_and_again() {
 fn long_float_totals_keep_their_digits_and_their_bits() {
     on_hardware(|device| {
         let height = match device.kind {
-            Kind::Gpu if device.is_fast() => 1 << 27,
+            Kind::Gpu if device.is_fast() => 1 << 26,
             _ => 1 << 18,
         };
-        for width in [2, 17] {
+        for width in [2, 33] {
             let (height, add) = (height / width, |a: f32, b: f32| a + b);
-            let tenths = device.repeat(0.1f32, height * width).columns(width);
+            let tenths = device.upload(&vec![0.1f32; height * width])?;
+            let tenths = tenths.iter().columns(width);
             let run = || -> impel::Result<Vec<f32>> {
                 let last_row = tenths.clone().inclusive_scan(add).collect()?.slice((height - 1) * width..)?.to_vec()?;
                 Ok([tenths.clone().reduce(add).collect()?.to_vec()?, last_row].concat())

@@ -67,8 +67,11 @@ impl Shape for Lone {
 /// constant, they would let the compiler move a closure to right behind each load, where it holds up the next.
 #[inline(always)]
 fn clear<M: Machine, T>(m: M, registers: &mut [MaybeUninit<T>], count: usize) {
-    // SAFETY: it may hold anything.
-    unroll!(M, k < count, { unsafe { registers[k].as_mut_ptr().write_bytes(m.lane() as u8, 1) } });
+    // A lone load holds up no other, and its item may be too large to fill in registers.
+    if count > 1 {
+        // SAFETY: it may hold anything.
+        unroll!(M, k < count, { unsafe { registers[k].as_mut_ptr().write_bytes(m.lane() as u8, 1) } });
+    }
 }
 
 /// The registers that an item takes, as it is loaded or afterwards.

@@ -2,7 +2,7 @@
 
 use super::{
     Lone, Service, clear, item_bytes,
-    patch::{Extent, Patches},
+    patch::{Extent, Patches, Share},
 };
 use crate::{
     divisor::Divisor,
@@ -48,19 +48,10 @@ impl<I: Source<Item = T>, T: Copy> Transpose<I, T> {
     pub fn new(input: I, width: usize) -> Self {
         assert!(input.len().is_multiple_of(width));
         let height = Divisor::new((input.len() / width).max(1));
-        let (work, patches, room, failures) = (input.len(), Patches::default(), Region::UNPLACED, Region::UNPLACED);
+        let (work, service, patches) = (input.len(), Service::Undecided, Patches::default());
         // Even no work has a tile, which must find no column.
-        Self {
-            input,
-            width: width.min(work),
-            height,
-            work,
-            service: Service::Undecided,
-            patches,
-            down: height,
-            room,
-            failures,
-        }
+        let (width, room, failures) = (width.min(work), Region::UNPLACED, Region::UNPLACED);
+        Self { input, width, height, work, service, patches, down: height, room, failures }
     }
 
     /// That of this block.
@@ -69,22 +60,24 @@ impl<I: Source<Item = T>, T: Copy> Transpose<I, T> {
         self.patches.extent(cx.start, &self.down, self.height.get(), self.width)
     }
 
+    /// Reads this thread's share of the patch into shared memory.
+    ///
     /// # Safety
-    /// As for [`Feed::push`], in a pass that this feed has arranged.
+    /// As for `push_patch`.
     #[inline(always)]
-    unsafe fn push_patch<M: Machine>(&self, cx: &PassThread<M>, drain: &mut impl Drain<T>) {
-        let (m, Extent { top, left, rows, columns }, room) = (cx.m, self.extent(cx), self.room.of_warp(cx.m, 0));
-        let share = self.patches.reading.share(m, [top, left], [rows, columns]);
+    unsafe fn read<M: Machine>(&self, cx: &PassThread<M>, share: Share) {
         let mut staged = [const { MaybeUninit::<I::Staged>::uninit() }; MOST_LOADS];
-        let mut items = [MaybeUninit::<T>::uninit(); MOST_LOADS];
         clear(cx.m, &mut staged, Self::ITEMS);
+        // SAFETY: each position lies in the matrix, and staging registers may hold anything.
+        let mut stage =
+            |k: usize, position| unsafe { self.input.stage::<M, Lone>(staged[k].assume_init_mut(), position, 0) };
         // One test round all the loads. Without any, the compiler moves each to where its item is used.
-        if share.has(0) {
-            unroll!(M, k < Self::ITEMS, {
-                // SAFETY: the position lies in the matrix, and staging registers may hold anything.
-                unsafe { self.input.stage::<M, Lone>(staged[k].assume_init_mut(), share.position_or_earlier(k), 0) };
-            });
+        if share.has(Self::ITEMS - 1) {
+            unroll!(M, k < Self::ITEMS, { stage(k, share.position(k)) });
+        } else if share.has(0) {
+            unroll!(M, k < Self::ITEMS, { stage(k, share.position_or_earlier(k)) });
         }
+        let (room, mut items) = (self.room.of_warp(cx.m, 0), [MaybeUninit::<T>::uninit(); MOST_LOADS]);
         cx.attempt(
             #[inline(always)]
             || {
@@ -92,11 +85,8 @@ impl<I: Source<Item = T>, T: Copy> Transpose<I, T> {
                     // SAFETY: an item that the matrix has was staged. It is this thread's, and so is its slot.
                     unsafe {
                         if share.has(k) {
-                            items[k].write(self.input.get::<M, Lone>(
-                                staged[k].assume_init_ref(),
-                                0,
-                                share.position(k),
-                            )?);
+                            let staged = staged[k].assume_init_ref();
+                            items[k].write(self.input.get::<M, Lone>(staged, 0, share.position(k))?);
                         }
                         memory::write::<M, _>(room.add(share.slot(k)).cast(), items[k]);
                     }
@@ -104,6 +94,32 @@ impl<I: Source<Item = T>, T: Copy> Transpose<I, T> {
                 Ok(())
             },
         );
+    }
+
+    /// Gives the drain this thread's share of the patch, which is `WHOLE` if the matrix has all of the warp's.
+    ///
+    /// # Safety
+    /// The block has read the patch without a fault, and has met since.
+    #[inline(always)]
+    unsafe fn write<M: Machine, const WHOLE: bool>(&self, cx: &PassThread<M>, share: Share, drain: &mut impl Drain<T>) {
+        let (room, mut items) = (self.room.of_warp(cx.m, 0), [MaybeUninit::<T>::uninit(); MOST_LOADS]);
+        // SAFETY: the slots are in the patch, and each holds an item if the matrix has one there.
+        unsafe {
+            unroll!(M, k < Self::ITEMS, { items[k] = memory::read::<M, _>(room.add(share.slot(k)).cast()) });
+            unroll!(M, k < Self::ITEMS, {
+                let item = (WHOLE || share.has(k)).then(|| items[k].assume_init());
+                drain.accept(cx, Run::single(share.position(k), item));
+            });
+        }
+    }
+
+    /// # Safety
+    /// As for [`Feed::push`], in a pass that this feed has arranged.
+    #[inline(always)]
+    unsafe fn push_patch<M: Machine>(&self, cx: &PassThread<M>, drain: &mut impl Drain<T>) {
+        let (m, Extent { top, left, rows, columns }) = (cx.m, self.extent(cx));
+        // SAFETY: the caller's promise.
+        unsafe { self.read(cx, self.patches.reading.share(m, [top, left], [rows, columns])) };
         let stopped = cx.stopped();
         if m.lane() == 0 {
             // SAFETY: the word is this warp's.
@@ -116,15 +132,14 @@ impl<I: Source<Item = T>, T: Copy> Transpose<I, T> {
         }
 
         let share = self.patches.writing.share(m, [left, top], [columns, rows]);
-        unroll!(M, k < Self::ITEMS, {
-            // SAFETY: the slot is in the patch, which was written before the barrier.
-            items[k] = unsafe { memory::read::<M, _>(room.add(share.slot(k)).cast()) };
-        });
-        unroll!(M, k < Self::ITEMS, {
-            // SAFETY: no warp has failed, so the slot held an item if the matrix has one there.
-            let item = share.has(k).then(|| unsafe { items[k].assume_init() });
-            drain.accept(cx, Run::single(share.position(k), item));
-        });
+        // SAFETY: no warp has failed.
+        unsafe {
+            if m.any(!share.has(Self::ITEMS - 1)) {
+                self.write::<M, false>(cx, share, drain);
+            } else {
+                self.write::<M, true>(cx, share, drain);
+            }
+        }
     }
 
     /// The same on a CPU.
