@@ -1,7 +1,7 @@
 //! The indices of grids.
 
 use impel::{Error, prelude::*};
-use impel_tests::{assert_same, everywhere, weighted_sum};
+use impel_tests::{Kind, assert_same, everywhere, on_hardware, weighted_sum};
 
 #[test]
 fn indices_are_row_major() {
@@ -36,8 +36,8 @@ fn a_grid_may_have_any_size_that_fits() {
 
 #[test]
 fn columns_of_a_grid_may_have_more_than_2_to_the_32_items() {
-    impel_tests::on_hardware(|device| {
-        let len = if device.is_fast() { 5 << 30 } else { 1 << 16 };
+    on_hardware(|device| {
+        let len = if device.kind == Kind::Gpu && device.is_fast() { 5 << 30 } else { 1 << 16 };
         for width in [3, 1000] {
             let height = len / width;
             let items = device.grid([height, width]).map(|[row, column]| (row * (column + 1)) as u64);

@@ -11,8 +11,9 @@ use crate::{
     tuning::Profile,
 };
 
-/// The shape that stages nothing, and gives each item's column as its slot: the column in a [`Grid`](super::Grid) that is
-/// read directly, or else in the matrix to which any [`Cycle`](super::Cycle) in the source belongs. Others ignore it.
+/// The shape that stages nothing, and gives each item's column as its slot: the column in a [`Grid`](super::Grid)
+/// that is read directly, or else in the matrix to which any [`Cycle`](super::Cycle) in the source belongs. Other
+/// sources ignore it.
 pub(super) struct InRow<const OF_GRID: bool>;
 crate::seal!([const OF_GRID: bool] InRow<OF_GRID>);
 

@@ -1,6 +1,6 @@
 //! A source seen as a row-major matrix: the totals and scans of its columns, its transpose, and the indices of a grid.
 //!
-//! The rows are cut into [`Bands`]. A lane walks down a few columns of one band, so operands keep their order, no warp
+//! The rows are cut into [`Bands`]. A lane walks down a few columns of a band, so operands keep their order, no warp
 //! waits for another, and neighbouring lanes load neighbouring items at any width and alignment. The totals of the bands
 //! are a shorter matrix, to which the same is done again.
 

@@ -88,7 +88,7 @@ impl<I: Source<Item: Copy>> Narrow<I> {
         Loaded { first: self.row * self.width as usize + m.lane(), len: len as i32 - m.lane() as i32 }
     }
 
-    /// How many items the lane holds once they are dealt, if that is above 0. It may have no room for so many.
+    /// The haul's rows from this lane's first on, once they are dealt. It holds up to [`ROWS`](Self::ROWS) of them.
     #[inline(always)]
     pub fn held(&self) -> i32 {
         self.rows() as i32 - (self.group * Self::ROWS as u32) as i32

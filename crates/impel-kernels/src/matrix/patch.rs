@@ -52,7 +52,7 @@ impl Patches {
 
 /// How threads share the lines of a patch: its rows, or its columns. Neighbours take neighbouring items of a line.
 ///
-/// A thread's own items lie at equal steps: across the lines, or along one if a line has more items than the block threads.
+/// A thread's items lie at equal steps: across the lines, or along one if it has more items than there are threads.
 #[derive(Clone, Copy, Default)]
 pub struct Sweep {
     /// The threads on a line.

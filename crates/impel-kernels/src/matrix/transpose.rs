@@ -96,7 +96,7 @@ impl<I: Source<Item = T>, T: Copy> Transpose<I, T> {
         );
     }
 
-    /// Gives the drain this thread's share of the patch, which is `WHOLE` if the matrix has all of the warp's.
+    /// Gives the drain this thread's share of the patch, which is `WHOLE` if the matrix has all the warp's shares.
     ///
     /// # Safety
     /// The block has read the patch without a fault, and has met since.

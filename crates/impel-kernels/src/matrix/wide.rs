@@ -57,7 +57,7 @@ impl<I: Source, T, const SHALLOW: bool> Wide<I, T, SHALLOW> {
         Self { columns, width, types: PhantomData }
     }
 
-    /// The unit of work that is this lane's column `k` in a span, which is also its place among the columns of all bands.
+    /// The unit of work that is this lane's column `k` in a span: its place among the columns of all bands.
     #[inline(always)]
     pub fn unit<M: Machine>(m: M, start: usize, k: usize) -> usize {
         start + m.lane() + k * M::LANES

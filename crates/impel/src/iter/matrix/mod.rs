@@ -20,7 +20,9 @@ use crate::Element;
 /// A width of 0, and a length that is no multiple of the width, are an
 /// [`InvalidArgument`](crate::Error::InvalidArgument) of the call that runs the pipeline.
 pub trait MatrixOps: DeviceIterator {
-    /// The columns of a matrix whose rows have `width` items. For its rows, see [`chunks`](super::CollectiveOps::chunks).
+    /// The columns of a matrix whose rows have `width` items.
+    ///
+    /// For its rows, see [`chunks`](super::CollectiveOps::chunks).
     ///
     /// ```
     /// # use impel::prelude::*;
@@ -36,10 +38,10 @@ pub trait MatrixOps: DeviceIterator {
         MatrixColumns::new(self, width)
     }
 
-    /// The items of a matrix whose rows have `width` items, column by column. It is the pipeline's one collective stage.
+    /// The items of a matrix whose rows have `width` items, column by column.
     ///
-    /// It is fastest before a consumer that goes by position, such as `write_to`, `collect` or `for_each`. A reduction, or
-    /// a `collect` after a filter, reads down the columns item by item.
+    /// It is the pipeline's one collective stage, and is fastest before a consumer that goes by position, such as
+    /// `write_to` or `collect`. A reduction, or a `collect` after a filter, reads down the columns item by item.
     ///
     /// ```
     /// # use impel::prelude::*;
