@@ -2,7 +2,7 @@
 //!
 //! Each layer uses only those before it: [`tuning`]; [`simt`], [`status`] and [`func`]; [`run`], [`memory`] and [`fault`];
 //! [`warp`] and [`step`]; [`source`], [`search`] and [`sink`]; [`pass`] and [`lookback`]; then the [`feed`]s and
-//! [`consumer`]s that fill a pass's slots, and the [`sort`]s.
+//! [`consumer`]s that fill a pass's slots, the feeds of [`rows`] and of a [`matrix`], and the [`sort`]s.
 #![no_std]
 
 pub mod consumer;

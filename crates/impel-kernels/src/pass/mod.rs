@@ -167,7 +167,7 @@ pub struct Layout {
     pub relays: usize,
     /// Which tiles wait for others.
     pub waiting: Waiting,
-    /// The longest row that the pass surely holds whole. First passes need not make the totals of such rows.
+    /// The longest row that the pass surely holds whole. First passes need store nothing of such rows.
     pub held_row: usize,
 }
 

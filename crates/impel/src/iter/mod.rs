@@ -58,7 +58,10 @@ pub use expand::Expand;
 pub use func::{Compose, Func, Identity};
 pub use in_place::InPlaceOps;
 pub use indexed::{ArrayWindows, Chain, IndexedOps, RepeatEach, Rev, Shuffle, Skip, StepBy, Take, Tile};
-pub use matrix::*;
+pub use matrix::{
+    ColumnArgmax, ColumnArgmin, ColumnExclusiveScan, ColumnFlatten, ColumnInclusiveScan, ColumnReduce, ColumnZipTotal,
+    Grid, MatrixColumns, MatrixOps, Transpose,
+};
 pub use merge::MergeOps;
 pub use order::{Ascending, SortKey};
 pub use ordered::{Difference, Intersection, Merge, Ordered, SymmetricDifference, Union};

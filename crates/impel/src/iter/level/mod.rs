@@ -4,7 +4,7 @@
 //! |---|---|---|---|---|
 //! | [`Indexed`] | A source, `map`, `zip` | yes | yes | yes |
 //! | [`Filtered`] | `filter` | no | yes | no |
-//! | [`Collective`] | A scan, `expand`, a reduce of `chunks` or `segments` | no | no | yes |
+//! | [`Collective`] | A scan, `expand`, `flatten`, `transpose`, a reduce of `chunks`, `segments` or `columns` | no | no | yes |
 //! | [`Packed`] | `dedup`, or a collective stage with a filter | no | no | no |
 //! | [`Keyed`] | `reduce_by_key` | only `reduce_by_key` | no | no |
 //!
