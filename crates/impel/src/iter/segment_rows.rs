@@ -16,8 +16,9 @@ use impel_macros::lending;
 use std::marker::PhantomData;
 
 #[lending]
-impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, S: Stages<I::Item>, T, F: Func<(S::Output,), Output = T>>
-    Segments<I, B, F, S>
+impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, S: Stages<I::Item>, T, F> Segments<I, B, F, S>
+where
+    F: Func<(S::Output,), Output = T>,
 {
     /// Pairs each item with its position in its segment.
     ///

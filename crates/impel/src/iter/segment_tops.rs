@@ -6,8 +6,9 @@ use impel_kernels::sort::Itself;
 use impel_macros::lending;
 
 #[lending]
-impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, S: Stages<I::Item>, T, F: Func<(S::Output,), Output = T>>
-    Segments<I, B, F, S>
+impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, S: Stages<I::Item>, T, F> Segments<I, B, F, S>
+where
+    F: Func<(S::Output,), Output = T>,
 {
     /// The `k` greatest items of each segment in turn, or all of one that has fewer, from the greatest down. Ties go to
     /// the first item, and a NaN comes after every number.

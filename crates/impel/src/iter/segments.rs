@@ -41,8 +41,9 @@ impl<I, B> Segments<I, B> {
 }
 
 #[lending]
-impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, S: Stages<I::Item>, T, F: Func<(S::Output,), Output = T>>
-    Segments<I, B, F, S>
+impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, S: Stages<I::Item>, T, F> Segments<I, B, F, S>
+where
+    F: Func<(S::Output,), Output = T>,
 {
     /// Applies a closure to each item. The segments stay as they are.
     ///
