@@ -150,6 +150,10 @@ unsafe impl intrinsics::Emulator for Intrinsics {
         }
     }
 
+    unsafe fn is_costly(&self, _probe: unsafe extern "C-unwind" fn(*mut u8), costly: u32) -> bool {
+        state::with(|state| state.closure_cost >= costly)
+    }
+
     unsafe fn freeze(&self, mut word: Word) -> u32 {
         // SAFETY: for all that the compiler knows, the assembly writes the word, so it has some fixed value afterwards.
         unsafe {

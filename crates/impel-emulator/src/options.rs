@@ -18,6 +18,8 @@ pub struct Options {
     /// Blocks are ordered only by a fence and then a post in one thread, met by a peek and then a fence in another.
     /// Other atomics are not seen, so a kernel that orders its blocks with them is wrongly reported.
     pub device_races: bool,
+    /// The instructions that every closure is taken to cost. Only the PTX build can count them.
+    pub closure_cost: u32,
 }
 
 impl Default for Options {
@@ -29,6 +31,7 @@ impl Default for Options {
             resident_blocks: 80,
             skip_site: None,
             device_races: false,
+            closure_cost: 0,
         }
     }
 }

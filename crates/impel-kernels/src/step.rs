@@ -1,6 +1,13 @@
 //! What happens to each item on its own.
 
-use crate::{fault::Fault, func::Func, index::Integer, simt::Machine, tuning::Profile};
+use crate::{
+    fault::Fault,
+    func::Func,
+    index::Integer,
+    simt::{Machine, Probe},
+    tuning::Profile,
+};
+use core::marker::PhantomData;
 
 /// Turns an item into at most one item.
 pub trait Step<In>: Copy + crate::sealed::Sealed {
@@ -8,6 +15,8 @@ pub trait Step<In>: Copy + crate::sealed::Sealed {
     type Out;
     /// Whether the result is never `None`.
     const KEEPS_ALL: bool = true;
+    /// Whether it calls a function that may be the user's, and so may have any cost.
+    const CALLS: bool = false;
 
     /// Runs under a guard. `index` is the item's position, where the stream's length is exact.
     ///
@@ -31,6 +40,23 @@ pub const fn profile<In, S: Step<In>>() -> Profile {
     Profile { largest: size_of::<S::Out>(), ..Profile::NONE }
 }
 
+/// Whether a step calls a function that takes `COSTLY` instructions or more.
+#[inline(always)]
+pub fn is_costly<M: Machine, In, S: Step<In>, const COSTLY: u32>() -> bool {
+    struct Applied<In, S, const COSTLY: u32>(PhantomData<(In, S)>);
+    impl<In, S: Step<In>, const COSTLY: u32> Probe for Applied<In, S, COSTLY> {
+        const COSTLY: u32 = COSTLY;
+        unsafe extern "C-unwind" fn run<M: Machine>(data: *mut u8) {
+            // SAFETY: it never runs.
+            unsafe {
+                let (step, index, item) = data.cast::<(S, usize, In)>().read();
+                data.cast::<Result<Option<S::Out>, Fault>>().write(step.apply::<M>(index, item));
+            }
+        }
+    }
+    if const { M::LANES > 1 && S::CALLS } { M::is_costly::<Applied<In, S, COSTLY>>() } else { false }
+}
+
 /// Applies a function.
 #[derive(Clone, Copy)]
 pub struct Map<F>(pub F);
@@ -38,6 +64,7 @@ crate::seal!([F] Map<F>);
 
 impl<In, F: Func<(In,)>> Step<In> for Map<F> {
     type Out = F::Output;
+    const CALLS: bool = true;
     #[inline(always)]
     unsafe fn apply<M: Machine>(&self, _: usize, item: In) -> Result<Option<F::Output>, Fault> {
         Ok(Some(self.0.call::<M>((item,))))
@@ -51,6 +78,7 @@ crate::seal!([F] MapSecond<F>);
 
 impl<A, B, F: Func<(B,)>> Step<(A, B)> for MapSecond<F> {
     type Out = (A, F::Output);
+    const CALLS: bool = true;
     #[inline(always)]
     unsafe fn apply<M: Machine>(&self, _: usize, item: (A, B)) -> Result<Option<Self::Out>, Fault> {
         Ok(Some((item.0, self.0.call::<M>((item.1,)))))
@@ -65,6 +93,7 @@ crate::seal!([F] Filter<F>);
 impl<In, F: for<'a> Func<(&'a In,), Output = bool>> Step<In> for Filter<F> {
     type Out = In;
     const KEEPS_ALL: bool = false;
+    const CALLS: bool = true;
     #[inline(always)]
     unsafe fn apply<M: Machine>(&self, _: usize, item: In) -> Result<Option<In>, Fault> {
         Ok(if self.0.call::<M>((&item,)) { Some(item) } else { None })
@@ -79,6 +108,7 @@ crate::seal!([F] FilterMap<F>);
 impl<In, Out, F: Func<(In,), Output = Option<Out>>> Step<In> for FilterMap<F> {
     type Out = Out;
     const KEEPS_ALL: bool = false;
+    const CALLS: bool = true;
     #[inline(always)]
     unsafe fn apply<M: Machine>(&self, _: usize, item: In) -> Result<Option<Out>, Fault> {
         Ok(self.0.call::<M>((item,)))

@@ -2,6 +2,7 @@
 
 mod adaptors;
 mod consumers;
+mod costly;
 mod fusion;
 mod in_place;
 mod layouts;

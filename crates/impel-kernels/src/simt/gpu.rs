@@ -1,6 +1,6 @@
 //! The GPU as a [`Machine`], and the entry through which the PTX build finds a kernel.
 
-use super::{Kernel, Machine, PanicSite, Word, intrinsics};
+use super::{Kernel, Machine, PanicSite, Probe, Word, intrinsics};
 use crate::tuning::MAX_WIDTH;
 use core::{
     hash::{Hash, Hasher},
@@ -176,6 +176,10 @@ unsafe impl Machine for Gpu {
     #[inline(always)]
     fn may_fail() {
         intrinsics::may_fail()
+    }
+    #[inline(always)]
+    fn is_costly<P: Probe>() -> bool {
+        call!(is_costly(P::run::<Self>, P::COSTLY))
     }
     #[inline(always)]
     fn unroll() {

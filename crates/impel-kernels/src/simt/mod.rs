@@ -54,6 +54,18 @@ pub trait Kernel: Copy {
     unsafe fn run<M: Machine>(&self, m: M);
 }
 
+/// Code that is never run, only weighed: see [`Machine::is_costly`].
+pub trait Probe {
+    /// The cost from which it counts as costly, in about the instructions of a GPU. Any loop costs more.
+    const COSTLY: u32;
+
+    /// Reads its inputs from `data` and writes its result there, both of which are free.
+    ///
+    /// # Safety
+    /// Nothing calls it.
+    unsafe extern "C-unwind" fn run<M: Machine>(data: *mut u8);
+}
+
 /// One thread of a grid. On a CPU a warp has one lane and a block has one warp.
 ///
 /// All lanes of a warp must reach each shuffle, vote and warp barrier together, and all threads of a block each block
@@ -139,6 +151,12 @@ pub unsafe trait Machine: Copy {
 
     /// Marks the path that reports a fault. The host waits only for kernels in which this call survives optimisation.
     fn may_fail();
+    /// Whether the probe's code is costly. The PTX build makes it a constant, so that it picks code and costs none.
+    /// The kernel must be right with either answer.
+    #[inline(always)]
+    fn is_costly<P: Probe>() -> bool {
+        false
+    }
     /// Ends each turn of an [`unroll!`] loop.
     fn unroll();
     /// Ends each turn of a loop that must not be unrolled, since the driver takes longer to compile a longer kernel.

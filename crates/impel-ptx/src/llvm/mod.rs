@@ -11,6 +11,8 @@ macro_rules! ffi {
     }};
 }
 
+mod arithmetic;
+mod block;
 mod build;
 mod debug;
 mod module;
@@ -18,6 +20,8 @@ mod symbol;
 mod types;
 mod value;
 
+pub use arithmetic::Operation;
+pub use block::Block;
 pub use build::Builder;
 pub use debug::Frame;
 pub use module::{Context, Module, initialise};

@@ -70,6 +70,7 @@ impl<'m> Value<'m> {
         is_offset: LLVMIsAGetElementPtrInst,
         is_parameter: LLVMIsAArgument,
         is_phi: LLVMIsAPHINode,
+        is_return: LLVMIsAReturnInst,
         is_select: LLVMIsASelectInst,
         is_store: LLVMIsAStoreInst,
         is_switch: LLVMIsASwitchInst,

@@ -2,6 +2,7 @@
 
 mod adopt;
 mod atomics;
+mod costs;
 mod entry;
 mod locals;
 mod maths;
@@ -60,24 +61,8 @@ fn lower(
     let premises = Premises { captures, casts_numbers: check::casts_numbers(module) };
     let mut sites = Sites::after(kernel.sites.len());
 
-    let mut uses_dependency = false;
-    flatten(module, &kernel.symbol, &mut sites)?;
-    for _ in 0..MAX_LINKS {
-        let members = needed_members(module, libraries);
-        if members.is_empty() {
-            break;
-        }
-        for member in members {
-            module.link_needed(&member.bitcode, split::cut_off_host)?;
-            uses_dependency |= !member.is_core;
-        }
-        if !debug_information {
-            module.strip_debug_information();
-        }
-        sites.number_locations(module);
-        flatten(module, &kernel.symbol, &mut sites)?;
-    }
-    adopt::remove_black_boxes(module);
+    let mut uses_dependency = costs::answer(module, libraries)?;
+    uses_dependency |= gather(module, &kernel.symbol, libraries, &mut sites, debug_information)?;
     settle_calls(module, &kernel.symbol)?;
     panics::return_from_guards(module, &mut sites);
 
@@ -100,6 +85,35 @@ fn lower(
     let image = Image { id, name, ptx, can_fail, panic_sites: sites.into_list(), closure, uses_libdevice };
     size::check_local_memory(&image)?;
     Ok(Compiled { image, uses_dependency })
+}
+
+/// Inlines all that `root` reaches, with what it needs of libraries. Returns whether any of them is not `core`.
+fn gather(
+    module: &Module,
+    root: &str,
+    libraries: &Libraries,
+    sites: &mut Sites,
+    debug_information: bool,
+) -> Result<bool> {
+    let mut uses_dependency = false;
+    flatten(module, root, sites)?;
+    for _ in 0..MAX_LINKS {
+        let members = needed_members(module, libraries);
+        if members.is_empty() {
+            break;
+        }
+        for member in members {
+            module.link_needed(&member.bitcode, split::cut_off_host)?;
+            uses_dependency |= !member.is_core;
+        }
+        if !debug_information {
+            module.strip_debug_information();
+        }
+        sites.number_locations(module);
+        flatten(module, root, sites)?;
+    }
+    adopt::remove_black_boxes(module);
+    Ok(uses_dependency)
 }
 
 /// The functions with bodies, other than `root`.

@@ -1,0 +1,40 @@
+//! Basic blocks.
+
+use super::Value;
+use llvm_sys::{core::*, prelude::*};
+
+/// Instructions that run in a row.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Block<'m>(Value<'m>);
+
+impl<'m> Block<'m> {
+    fn new(raw: LLVMBasicBlockRef) -> Self {
+        Self(Value::known(ffi!(LLVMBasicBlockAsValue(raw))))
+    }
+
+    pub(super) fn raw(self) -> LLVMBasicBlockRef {
+        ffi!(LLVMValueAsBasicBlock(self.0.raw))
+    }
+
+    /// Its last instruction.
+    pub fn terminator(self) -> Value<'m> {
+        Value::known(ffi!(LLVMGetBasicBlockTerminator(self.raw())))
+    }
+
+    pub fn successors(self) -> Vec<Self> {
+        let last = self.terminator().raw;
+        (0..ffi!(LLVMGetNumSuccessors(last))).map(|index| Self::new(ffi!(LLVMGetSuccessor(last, index)))).collect()
+    }
+}
+
+impl<'m> Value<'m> {
+    /// The first block of a function.
+    pub fn entry(self) -> Option<Block<'m>> {
+        (!self.is_declaration()).then(|| Block::new(ffi!(LLVMGetFirstBasicBlock(self.raw))))
+    }
+
+    /// Whether this instruction branches on no condition.
+    pub fn is_jump(self) -> bool {
+        self.terminator() == self && self.operand_count() == 1 && ffi!(LLVMValueIsBasicBlock(self.operand(0).raw)) != 0
+    }
+}
