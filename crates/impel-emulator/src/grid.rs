@@ -44,6 +44,9 @@ pub unsafe fn run(launch: &Launch, options: &Options, queue: &mut Queue) -> Resu
     let state = State::new(mem::take(&mut queue.memory), mem::take(&mut queue.records), options, queue.rng.fork());
     let (mut state, outcome) = state::scope(state, || scheduler.run(slots));
     state.end_launch();
+    if state.spreads {
+        state.records.spreading.insert(launch.id);
+    }
     (queue.memory, queue.records) = (state.memory, state.records);
     outcome
 }

@@ -154,6 +154,10 @@ unsafe impl intrinsics::Emulator for Intrinsics {
         state::with(|state| state.closure_cost >= costly)
     }
 
+    unsafe fn spread(&self) {
+        state::with(|state| state.spreads = true);
+    }
+
     unsafe fn freeze(&self, mut word: Word) -> u32 {
         // SAFETY: for all that the compiler knows, the assembly writes the word, so it has some fixed value afterwards.
         unsafe {

@@ -73,6 +73,8 @@ struct Records {
     sites: BTreeSet<(&'static str, u32)>,
     /// The distinct messages of the panics that guards caught. Site 1 comes first.
     panics: Vec<String>,
+    /// The ids of the kernels that spread their items.
+    spreading: BTreeSet<u64>,
 }
 
 impl Emulator {
@@ -201,6 +203,10 @@ unsafe impl Driver for Emulator {
     fn give_to_graph(&self, token: Arc<()>) -> Result<()> {
         self.queue().capture.as_mut().expect("a graph is being captured").keep(token);
         Ok(())
+    }
+
+    fn spreads(&self, id: u64) -> bool {
+        self.queue().records.spreading.contains(&id)
     }
 
     fn load(&self, _: &Launch) -> Result<Loaded> {

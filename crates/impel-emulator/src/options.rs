@@ -19,6 +19,8 @@ pub struct Options {
     /// Other atomics are not seen, so a kernel that orders its blocks with them is wrongly reported.
     pub device_races: bool,
     /// The instructions that every closure is taken to cost. Only the PTX build can count them.
+    ///
+    /// The host learns that a kernel spreads its items from the kernel's first launch, so the later ones have other tiles.
     pub closure_cost: u32,
 }
 

@@ -47,6 +47,8 @@ pub struct State {
     pub activity: Activity,
     pub fault: Option<String>,
     pub closure_cost: u32,
+    /// Whether the kernel has said that it spreads its items.
+    pub spreads: bool,
     slots: Vec<Slot>,
     posts: Posts,
     races: Option<DeviceRaces>,
@@ -82,6 +84,7 @@ impl State {
             activity: Activity::default(),
             fault: None,
             closure_cost: options.closure_cost,
+            spreads: false,
             slots: Vec::new(),
             posts: Posts::default(),
             races: options.device_races.then(DeviceRaces::default),

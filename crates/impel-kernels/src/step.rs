@@ -37,7 +37,7 @@ crate::seal!([I, S] Stepped<I, S>);
 
 /// What a step adds to a pass.
 pub const fn profile<In, S: Step<In>>() -> Profile {
-    Profile { largest: size_of::<S::Out>(), ..Profile::NONE }
+    Profile { largest: size_of::<S::Out>(), calls: S::CALLS, ..Profile::NONE }
 }
 
 /// Whether a step calls a function that takes `COSTLY` instructions or more.

@@ -68,6 +68,10 @@ pub const STRETCH: usize = 256;
 /// The most bytes that a lane looks up ahead for one gather.
 pub const GATHERED_BYTES: usize = 64;
 
+/// The cost of an item, in instructions, from which a lane takes one at a time. The rest of a round then adds little, and
+/// so do narrow loads and stores. A stencil of 3 x 3 reaches it, and one of five points does not.
+pub const SPREAD_COST: u32 = 160;
+
 /// The items in a lane's run.
 pub const fn width(pass: &Profile, lanes: usize) -> usize {
     // A CPU's compiler does best with a plain loop over single items.
@@ -184,6 +188,22 @@ impl Limits {
     /// The most bytes that a `collect` sets aside before it knows how many items it keeps.
     pub fn speculative_bytes(&self) -> usize {
         if self.architecture == Architecture::Emulator { 128 << 10 } else { 1000 << 20 }
+    }
+
+    /// The shape for a pass whose lanes take one costly item at a time. Its spans need not be whole rounds.
+    pub fn spread_tile(&self, pass: &Profile, work: usize) -> Tile {
+        let tile = self.tile(pass, work);
+        // Spans grow only once the GPU is filled so many times that the last wave hardly counts. A tile that looks back
+        // has a cost of its own.
+        let (resident, waves) = match self.architecture {
+            Architecture::Sm(_) => (64 * self.processors, if pass.looks_back { 4 } else { 16 }),
+            _ => (2 * self.processors, 4),
+        };
+        let rounds = work / (self.lanes() * resident * waves);
+        let span = tile.span.min(self.lanes() << rounds.max(1).ilog2());
+        // Few items go to as many multiprocessors as they can, with a warp for each of their four schedulers.
+        let warps = if work < self.lanes() * resident { tile.warps.min(4) } else { tile.warps };
+        if span < tile.span { Tile { warps, span, pause: 0, ..tile } } else { Tile { warps, ..tile } }
     }
 
     /// The shape for a pass over `work` units. It depends on nothing else, so neither do a float result's bits.

@@ -2,7 +2,7 @@
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
 use impel_kernels::{
-    simt::{Kernel, Machine, Word, entry, kernel_id},
+    simt::{Kernel, Machine, Probe, Word, entry, kernel_id},
     unroll,
 };
 use std::{
@@ -303,4 +303,47 @@ fn a_choice_between_a_constant_and_other_memory_stays_generic() {
         *data = *chosen.add(*data as usize % 8);
     });
     shared.has("ld.shared", 0).has("cvta.to.shared", 0);
+}
+
+/// Spreads its items if its closure is costly, as a pass does.
+#[derive(Clone, Copy)]
+struct Weighed<F>(*mut u32, usize, F);
+
+impl<F: Fn(usize, &[u32]) -> u32 + Copy> Probe for Weighed<F> {
+    const COSTLY: u32 = 100;
+    unsafe extern "C-unwind" fn run<M: Machine>(data: *mut u8) {
+        // SAFETY: it never runs.
+        unsafe {
+            let (f, index, words) = data.cast::<(F, usize, &[u32])>().read();
+            data.cast::<u32>().write(f(index, words));
+        }
+    }
+}
+
+impl<F: Fn(usize, &[u32]) -> u32 + Copy> Kernel for Weighed<F> {
+    const MAX_THREADS: u32 = 256;
+    const MIN_BLOCKS: u32 = 1;
+    unsafe fn run<M: Machine>(&self, m: M) {
+        if M::is_costly::<Self>() {
+            M::spread();
+        }
+        // SAFETY: this kernel is compiled and never run.
+        unsafe {
+            let (data, index) = (M::global(self.0), M::global(self.0).cast::<usize>().add(m.thread()).read());
+            let result = m.guard(|| self.2(index, std::slice::from_raw_parts(data, self.1)));
+            *data.add(m.thread()) = result.unwrap_or_else(|site| site.get());
+        }
+    }
+}
+
+fn weighed(f: impl Fn(usize, &[u32]) -> u32 + Copy) -> &'static Image {
+    image(Weighed(std::ptr::null_mut(), 0, f))
+}
+
+#[test]
+fn loops_and_long_code_are_costly() {
+    weighed(|i, words| words[i] ^ words[i / 2]).has("// spreads", 0);
+    weighed(|i, _| (0..3).fold(i as u32, |x, _| x.wrapping_mul(x) ^ 5)).has("// spreads", 0);
+    weighed(|i, _| (0..60).fold(i as u32, |x, _| x.wrapping_mul(x) ^ 5)).has("// spreads", 1).has("minnctapersm", 0);
+    assert!(weighed(|i, _| (0..i).fold(7u32, |x, _| x.wrapping_mul(x) ^ 5)).ptx.starts_with("// spreads\n"));
 }

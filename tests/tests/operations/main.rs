@@ -6,6 +6,7 @@ mod costly;
 mod fusion;
 mod in_place;
 mod layouts;
+mod spread;
 mod storage;
 
 impel::kernels!();

@@ -10,7 +10,8 @@ use crate::{
     simt::Machine,
     sink::{Discard, Sink},
     source::Slice,
-    tuning::Profile,
+    step::{self, Filter},
+    tuning::{Profile, SPREAD_COST},
     unroll,
     warp::{self, From},
 };
@@ -112,6 +113,11 @@ impl<T: Copy, F> Partitioning<'_, T, F> {
 
 impl<T: Copy, F: for<'a> Func<(&'a T,), Output = bool>> Drain<T> for Partitioning<'_, T, F> {
     const TAKES_LATE: bool = true;
+
+    #[inline(always)]
+    fn is_costly<M: Machine>() -> bool {
+        step::is_costly::<M, T, Filter<F>, SPREAD_COST>()
+    }
 
     #[inline(always)]
     fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, run: Run<T, S>) {

@@ -5,7 +5,8 @@ use crate::{
     pass::{Consumer, Drain, Layout, PassThread},
     run::{Run, Shape, Single},
     simt::Machine,
-    tuning::Profile,
+    step::{self, Filter},
+    tuning::{Profile, SPREAD_COST},
     unroll,
 };
 
@@ -63,6 +64,11 @@ impl<T: Copy, F: for<'a> Func<(&'a T,), Output = bool>, C: Consumer<T>> Consumer
 
 impl<T: Copy, F: for<'a> Func<(&'a T,), Output = bool>, D: Drain<T>> Drain<T> for Retain<&F, D> {
     const TAKES_LATE: bool = D::TAKES_LATE;
+
+    #[inline(always)]
+    fn is_costly<M: Machine>() -> bool {
+        step::is_costly::<M, T, Filter<F>, SPREAD_COST>()
+    }
 
     #[inline(always)]
     fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, run: Run<T, S>) {

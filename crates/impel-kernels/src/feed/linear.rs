@@ -1,5 +1,6 @@
 //! Reads a source from start to end.
 
+use super::spread;
 use crate::{
     pass::{Drain, Feed, Layout, PassThread},
     run::{Ahead, Run, Shape, Single},
@@ -61,13 +62,16 @@ impl<I: Source> Feed for Linear<I> {
                 }
             };
         }
-        if const { S::ROUNDS > 0 } {
-            read_hauls!(S, size, size, true);
-        }
-        if const { S::HEAVY } {
-            read_hauls!(Single, 1, left.min(M::LANES as u32), false);
-        } else {
-            read_hauls!(S, 1, round.min(left), false);
+        // SAFETY: the caller's promise.
+        if !unsafe { spread::push_if_costly::<M, S, I, _>(cx, &self.0, &mut drain) } {
+            if const { S::ROUNDS > 0 } {
+                read_hauls!(S, size, size, true);
+            }
+            if const { S::HEAVY } {
+                read_hauls!(Single, 1, left.min(M::LANES as u32), false);
+            } else {
+                read_hauls!(S, 1, round.min(left), false);
+            }
         }
         drain.close(cx);
     }

@@ -16,6 +16,7 @@ mod reduce_marked;
 mod reduce_offsets;
 mod regroup;
 mod scan;
+mod spread;
 mod step;
 
 pub use bounded::Bounded;

@@ -5,7 +5,7 @@ use crate::{
     run::{Run, Shape, Single},
     simt::Machine,
     step::{self, Step, Stepped},
-    tuning::{Limits, Profile, Tile},
+    tuning::{Limits, Profile, SPREAD_COST, Tile},
     unroll,
 };
 
@@ -69,6 +69,11 @@ fn apply<M: Machine, S: Shape, In, St: Step<In>>(
 impl<In, St: Step<In>, D: Drain<St::Out>> Drain<In> for Stepping<'_, St, D> {
     const TAKES_LATE: bool = D::TAKES_LATE;
     const COUNTS_EARLY: bool = St::KEEPS_ALL && D::COUNTS_EARLY;
+
+    #[inline(always)]
+    fn is_costly<M: Machine>() -> bool {
+        step::is_costly::<M, In, St, SPREAD_COST>() || if const { St::KEEPS_ALL } { D::is_costly::<M>() } else { false }
+    }
 
     #[inline(always)]
     fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, run: Run<In, S>) {

@@ -86,10 +86,17 @@ pub const SPILL: usize = 4;
 
 /// Takes one warp's items. All lanes call each method together.
 pub trait Drain<T>: Sized {
-    /// Whether it has [`prepend`](Self::prepend). Those that only follow a source do not.
+    /// Whether it has [`prepend`](Self::prepend). Those that only follow a source do not. One that has it also takes
+    /// rounds of any shape, with gaps anywhere, and any number of them.
     const TAKES_LATE: bool = false;
     /// Whether it counts each item that it is given, and so can look back before a late item is known.
     const COUNTS_EARLY: bool = false;
+
+    /// Whether it runs a closure on every item that is [best spread](tuning::SPREAD_COST) over the lanes.
+    #[inline(always)]
+    fn is_costly<M: Machine>() -> bool {
+        false
+    }
 
     /// Takes the next round.
     fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, run: Run<T, S>);

@@ -182,6 +182,10 @@ unsafe impl Machine for Gpu {
         call!(is_costly(P::run::<Self>, P::COSTLY))
     }
     #[inline(always)]
+    fn spread() {
+        call!(spread())
+    }
+    #[inline(always)]
     fn unroll() {
         intrinsics::unroll()
     }

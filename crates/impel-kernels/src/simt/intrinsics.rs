@@ -61,6 +61,7 @@ intrinsics! {
     /// Calls `body(data)`. Returns 0, or the site of the panic that ended it.
     fn guard(body: unsafe extern "C-unwind" fn(*mut u8), data: *mut u8) -> u32;
     fn is_costly(probe: unsafe extern "C-unwind" fn(*mut u8), costly: u32) -> bool;
+    fn spread();
     fn freeze(word: Word) -> u32;
     fn global(pointer: *mut u8) -> *mut u8;
     fn check(pointer: *const u8, bytes: usize, align: usize, write: bool);

@@ -157,6 +157,9 @@ pub unsafe trait Machine: Copy {
     fn is_costly<P: Probe>() -> bool {
         false
     }
+    /// Marks the path that gives each lane one item at a time. Where it is taken, the host picks the tile to suit.
+    #[inline(always)]
+    fn spread() {}
     /// Ends each turn of an [`unroll!`] loop.
     fn unroll();
     /// Ends each turn of a loop that must not be unrolled, since the driver takes longer to compile a longer kernel.

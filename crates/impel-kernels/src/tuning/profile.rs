@@ -27,6 +27,8 @@ pub struct Profile {
     pub searches: bool,
     /// Whether it keeps looking things up in a table or in offsets, beside the items that it loads.
     pub looks_up: bool,
+    /// Whether a step calls a function that may be the user's.
+    pub calls: bool,
     /// Whether it expands rows. Its closures then make their own loads.
     pub expands: bool,
     /// Whether neighbouring items must go to neighbouring lanes.
@@ -53,6 +55,7 @@ impl Profile {
         keyed: false,
         searches: false,
         looks_up: false,
+        calls: false,
         expands: false,
         striped: false,
         merged: 0,
@@ -79,6 +82,7 @@ impl Profile {
             keyed: self.keyed | other.keyed,
             searches: self.searches | other.searches,
             looks_up: self.looks_up | other.looks_up,
+            calls: self.calls | other.calls,
             expands: self.expands | other.expands,
             striped: self.striped | other.striped,
             merged: max(self.merged, other.merged),

@@ -9,7 +9,7 @@ define ptx_kernel void @{name}({parameter}) convergent nounwind {{
 
 ; LLVM 20 knows only this form, and later versions convert it. A constant parameter is never copied.
 !nvvm.annotations = !{{!0}}
-!0 = !{{ptr @{name}, !"maxntidx", i32 {max_threads}, !"minctasm", i32 {min_blocks}, !"grid_constant", !{{{constant}}}}}
+!0 = !{{ptr @{name}, !"maxntidx", i32 {max_threads}, {min_blocks}!"grid_constant", !{{{constant}}}}}
 
 define i32 @impel.thread() {{
   %thread = call range(i32 0, {max_threads}) i32 @llvm.nvvm.read.ptx.sreg.tid.x()

@@ -14,6 +14,7 @@ use crate::{
 use std::collections::{BTreeMap, HashSet};
 
 const QUESTION: &str = "__impel_is_costly";
+const SPREAD: &str = "__impel_spread";
 
 /// A load takes a turn of the cache, which the four schedulers of a multiprocessor share, for each line that it touches.
 const LOAD: u32 = 12;
@@ -61,6 +62,13 @@ fn hand_to_callers(function: Value, answer: Value) {
             hand_to_callers(caller, answer);
         }
     }
+}
+
+/// Removes the marks of the path that spreads items over lanes, and says whether inlining has left one.
+pub fn take_spread(module: &Module) -> bool {
+    let marks = module.calls_of(SPREAD);
+    marks.iter().for_each(|mark| mark.erase());
+    !marks.is_empty()
 }
 
 fn keep_only(module: Module<'_>, is_root: impl Fn(&str) -> bool) -> Result<Module<'_>> {

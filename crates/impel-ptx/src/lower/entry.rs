@@ -44,7 +44,10 @@ impl Entry {
     }
 
     /// The entry as LLVM assembly, with the intrinsics that depend on the size of its blocks.
-    pub fn definition(&self) -> String {
+    ///
+    /// A kernel that `spreads` its items asks for no number of blocks. `ptxas` would use all the registers that this
+    /// leaves and spill beyond them, whereas on its own it takes what the closure needs.
+    pub fn definition(&self, spreads: bool) -> String {
         let Self { name, size, align, max_threads, min_blocks, .. } = self;
         // PTX has no empty parameter.
         let (parameter, argument) = match size {
@@ -59,7 +62,7 @@ impl Entry {
             constant = if *size == 0 { "" } else { "i32 1" },
             max_threads = max_threads,
             threads_end = max_threads + 1,
-            min_blocks = min_blocks.max(&1),
+            min_blocks = if spreads { String::new() } else { format!(r#"!"minctasm", i32 {}, "#, min_blocks.max(&1)) },
         )
     }
 }

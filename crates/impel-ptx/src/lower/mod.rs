@@ -29,6 +29,9 @@ const OPTIMISE: &str = "default<O3>";
 /// How often a library's code may lead to more library code. Recursion between libraries would never end.
 const MAX_LINKS: usize = 32;
 
+/// The first line of a kernel whose lanes take one costly item at a time. The host looks for it.
+const SPREADS: &str = "// spreads\n";
+
 /// A kernel's PTX.
 pub struct Compiled {
     /// Its sites are only those that follow the kernel's own.
@@ -63,11 +66,12 @@ fn lower(
 
     let mut uses_dependency = costs::answer(module, libraries)?;
     uses_dependency |= gather(module, &kernel.symbol, libraries, &mut sites, debug_information)?;
+    let spreads = costs::take_spread(module);
     settle_calls(module, &kernel.symbol)?;
     panics::return_from_guards(module, &mut sites);
 
     let entry = entry::Entry::take_marker(module, &kernel.symbol)?;
-    module.link_text(&entry.definition())?;
+    module.link_text(&entry.definition(spreads))?;
     inline_guards(module, &entry.name)?;
     let earlier = if debug_information { check::faults(module, &entry.name, &premises) } else { Faults::default() };
     optimise(module)?;
@@ -79,7 +83,7 @@ fn lower(
         String::new()
     } else {
         atomics::spare_locals(module, &entry.name)?;
-        emit(module, &entry.name)?
+        [if spreads { SPREADS } else { "" }, &emit(module, &entry.name)?].concat()
     };
     let entry::Entry { id, name, closure, .. } = entry;
     let image = Image { id, name, ptx, can_fail, panic_sites: sites.into_list(), closure, uses_libdevice };

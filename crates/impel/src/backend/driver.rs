@@ -105,6 +105,8 @@ pub unsafe trait Driver: Any + Send + Sync {
     /// Has that graph keep `token` until it is gone, with all its copies and replays.
     fn give_to_graph(&self, token: Arc<()>) -> Result<()>;
 
+    /// Whether the kernel with this id gives each lane one costly item at a time. Only its speed depends on the answer.
+    fn spreads(&self, id: u64) -> bool;
     /// Gets a launch's kernel ready to run.
     fn load(&self, launch: &Launch) -> Result<Loaded>;
     /// Queues a kernel. Its argument is copied before the call returns.

@@ -84,6 +84,11 @@ impl Backend {
         self.driver.is_none()
     }
 
+    /// See [`Driver::spreads`].
+    pub fn spreads(&self, kernel: u64) -> bool {
+        self.driver().is_some_and(|driver| driver.spreads(kernel))
+    }
+
     pub fn name(&self) -> String {
         self.driver().map_or_else(|| format!("CPU ({} threads)", self.limits.processors), Driver::name)
     }

@@ -1,5 +1,7 @@
 //! The PTX that `kernels!()` leaves in a program, from all of its crates.
 
+use std::sync::LazyLock;
+
 /// One compiled kernel.
 pub struct Image {
     /// The `kernel_id` of its type.
@@ -17,6 +19,18 @@ pub struct Image {
 /// The kernels of each crate. The name is shared by the whole program.
 #[linkme::distributed_slice]
 pub static IMPEL_IMAGES: [&'static [Image]];
+
+/// Whether a kernel gives each lane one costly item at a time, which the first line of its PTX says.
+pub fn spreads(id: u64) -> bool {
+    static IDS: LazyLock<Vec<u64>> = LazyLock::new(|| {
+        let images = IMPEL_IMAGES.iter().copied().flatten();
+        let mut ids: Vec<_> =
+            images.filter(|image| image.ptx.starts_with("// spreads\n")).map(|image| image.id).collect();
+        ids.sort_unstable();
+        ids
+    });
+    IDS.binary_search(&id).is_ok()
+}
 
 /// Finds a kernel among those of every crate.
 pub fn find(id: u64) -> Option<&'static Image> {

@@ -1,6 +1,6 @@
 //! Queues the launches of one pass.
 
-use super::plan::Plan;
+use super::plan::{Plan, spread_tile};
 use crate::{Result, call::Call};
 use impel_kernels::{
     pass::{Consumer, Feed, LAPS, OpenPass, Pass},
@@ -21,10 +21,12 @@ impl<'c, F: Feed, C: Consumer<F::Item>> Launcher<'c, F, C> {
     pub fn new(call: &'c mut Call, mut feed: F, mut consumer: C) -> Result<Self> {
         let most_tiles = consumer.most_tiles(&call.backend().limits);
         let arranged = feed.arrange(&call.backend().limits, &Pass::<F, C>::PROFILE);
-        let mut plan = Plan::new(call.backend(), &Pass::<F, C>::PROFILE, feed.work(), arranged, most_tiles);
+        let (kernel, profile) = (kernel_id::<Pass<F, C>>(), &Pass::<F, C>::PROFILE);
+        let arranged = arranged.or(spread_tile(call.backend(), kernel, profile, feed.work(), most_tiles));
+        let mut plan = Plan::new(call.backend(), profile, feed.work(), arranged, most_tiles);
         feed.reserve(&mut plan.layout);
         consumer.reserve(&mut plan.layout);
-        let header = plan.first_header(call, kernel_id::<Pass<F, C>>())?;
+        let header = plan.first_header(call, kernel)?;
         Ok(Self {
             #[cfg(feature = "tracing")]
             _span: span::<Pass<F, C>>(plan.work),
@@ -73,6 +75,9 @@ pub fn launch_open<F: Feed, C: Consumer<F::Item>>(
     const AMPLE_WORK: usize = 1 << 40;
     let (limits, most_work) = (call.backend().limits, feed.work().min(AMPLE_WORK));
     let mut plan = Plan::new(call.backend(), &Pass::<F, C>::PROFILE, most_work, None, consumer.most_tiles(&limits));
+    if call.backend().spreads(kernel_id::<OpenPass<F, C>>()) {
+        plan.layout.width = 1;
+    }
     let (resident, lap) = limits.open_grid(OpenPass::<F, C>::MIN_BLOCKS);
     let blocks = most_work.div_ceil(plan.layout.tile.warps * limits.lanes() * plan.layout.width).clamp(1, resident);
     plan.layout.tiles = plan.remaining().max(blocks).next_power_of_two().min(lap);

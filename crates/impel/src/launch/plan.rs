@@ -18,6 +18,19 @@ pub struct Plan {
     pub done: usize,
 }
 
+/// The tile for a kernel whose lanes take one costly item at a time, if it is one.
+pub(super) fn spread_tile(
+    backend: &Backend,
+    kernel: u64,
+    profile: &Profile,
+    work: usize,
+    most_tiles: Option<usize>,
+) -> Option<Tile> {
+    let limits = &backend.limits;
+    let tile = backend.spreads(kernel).then(|| limits.spread_tile(profile, work))?;
+    Some(most_tiles.map_or(tile, |tiles| limits.stretched(tile, profile, work, tiles)))
+}
+
 impl Plan {
     /// `arranged` is the tile that the feed has picked, if any.
     pub(super) fn new(

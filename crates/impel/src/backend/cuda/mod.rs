@@ -212,6 +212,10 @@ unsafe impl Driver for Cuda {
         self.give_to_capture(token)
     }
 
+    fn spreads(&self, id: u64) -> bool {
+        super::registry::spreads(id)
+    }
+
     fn load(&self, launch: &Launch) -> Result<Loaded> {
         Ok(Loaded { can_fail: self.modules.kernel(launch)?.can_fail })
     }
