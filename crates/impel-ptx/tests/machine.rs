@@ -347,3 +347,9 @@ fn loops_and_long_code_are_costly() {
     weighed(|i, _| (0..60).fold(i as u32, |x, _| x.wrapping_mul(x) ^ 5)).has("// spreads", 1).has("minnctapersm", 0);
     assert!(weighed(|i, _| (0..i).fold(7u32, |x, _| x.wrapping_mul(x) ^ 5)).ptx.starts_with("// spreads\n"));
 }
+
+#[test]
+fn neighbouring_loads_share_one_bounds_check() {
+    let image = weighed(|i, words| (0..12).fold(0, |x: u32, k| x.rotate_left(3) ^ words[i.wrapping_add(k)]));
+    image.has("ld.global", 1 + 12).has("setp", 1);
+}

@@ -4,6 +4,7 @@ mod atomics;
 mod fast;
 mod floats;
 mod references;
+mod stencils;
 
 use impel::{Error, prelude::*};
 use impel_tests::{Kind, Rng, Target, assert_same, everywhere};

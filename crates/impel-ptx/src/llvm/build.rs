@@ -1,7 +1,9 @@
 //! Makes and changes instructions.
 
-use super::{Module, Value, c_string};
-use llvm_sys::{LLVMAtomicOrdering, core::*, debuginfo::LLVMInstructionGetDebugLoc, prelude::*, target::*};
+use super::{Block, Module, Value, c_string};
+use llvm_sys::{
+    LLVMAtomicOrdering, LLVMIntPredicate, core::*, debuginfo::LLVMInstructionGetDebugLoc, prelude::*, target::*,
+};
 
 /// Inserts instructions at one place.
 pub struct Builder<'m> {
@@ -51,6 +53,40 @@ impl<'m> Builder<'m> {
     /// Goes on in the block of `yes` or in that of `no`.
     pub fn branch(&self, condition: Value, yes: &Self, no: &Self) {
         ffi!(LLVMBuildCondBr(self.raw, condition.raw, LLVMGetInsertBlock(yes.raw), LLVMGetInsertBlock(no.raw)));
+    }
+
+    /// Goes on in `yes`, or in the block of `no`.
+    pub fn go_on_if(&self, condition: Value, yes: Block, no: &Self) {
+        ffi!(LLVMBuildCondBr(self.raw, condition.raw, yes.raw(), LLVMGetInsertBlock(no.raw)));
+    }
+
+    pub fn unreachable(&self) {
+        ffi!(LLVMBuildUnreachable(self.raw));
+    }
+
+    pub fn select(&self, condition: Value, yes: Value, no: Value) -> Value<'m> {
+        Value::known(ffi!(LLVMBuildSelect(self.raw, condition.raw, yes.raw, no.raw, c"".as_ptr())))
+    }
+
+    /// The sum of two integers, with wrapping.
+    pub fn add(&self, left: Value, right: Value) -> Value<'m> {
+        Value::known(ffi!(LLVMBuildAdd(self.raw, left.raw, right.raw, c"".as_ptr())))
+    }
+
+    /// `uadd` or `usub` of two integers, with saturation.
+    pub fn saturating(&self, operation: &str, left: Value, right: Value) -> Value<'m> {
+        let name = format!("llvm.{operation}.sat.i{}", left.integer_bits().expect("it is an integer"));
+        self.call(self.module.declare(&name, Some(left), &[left, right]), &[left, right])
+    }
+
+    /// An integer in the type of `like`.
+    pub fn widen(&self, integer: Value, like: Value, signed: bool) -> Value<'m> {
+        Value::known(ffi!(LLVMBuildIntCast2(self.raw, integer.raw, LLVMTypeOf(like.raw), signed.into(), c"".as_ptr())))
+    }
+
+    /// Whether one unsigned integer is below another.
+    pub fn is_below(&self, left: Value, right: Value) -> Value<'m> {
+        Value::known(ffi!(LLVMBuildICmp(self.raw, LLVMIntPredicate::LLVMIntULT, left.raw, right.raw, c"".as_ptr())))
     }
 
     pub fn call(&self, function: Value, arguments: &[Value]) -> Value<'m> {

@@ -236,11 +236,20 @@ impl<'c> Module<'c> {
 
     /// Runs a pipeline, written as for `opt -passes`.
     pub fn run(&self, passes: &str) -> Result<()> {
+        self.run_on(passes, self.context.machine)
+    }
+
+    /// The same, where the passes know nothing of the GPU.
+    pub fn run_for_any_target(&self, passes: &str) -> Result<()> {
+        self.run_on(passes, null_mut())
+    }
+
+    fn run_on(&self, passes: &str, machine: LLVMTargetMachineRef) -> Result<()> {
         let options = ffi!(LLVMCreatePassBuilderOptions());
         // A thread has no vector unit.
         ffi!(LLVMPassBuilderOptionsSetLoopVectorization(options, 0));
         ffi!(LLVMPassBuilderOptionsSetLoopInterleaving(options, 0));
-        let error = ffi!(LLVMRunPasses(self.raw, c_string(passes).as_ptr(), self.context.machine, options));
+        let error = ffi!(LLVMRunPasses(self.raw, c_string(passes).as_ptr(), machine, options));
         ffi!(LLVMDisposePassBuilderOptions(options));
         if !error.is_null() {
             let message = ffi!(LLVMGetErrorMessage(error));

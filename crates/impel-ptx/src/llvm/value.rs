@@ -51,6 +51,7 @@ impl<'m> Value<'m> {
         is_assembly: LLVMIsAInlineAsm,
         is_binary: LLVMIsABinaryOperator,
         is_call: LLVMIsACallInst,
+        is_cast: LLVMIsACastInst,
         is_cast_to_number: LLVMIsAPtrToIntInst,
         is_cast_to_pointer: LLVMIsAIntToPtrInst,
         is_compare_exchange: LLVMIsAAtomicCmpXchgInst,
@@ -58,6 +59,7 @@ impl<'m> Value<'m> {
         is_constant: LLVMIsAConstant,
         is_constant_expression: LLVMIsAConstantExpr,
         is_constant_struct: LLVMIsAConstantStruct,
+        is_extraction: LLVMIsAExtractValueInst,
         is_fence: LLVMIsAFenceInst,
         is_function: LLVMIsAFunction,
         is_global: LLVMIsAGlobalVariable,
@@ -75,6 +77,7 @@ impl<'m> Value<'m> {
         is_store: LLVMIsAStoreInst,
         is_switch: LLVMIsASwitchInst,
         is_symbol: LLVMIsAGlobalValue,
+        is_unary: LLVMIsAUnaryOperator,
     }
 
     pub fn name(self) -> String {

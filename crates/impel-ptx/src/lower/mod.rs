@@ -2,9 +2,12 @@
 
 mod adopt;
 mod atomics;
+mod bounds;
+mod checks;
 mod costs;
 mod entry;
 mod locals;
+mod loops;
 mod maths;
 mod panics;
 mod selects;
@@ -68,6 +71,10 @@ fn lower(
     uses_dependency |= gather(module, &kernel.symbol, libraries, &mut sites, debug_information)?;
     let spreads = costs::take_spread(module);
     settle_calls(module, &kernel.symbol)?;
+    // It would lose the places that an error is to name.
+    if spreads && !debug_information {
+        loops::optimise(module, &kernel.symbol)?;
+    }
     panics::return_from_guards(module, &mut sites);
 
     let entry = entry::Entry::take_marker(module, &kernel.symbol)?;

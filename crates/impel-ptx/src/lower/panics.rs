@@ -11,7 +11,7 @@ use crate::{
 };
 use std::collections::HashSet;
 
-const PANIC: &str = "impel.panic";
+pub const PANIC: &str = "impel.panic";
 const GUARD: &str = "impel.guard";
 
 /// The size of a `Location`, which a panic routine takes as its last argument.
