@@ -20,6 +20,8 @@ pub trait Shape: crate::sealed::Sealed {
     const PREFETCHES: bool = false;
     /// Whether the consumer needs the items in order: by warp, then by round, then by lane. The others go by `Run::index`.
     const IN_ORDER: bool = true;
+    /// Whether items may move into the gaps that a filter has left, which loses their `Run::index`.
+    const CLOSES_GAPS: bool = false;
 }
 
 /// One item for each lane, and nothing loaded ahead.

@@ -62,6 +62,10 @@ pub const EXPANDED_WIDTH: usize = 2;
 /// The largest operand that is chosen by selects rather than by a branch.
 pub const SELECTED_BYTES: usize = 8;
 
+/// The cost of a closure, in instructions, from which the items that a filter has left are packed for it. Packing takes
+/// about as many for each survivor.
+pub const PACK_COST: u32 = 56;
+
 /// The values that a CPU joins in a row before it sets their total aside. A tile has at most its square.
 pub const STRETCH: usize = 256;
 

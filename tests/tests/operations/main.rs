@@ -8,5 +8,6 @@ mod in_place;
 mod layouts;
 mod spread;
 mod storage;
+mod survivors;
 
 impel::kernels!();

@@ -18,6 +18,7 @@ mod regroup;
 mod scan;
 mod spread;
 mod step;
+mod survivors;
 
 pub use bounded::Bounded;
 pub use by_size::BySize;

@@ -1,5 +1,6 @@
 //! Passes each item of a feed through a step.
 
+use super::survivors::Survivors;
 use crate::{
     pass::{Drain, Feed, Layout, PassThread},
     run::{Run, Shape, Single},
@@ -13,6 +14,7 @@ impl<I: Feed, St: Step<I::Item>> Feed for Stepped<I, St> {
     type Item = St::Out;
     const EXACT: bool = I::EXACT && St::KEEPS_ALL;
     const PROFILE: Profile = I::PROFILE.and(step::profile::<I::Item, St>());
+    const HAS_GAPS: bool = I::HAS_GAPS || !St::KEEPS_ALL;
 
     super::same_extent!();
 
@@ -26,19 +28,26 @@ impl<I: Feed, St: Step<I::Item>> Feed for Stepped<I, St> {
 
     #[inline(always)]
     unsafe fn push<M: Machine, S: Shape>(&self, cx: &PassThread<M>, drain: impl Drain<St::Out>) {
+        let stepping = Stepping { step: &self.step, drain };
         // SAFETY: the caller's promise.
-        unsafe { self.input.push::<M, S>(cx, Stepping { step: &self.step, drain }) }
+        unsafe {
+            if const { S::CLOSES_GAPS && I::HAS_GAPS && St::CALLS } {
+                self.input.push::<M, S>(cx, Survivors::<_, _, _, S>::new(stepping));
+            } else {
+                self.input.push::<M, S>(cx, stepping);
+            }
+        }
     }
 }
 
-struct Stepping<'a, St, D> {
-    step: &'a St,
-    drain: D,
+pub(super) struct Stepping<'a, St, D> {
+    pub step: &'a St,
+    pub drain: D,
 }
 
 /// Fills `out` with the run after the step. Returns false if a lane of the warp has failed.
 #[inline(always)]
-fn apply<M: Machine, S: Shape, In, St: Step<In>>(
+pub(super) fn apply<M: Machine, S: Shape, In, St: Step<In>>(
     cx: &PassThread<M>,
     step: &St,
     mut run: Run<In, S>,

@@ -23,6 +23,8 @@ pub trait Feed: Copy + crate::sealed::Sealed {
     const EXACT: bool;
     /// What it adds to a pass.
     const PROFILE: Profile;
+    /// Whether many slots of its runs may be empty. Only speed depends on it.
+    const HAS_GAPS: bool = !Self::EXACT && !Self::PROFILE.bounded;
 
     /// The units of work that are shared among warps. A span of `n` units makes at most `n + SPILL` items.
     fn work(&self) -> usize;
@@ -310,6 +312,7 @@ impl<M: Machine, F: Feed, C: Consumer<F::Item>> Shape for ShapeOf<M, F, C> {
     const STREAMS: bool = F::PROFILE.looks_up;
     const HEAVY: bool = F::PROFILE.keyed;
     const IN_ORDER: bool = C::PROFILE.looks_back;
+    const CLOSES_GAPS: bool = M::LANES > 1;
 }
 
 impl<F: Feed, C: Consumer<F::Item>> Kernel for Pass<F, C> {
