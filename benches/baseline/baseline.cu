@@ -11,6 +11,18 @@
 // Two arrays with checksums a and b give splitmix64(a) + b.
 #include "common.cuh"
 
+namespace {
+
+// The speed of memory, which every group is measured against.
+void copy_case(Case& c) {
+  u32 *in = hashes<u32>(c, c.n), *out = c.zeros<u32>(c.n);
+  c.run("cuda", [&] { device_copy(out, in, c.n); }, [&] { return checksum(out, c.n); });
+}
+
+const Cases CASES{{"memcpy", copy_case, 1 << 28}};
+
+}  // namespace
+
 int main(int argc, char** argv) try {
   cudaDeviceProp device;
   CHECK(cudaGetDeviceProperties(&device, 0));

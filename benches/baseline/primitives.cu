@@ -6,11 +6,6 @@ namespace {
 struct Saxpy { HD float operator()(float x, float y) const { return 2 * x + y; } };
 struct Lookup { const u32* table; HD u32 operator()(u32 i) const { return table[i]; } };
 
-void copy_case(Case& c) {
-  u32 *in = hashes<u32>(c, c.n), *out = c.zeros<u32>(c.n);
-  c.run("cuda", [&] { device_copy(out, in, c.n); }, [&] { return checksum(out, c.n); });
-}
-
 void transform_case(Case& c) {
   int n = c.n;
   float* x = c.make<float>(n, [] __device__(u64 i) { return unit_f32(i); });
@@ -144,7 +139,6 @@ void latency_case(Case& c) {
 }
 
 const Cases CASES{
-    {"memcpy", copy_case, 1 << 28},
     {"transform", transform_case, 1 << 28},
     {"reduce_u32", reduce_u32_case, 1 << 28},
     {"reduce_f32", reduce_f32_case, 1 << 28},

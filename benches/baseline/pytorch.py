@@ -1,7 +1,8 @@
-"""PyTorch as a peer. Usage: pytorch.py [CASE...]
+"""PyTorch as a peer. Usage: pytorch.py [--eager] [CASE...]
 
 Runs those of its cases that are named, or all if none is. Its inputs, checksums and CSV are the C++ baseline's.
-Times are medians by the wall clock, the wait included. Graphs are built outside the timing.
+Times are medians by the clock that impel's side has: between two events for matrices, and otherwise the wall clock,
+the wait included. Graphs are built outside the timing. `--eager` leaves out `torch.compile`.
 """
 
 import statistics
@@ -9,7 +10,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple, NoReturn
 
 
@@ -27,6 +28,8 @@ except ImportError:
 GPU = "cuda"
 STEPS = 1000
 WARM_UPS = 2
+MATRIX_ITEMS = 1 << 28
+COMPILES = "--eager" not in sys.argv
 
 
 class Row(NamedTuple):
@@ -48,8 +51,13 @@ def shifted(z: Tensor, bits: int) -> Tensor:
     return (z >> bits) & ((1 << (64 - bits)) - 1)
 
 
+def bits(x: Tensor) -> Tensor:
+    return x.view(torch.int32).long() & 0xFFFFFFFF
+
+
 def checksum(out: Tensor) -> int:
-    """Of integers that are not negative."""
+    """Of floats, or of integers that are not negative."""
+    out = bits(out.flatten()) if out.is_floating_point() else out
     return int((torch.arange(1, len(out) + 1, device=GPU) * out).sum()) % 2**64
 
 
@@ -61,6 +69,20 @@ def timed(work: Callable[[], Tensor], repeats: int) -> tuple[float, Tensor]:
         result = work()
         torch.cuda.synchronize()
         times.append((time.perf_counter() - start) * 1e6)
+    return statistics.median(times[WARM_UPS:]), result
+
+
+def timed_by_events(work: Callable[[], Tensor]) -> tuple[float, Tensor]:
+    """Takes 15 runs, or as few as 3 of work that is slow."""
+    start, stop = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+    times: list[float] = []
+    while len(times) < WARM_UPS + (15 if sum(times[WARM_UPS:]) < 30_000 else 3):
+        torch.cuda.synchronize()
+        start.record()
+        result = work()
+        stop.record()
+        stop.synchronize()
+        times.append(start.elapsed_time(stop) * 1e3)
     return statistics.median(times[WARM_UPS:]), result
 
 
@@ -147,10 +169,97 @@ def conjugate_gradient(n: int) -> Iterator[Row]:
     yield Row("torch_graph", micros, f"{float(x.sum()):.6f}")
 
 
+@cache
+def matrix_items() -> tuple[Tensor, Tensor]:
+    """Fractions from 0 to 1, and whole numbers around zero, whose sums are exact."""
+    z = splitmix64(MATRIX_ITEMS)
+    remainders = (shifted(z, 1) % 21 * 2 + (z & 1)) % 21
+    return shifted(z, 40).float() / 2**24, (remainders - 10).float()
+
+
+def fractions(width: int, n: int) -> Tensor:
+    return matrix_items()[0][:n].view(-1, width)
+
+
+def whole_numbers(width: int, n: int) -> Tensor:
+    return matrix_items()[1][:n].view(-1, width)
+
+
+def exactly(work: Callable[[], Tensor]) -> Iterator[Row]:
+    micros, result = timed_by_events(work)
+    yield Row("torch", micros, checksum(result))
+
+
+def row_sum(width: int, n: int) -> Iterator[Row]:
+    return exactly(partial(whole_numbers(width, n).sum, 1))
+
+
+def row_argmax(width: int, n: int) -> Iterator[Row]:
+    return exactly(partial(fractions(width, n).argmax, 1))
+
+
+def row_scan(width: int, n: int) -> Iterator[Row]:
+    return exactly(partial(whole_numbers(width, n).cumsum, 1))
+
+
+def column_sum(width: int, n: int) -> Iterator[Row]:
+    return exactly(partial(whole_numbers(width, n).sum, 0))
+
+
+def column_scan(width: int, n: int) -> Iterator[Row]:
+    x = whole_numbers(width, n)
+    # PyTorch gives each column one thread, which few columns cannot afford.
+    return exactly(lambda: x.t().contiguous().cumsum(1).t().contiguous() if width <= 16 else x.cumsum(0))
+
+
+def transpose(width: int, n: int) -> Iterator[Row]:
+    return exactly(fractions(width, n).t().contiguous)
+
+
+def row_top(width: int, n: int) -> Iterator[Row]:
+    x, k = fractions(width, n), {256: 8, 4096: 32, 131072: 50}[width]
+    micros, values = timed_by_events(lambda: x.topk(k, 1).values)
+    yield Row("torch", micros, checksum(bits(values).sum(1)))
+
+
+def eager_and_compiled(job: Callable[[Tensor], Tensor], x: Tensor) -> Iterator[Row]:
+    """The last bits of the result follow the order of a sum, so the checksum is its dot product with the input."""
+    for impl in ("torch", "torch_compile") if COMPILES else ("torch",):
+        micros, y = timed_by_events(partial(job if impl == "torch" else torch.compile(job, dynamic=False), x))
+        yield Row(impl, micros, f"{float((x * y).sum(dtype=torch.float64)):.9f}")
+
+
+def softmax(width: int, n: int) -> Iterator[Row]:
+    return eager_and_compiled(lambda x: x.softmax(1), fractions(width, n))
+
+
+def layer_norm(width: int, n: int) -> Iterator[Row]:
+    x = fractions(width, n)
+    gains, biases = 1 + x[0], x[0].clone()
+    return eager_and_compiled(lambda x: torch.nn.functional.layer_norm(x, [width], gains, biases), x)
+
+
+WIDTHS = {
+    row_sum: (3, 32, 100, 1000, 131072, 1 << 26),
+    row_argmax: (32, 1000, 131072),
+    row_scan: (32, 1000, 131072),
+    row_top: (256, 4096, 131072),
+    softmax: (64, 4096, 131072),
+    layer_norm: (64, 4096, 131072),
+    column_sum: (16, 1000, 16384),
+    column_scan: (16, 1000, 16384),
+    transpose: (16, 1000, 16384),
+}
+
 CASES: dict[str, tuple[Callable[[int], Iterator[Row]], int]] = {
     **{f"{body.__name__}_2p{log}": (body, 1 << log) for body in (scan, reduce, copy_if) for log in (16, 20, 22, 24)},
     **{f"{name}_{n}": (loop, n) for name in ("loop", "loop_checked") for n in (10_000, 1_000_000)},
     "conjugate_gradient": (conjugate_gradient, 10_000),
+    **{
+        f"{body.__name__}_{width}": (partial(body, width), MATRIX_ITEMS // width * width)
+        for body, widths in WIDTHS.items()
+        for width in widths
+    },
 }
 
 
@@ -167,4 +276,4 @@ def main(names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main([argument for argument in sys.argv[1:] if argument != "--eager"])

@@ -33,15 +33,14 @@ void merge_sort_case(Case& c) {
   c.run("cub", CUB_CALL(c, DeviceMergeSort::SortKeys, out, n, Less{}), result);
 }
 
-// Segment s has arg items, or with arg 0 splitmix64(s) % 1025.
+// Segments have from 0 to 1024 items.
 void segmented_sort_case(Case& c) {
-  int length = c.arg, segments = c.n / (length ? length : 512);
-  int* offsets = offsets_of(c, segments, [=] __device__(u64 s) { return length ? length : splitmix64(s) % 1025; });
+  int segments = c.n / 512;
+  int* offsets = offsets_of(c, segments, [] __device__(u64 s) { return splitmix64(s) % 1025; });
   int n = c.n;
   u32 *in = hashes<u32>(c, n), *out = c.zeros<u32>(n);
   auto result = [&] { return checksum(out, n); };
   c.run("cub", CUB_CALL(c, DeviceSegmentedSort::SortKeys, in, out, n, segments, offsets, offsets + 1), result);
-  if (length) return;  // The radix sort gives each segment a whole block, which is too much for short ones.
   c.run("cub_radix", CUB_CALL(c, DeviceSegmentedRadixSort::SortKeys, in, out, n, segments, offsets, offsets + 1),
         result);
 }
@@ -108,8 +107,6 @@ const Cases CASES{
     {"lower_bound", lower_bound_case, 1 << 26},
     {"partition", partition_case, 1 << 28, 50},
     {"segmented_sort", segmented_sort_case, 1 << 26},
-    {"segmented_sort_8", segmented_sort_case, 1 << 26, 8},
-    {"segmented_sort_100", segmented_sort_case, 1 << 26, 100},
     {"histogram", histogram_case, 1 << 28},
 };
 

@@ -34,9 +34,16 @@ pub struct Bench<'a> {
     pub device: Device,
     pub name: &'static str,
     pub effort: &'a Effort,
+    /// By how much the inputs that are [`scaled`](Self::scaled) shrink.
+    pub shrink: usize,
 }
 
 impl Bench<'_> {
+    /// The size of an input that has `items` in a real run.
+    pub fn scaled(&self, items: usize) -> usize {
+        items.div_ceil(self.shrink)
+    }
+
     /// Times `work` as the baseline does: between two events on the device's stream.
     pub fn time<T>(&self, mut work: impl FnMut() -> impel::Result<T>) -> Result<Timed<T>> {
         self.time_in_place(&mut (), |_| Ok(()), |_| work())
@@ -73,7 +80,7 @@ impl Bench<'_> {
     /// For work so long that criterion's two dozen runs would take seconds.
     pub fn briefly(&self) -> Self {
         let effort = if matches!(self.effort, Effort::Once) { &Effort::Once } else { &Effort::Quick };
-        Self { device: self.device.clone(), name: self.name, effort }
+        Self { device: self.device.clone(), effort, ..*self }
     }
 
     /// Times a peer that runs on the host.
@@ -159,6 +166,8 @@ pub struct Outcome {
     pub rows: Vec<Row>,
     /// Computes the right checksum, for a case that has no peer to agree with.
     pub reference: Option<Box<dyn FnOnce() -> u64 + Send>>,
+    /// How many items of the result failed a check that the case made itself.
+    pub wrong_items: usize,
 }
 
 pub struct Row {
@@ -169,7 +178,7 @@ pub struct Row {
 
 impl Outcome {
     pub fn new(n: usize, bytes: usize, micros: f64, checksum: impl ToString) -> Self {
-        Self { n, bytes, rows: Vec::new(), reference: None }.with_row("impel", micros, checksum)
+        Self { n, bytes, rows: Vec::new(), reference: None, wrong_items: 0 }.with_row("impel", micros, checksum)
     }
 
     pub fn with_row(mut self, implementation: &'static str, micros: f64, checksum: impl ToString) -> Self {
@@ -179,5 +188,9 @@ impl Outcome {
 
     pub fn with_reference(self, reference: impl FnOnce() -> u64 + Send + 'static) -> Self {
         Self { reference: Some(Box::new(reference)), ..self }
+    }
+
+    pub fn with_wrong_items(self, wrong_items: usize) -> Self {
+        Self { wrong_items, ..self }
     }
 }

@@ -5,6 +5,7 @@ mod bench;
 mod cases;
 mod clock;
 mod data;
+mod matrix;
 mod record;
 mod sweep;
 
@@ -13,7 +14,7 @@ use bench::Effort;
 use cases::Case;
 use clap::Parser;
 use impel::Device;
-use std::{env, path::PathBuf};
+use std::{env, num::NonZeroUsize, path::PathBuf};
 
 impel::kernels!();
 
@@ -28,6 +29,12 @@ struct Options {
     /// Run each case once, for its checksum or for a profiler. Without a GPU, this runs the GPU's cases too
     #[arg(long, conflicts_with = "sweep")]
     once: bool,
+    /// Take the median of five runs, and leave criterion out
+    #[arg(long, conflicts_with = "once")]
+    quick: bool,
+    /// Make the matrices so many times smaller, to try their cases without a GPU
+    #[arg(long, value_name = "TIMES", default_value = "1", requires = "once")]
+    shrink: NonZeroUsize,
     /// The folder for the results
     #[arg(long, default_value = "target/bench")]
     out: PathBuf,
@@ -48,15 +55,19 @@ fn main() -> Result<()> {
     // Held to the end, so that the GPU's context and its compiled kernels outlive each case's own device.
     let device = Device::best()?;
     if !device.is_gpu() && !options.once {
-        cases.retain(|case| case.group == cases::CPU);
+        cases.retain(Case::is_on_cpu);
         ensure!(!cases.is_empty(), "these cases are sized for a GPU; `--once` runs them on the CPU all the same");
     }
     std::fs::create_dir_all(&options.out)?;
     if sweeping {
         return sweep::run(&cases, &options.sweep, &options.out);
     }
-    let effort = if options.once { Effort::Once } else { Effort::Criterion(options.out.join("criterion")) };
-    record::run(&cases, &effort, &options.out)
+    let effort = match options {
+        Options { once: true, .. } => Effort::Once,
+        Options { quick: true, .. } => Effort::Quick,
+        _ => Effort::Criterion(options.out.join("criterion")),
+    };
+    record::run(&cases, &effort, options.shrink.get(), &options.out)
 }
 
 fn select(filters: &[String]) -> Result<Vec<Case>> {

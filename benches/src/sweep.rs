@@ -37,8 +37,10 @@ fn measure(case: &Case, setting: &str) -> Result<(f64, String)> {
     // SAFETY: `main` set the variable before there were other threads, so the C library only replaces one pointer here,
     // and frees nothing that the driver's threads could be reading. Rust's own readers take a lock.
     unsafe { env::set_var(VARIABLE, setting) };
-    let row = case.run(&Effort::Quick)?.1.rows.swap_remove(0);
-    Ok((row.micros, row.checksum))
+    let mut outcome = case.run(case.device()?, &Effort::Quick, 1)?;
+    let row = outcome.rows.swap_remove(0);
+    let checksum = if outcome.wrong_items > 0 { format!("{} wrong items", outcome.wrong_items) } else { row.checksum };
+    Ok((row.micros, checksum))
 }
 
 /// Prints the best settings of each case, and writes every time to sweep.csv.
@@ -54,7 +56,7 @@ pub fn run(cases: &[Case], knobs: &[Knob], out: &Path) -> Result<()> {
         for setting in combinations(knobs) {
             match measure(case, &setting) {
                 // The shape of a tile sets the order of a float sum, and with it the last bits.
-                Ok((micros, checksum)) if checksum == expected || expected.contains('.') => {
+                Ok((micros, checksum)) if checksum == expected || checksum.contains('.') => {
                     writeln!(log, "{name},\"{setting}\",{micros:.2}")?;
                     times.push((micros, setting));
                 }

@@ -25,6 +25,9 @@ pub struct Options {
     /// Pack only the benchmarks whose group or name starts so, which builds much faster than all
     #[arg(long, value_name = "START", value_delimiter = ',')]
     cases: Vec<String>,
+    /// Compile only the peers in these files of benches/baseline, such as `rows,closures`
+    #[arg(long, value_name = "FILE", value_delimiter = ',')]
+    peers: Vec<String>,
     /// Build the tests in release, as everything else is
     #[arg(long)]
     release: bool,
@@ -108,7 +111,8 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         add(workspace, &env::current_exe()?, "tools", "xtask")?;
     }
     if benches || wants(Part::Baseline) {
-        let program = bench::baseline::build(workspace, &workspace.architecture(options.arch.as_deref()))?;
+        let architecture = workspace.architecture(options.arch.as_deref());
+        let program = bench::baseline::build(workspace, &architecture, &options.peers)?;
         add(workspace, &program, "bench", "baseline")?;
     }
     fit(workspace)

@@ -53,7 +53,7 @@ fn first(
     expected: fn(&[u32]) -> Vec<u32>,
 ) -> Result<Outcome> {
     let x = hashes(device, N)?;
-    let once = Bench { device: device.clone(), name, effort: &Effort::Once };
+    let once = Bench { device: device.clone(), name, effort: &Effort::Once, shrink: 1 };
     let out = once.time_with_wait(|| pipeline(&x))?;
     let reference = move || host_checksum(expected(&(0..N as u64).map(u32::hashed).collect::<Vec<_>>()));
     Ok(Outcome::new(N, 0, out.micros, checksum(&out.value)?).with_reference(reference))

@@ -3,31 +3,48 @@
 
 mod bins;
 mod cliffs;
+mod closures;
+mod columns;
 mod cpu;
+mod cpu_rows;
 mod first_use;
 mod fusion;
 mod loops;
 mod merging;
 mod primitives;
 mod questions;
+mod row_sorts;
+mod rows;
 mod sizes;
+mod softmax;
 mod sorting;
 mod sorts;
 mod stops;
 mod streams;
 mod transfers;
+mod widths;
 
 use crate::bench::{Bench, Effort, Outcome};
 use anyhow::Result;
 use impel::Device;
 
-/// The group that runs on the CPU back end, whatever else there is.
-pub const CPU: &str = "cpu";
+/// The groups whose names start so run on the CPU back end, whatever else there is.
+const CPU: &str = "cpu";
 /// The group that needs the driver's cache of compiled kernels turned off.
 pub const FIRST_USE: &str = "first_use";
+/// The group whose cases share a device, and are always timed quickly.
+pub const WIDTHS: &str = "widths";
 
 type Body = fn(&Bench) -> Result<Outcome>;
 type Cases = &'static [(&'static str, Body)];
+
+/// A case for each job and each of its widths, which ends the name.
+macro_rules! at_widths {
+    ($($name:literal: $job:ident [$($width:literal),+]),+ $(,)?) => {
+        &[$($((concat!($name, "_", $width), |bench| $job(bench, $width))),+),+]
+    };
+}
+use at_widths;
 
 /// The groups with references come last, since those keep cores busy after their case has ended.
 const GROUPS: &[(&str, Cases)] = &[
@@ -41,6 +58,16 @@ const GROUPS: &[(&str, Cases)] = &[
     ("loops", loops::CASES),
     ("loops", transfers::CASES),
     ("loops", streams::CASES),
+    ("rows", rows::CASES),
+    ("rows", rows::TOP_CASES),
+    ("rows", softmax::CASES),
+    ("rows", softmax::RAGGED_CASES),
+    ("rows", columns::CASES),
+    ("rows", row_sorts::CASES),
+    ("closures", closures::CASES),
+    (WIDTHS, widths::CASES),
+    (WIDTHS, widths::SORT_CASES),
+    ("cpu_rows", cpu_rows::CASES),
     (CPU, cpu::CASES),
     (CPU, merging::CPU_CASES),
     (CPU, bins::CPU_CASES),
@@ -63,7 +90,7 @@ pub fn all() -> impl Iterator<Item = Case> {
     BUILT.iter().flatten().copied()
 }
 
-const MOST_CASES: usize = 256;
+const MOST_CASES: usize = 512;
 
 /// Chosen during compilation, so that the cases left out cost it nothing.
 static BUILT: [Option<Case>; MOST_CASES] = {
@@ -100,9 +127,17 @@ const fn is_wanted(name: &str) -> bool {
 }
 
 impl Case {
-    /// Runs on a new device, so that no case inherits memory or tuning from another. Also returns the device's name.
-    pub fn run(&self, effort: &Effort) -> Result<(String, Outcome)> {
-        let device = if self.group == CPU { Device::cpu() } else { Device::best()? };
-        Ok((device.name(), (self.body)(&Bench { device, name: self.name, effort })?))
+    pub fn is_on_cpu(&self) -> bool {
+        self.group.starts_with(CPU)
+    }
+
+    /// A new device, so that the case inherits no memory or tuning from another.
+    pub fn device(&self) -> Result<Device> {
+        Ok(if self.is_on_cpu() { Device::cpu() } else { Device::best()? })
+    }
+
+    pub fn run(&self, device: Device, effort: &Effort, shrink: usize) -> Result<Outcome> {
+        let bench = Bench { device, name: self.name, effort, shrink };
+        (self.body)(&if self.group == WIDTHS { bench.briefly() } else { bench })
     }
 }

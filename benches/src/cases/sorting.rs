@@ -12,9 +12,7 @@ pub const CASES: Cases = &[
     ("radix_sort", sorts::radix_sort),
     ("sort_pairs", sorts::sort_pairs),
     ("merge_sort", sorts::merge_sort),
-    ("segmented_sort", |bench| sorts::segmented_sort(bench, None)),
-    ("segmented_sort_8", |bench| sorts::segmented_sort(bench, Some(8))),
-    ("segmented_sort_100", |bench| sorts::segmented_sort(bench, Some(100))),
+    ("segmented_sort", sorts::segmented_sort),
     ("partition", partition),
 ];
 

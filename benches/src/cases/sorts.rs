@@ -41,10 +41,9 @@ pub fn merge_sort(bench: &Bench) -> Result<Outcome> {
     of_hashes(bench, 1 << 26, by_comparator)
 }
 
-/// Segments have `length` items, or else from 0 to 1024.
-pub fn segmented_sort(bench: &Bench, length: Option<u32>) -> Result<Outcome> {
-    let length_of = move |segment| length.unwrap_or((splitmix64(segment) % 1025) as u32);
-    let (offsets, n) = offsets_of(&bench.device, (1 << 26) / length.unwrap_or(512) as usize, length_of)?;
+/// Segments have from 0 to 1024 items.
+pub fn segmented_sort(bench: &Bench) -> Result<Outcome> {
+    let (offsets, n) = offsets_of(&bench.device, (1 << 26) / 512, |segment| (splitmix64(segment) % 1025) as u32)?;
     of_hashes(bench, n, |x| x.sort_segments(&offsets))
 }
 

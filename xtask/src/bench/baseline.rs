@@ -4,6 +4,7 @@ use crate::workspace::Workspace;
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use std::{
+    collections::BTreeSet,
     env, fs,
     hash::{DefaultHasher, Hash, Hasher},
     path::{Path, PathBuf},
@@ -12,13 +13,16 @@ use std::{
 use xshell::cmd;
 
 const SOURCES: &str = "benches/baseline";
+/// The file there that every build needs.
+const MAIN: &str = "baseline";
 /// Has the headers of CCCL 3.6.0, which is newer than any toolkit's.
 const CCCL_WHEEL: &str = "cuda-cccl==1.2.1";
 /// Rust never fuses a product with a sum, and float checksums must agree.
 const FLAGS: [&str; 6] = ["-std=c++17", "-O3", "--extended-lambda", "-fmad=false", "-cudart", "static"];
 
-/// Returns the program. Each `.cu` file is compiled apart, and again only when it or a header changes.
-pub fn build(workspace: &Workspace, architecture: &str) -> Result<PathBuf> {
+/// Returns the program. Each `.cu` file is compiled apart, and again only when it or a header changes. It has
+/// the peers of the files whose stems are in `only`, or else of all.
+pub fn build(workspace: &Workspace, architecture: &str, only: &[String]) -> Result<PathBuf> {
     let sh = &workspace.sh;
     let program = workspace.require_toolkit()?.program("nvcc");
     let home = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cache")));
@@ -47,7 +51,13 @@ pub fn build(workspace: &Workspace, architecture: &str) -> Result<PathBuf> {
             nvcc(&["--compile".as_ref(), source], object)
         })
     };
-    let objects = with("cu").collect::<Vec<_>>().into_par_iter().map(compile).collect::<Result<Vec<_>>>()?;
+    let named = |stem: &str| with("cu").find(|file| file.file_stem() == Some(stem.as_ref()));
+    let named = |stem| named(stem).with_context(|| format!("there is no {SOURCES}/{stem}.cu"));
+    let sources: BTreeSet<_> = match only {
+        [] => with("cu").collect(),
+        _ => only.iter().map(String::as_str).chain([MAIN]).map(named).collect::<Result<_>>()?,
+    };
+    let objects = sources.into_par_iter().map(compile).collect::<Result<Vec<_>>>()?;
     let objects: Vec<&Path> = objects.iter().map(PathBuf::as_path).collect();
     cached(cache.join(name_for(&objects)), |linked| nvcc(&objects, linked))
 }

@@ -17,7 +17,7 @@ const SERIES: [(&str, &str, &str); 2] =
 
 /// A bar for each ratio, which starts at 1 on a logarithmic axis so that a loss points left.
 pub fn draw(results: &Results) -> Result<String> {
-    let on_gpu = results.measured().filter(|(case, _)| case.group != "cpu" && results.peers(case).next().is_some());
+    let on_gpu = results.measured().filter(|(case, _)| !case.is_on_cpu() && results.peers(case).next().is_some());
     let rows: Vec<(&str, [Option<f64>; 2])> = on_gpu
         .map(|(case, ours)| {
             let ratio = |(prefix, _, _)| Some(results.fastest(case, prefix)?.median_us / ours.median_us);

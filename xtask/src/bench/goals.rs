@@ -1,6 +1,9 @@
 //! Judges results by benches/targets.csv and benches/limits.csv.
 
-use super::results::{self, Results};
+use super::{
+    results::{self, Results},
+    widths,
+};
 use anyhow::Result;
 use serde::Deserialize;
 
@@ -12,7 +15,8 @@ struct Target {
     ratio: f64,
 }
 
-/// A case may cost `most` times as much as the cheapest of `references`, which are other cases of impel's.
+/// A case may cost `most` times as much as the cheapest of `references`, which are other cases of impel's. Both may
+/// name a [range](covers) of cases.
 #[derive(Deserialize)]
 struct Limit {
     case: String,
@@ -54,8 +58,20 @@ impl Goals {
 
     pub fn judge(&self, results: &Results, case: &str) -> Vec<Verdict> {
         let targets = self.targets.iter().filter(|target| target.case == case).map(|target| target.judge(results));
-        targets.chain(self.limits.iter().filter(|limit| limit.case == case).map(|limit| limit.judge(results))).collect()
+        let limits = self.limits.iter().filter(|limit| covers(&limit.case, case));
+        targets.chain(limits.map(|limit| limit.judge(results, case))).collect()
     }
+}
+
+/// Whether `names` is the name of the case, or a range that holds it, such as `sum_8..` or `sum_1..=32` for `sum_16`.
+fn covers(names: &str, case: &str) -> bool {
+    let is_within = || {
+        let (first, last) = names.split_once("..")?;
+        let ((stem, least), (own_stem, number)) = (widths::numbered(first)?, widths::numbered(case)?);
+        let most = if last.is_empty() { u64::MAX } else { last.strip_prefix('=')?.parse().ok()? };
+        Some(stem == own_stem && (least..=most).contains(&number))
+    };
+    names == case || is_within() == Some(true)
 }
 
 impl Target {
@@ -75,17 +91,19 @@ impl Target {
 }
 
 impl Limit {
-    fn judge(&self, results: &Results) -> Verdict {
-        let cost = |name: &str| {
-            let (case, row) = results.measured().find(|(case, _)| case.name == name)?;
-            Some(match self.cost {
+    fn judge(&self, results: &Results, case: &str) -> Verdict {
+        let cost = |names: &str| {
+            let named = results.cases.iter().filter(|case| covers(names, &case.name));
+            let rows = named.filter_map(|case| Some((case, results.row(&case.name, "impel")?)));
+            let costs = rows.map(|(case, row)| match self.cost {
                 Cost::TimePerByte => row.median_us / case.bytes as f64,
                 Cost::Time => row.median_us,
                 Cost::Milliseconds => row.median_us / 1000.0,
-            })
+            });
+            costs.reduce(f64::min)
         };
         let references: Option<Vec<f64>> = self.references.split_whitespace().map(cost).collect();
-        let Some((own, references)) = cost(&self.case).zip(references) else {
+        let Some((own, references)) = cost(case).zip(references) else {
             return Verdict { holds: None, text: format!("needs {}", self.references) };
         };
         let ratio = own / references.into_iter().reduce(f64::min).unwrap_or(1.0);
@@ -136,6 +154,14 @@ mod tests {
         ];
         let limits = "a,b,1.1,time_per_byte\na,b c,1.1,time_per_byte\na,b,2,time\na,,100,milliseconds\na,b z,2,time";
         assert_eq!(judge("", limits), expected);
+    }
+
+    #[test]
+    fn a_range_covers_the_numbers_of_one_stem() {
+        let covered = |names| ["a_1", "a_8", "a_9", "a_b_8", "b_8", "a"].map(|case| u8::from(covers(names, case)));
+        assert_eq!(covered("a_8"), [0, 1, 0, 0, 0, 0]);
+        assert_eq!(covered("a_8.."), [0, 1, 1, 0, 0, 0]);
+        assert_eq!(covered("a_1..=8"), [1, 1, 0, 0, 0, 0]);
     }
 
     #[test]

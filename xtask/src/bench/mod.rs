@@ -6,6 +6,7 @@ mod goals;
 mod peers;
 pub mod report;
 mod results;
+mod widths;
 
 use crate::workspace::{self, Workspace};
 use anyhow::{Context, Result, ensure};
@@ -26,6 +27,15 @@ pub struct Options {
     /// Run each case once, for its checksum or for a profiler. Without a GPU, this runs the GPU's cases too
     #[arg(long, conflicts_with = "sweep")]
     once: bool,
+    /// Take the median of five runs of each of impel's cases, and leave criterion out
+    #[arg(long, conflicts_with_all = ["once", "sweep"])]
+    quick: bool,
+    /// Make the matrices so many times smaller, to try their cases without a GPU. The peers are left out
+    #[arg(long, value_name = "TIMES", requires = "once")]
+    shrink: Option<String>,
+    /// How much of PyTorch to run
+    #[arg(long, default_value = "all")]
+    pytorch: peers::PyTorch,
     /// Fail if a target is missed, and not only if a result is wrong
     #[arg(long)]
     strict: bool,
@@ -48,7 +58,7 @@ pub fn run(options: &Options) -> Result<()> {
     let program = build(workspace.for_this_machine(workspace.release_build(PACKAGE))?)?;
     let baseline = match (workspace.gpu(), &workspace.toolkit) {
         (Some(_), Some(_)) if options.sweep.is_empty() => {
-            Some(baseline::build(&workspace, &workspace.architecture(None))?)
+            Some(baseline::build(&workspace, &workspace.architecture(None), &[])?)
         }
         (Some(_), None) => {
             eprintln!("Thrust and CUB are left out: there is no CUDA toolkit to build them with");
@@ -71,6 +81,7 @@ fn measure(options: &Options, program: &Path, baseline: Option<&Path>, out: &Pat
     fs::create_dir_all(out)?;
     let mut benches = Command::new(program);
     benches.args(&options.filters).args(options.once.then_some("--once")).arg("--out").arg(out);
+    benches.args(options.quick.then_some("--quick")).args(options.shrink.iter().flat_map(|times| ["--shrink", times]));
     if !options.sweep.is_empty() {
         let status = benches.args(options.sweep.iter().flat_map(|knob| ["--sweep", knob])).status()?;
         ensure!(status.success(), "the sweep ended with {status}");
@@ -81,7 +92,7 @@ fn measure(options: &Options, program: &Path, baseline: Option<&Path>, out: &Pat
         File::create(out.join(stale))?;
     }
     let impel_ran = run_without_chatter(benches)?;
-    let peers_ran = peers::add(baseline, out)?;
+    let peers_ran = options.shrink.is_some() || peers::add(baseline, options.pytorch, out)?;
     report::print(&results::Results::read(out)?, options.strict)?;
     ensure!(impel_ran && peers_ran, "some cases failed: see above the table");
     Ok(())

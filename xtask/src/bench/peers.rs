@@ -12,26 +12,38 @@ use std::{
 /// Built in, so that a bundle needs no other file.
 const PYTORCH: &str = include_str!("../../../benches/baseline/pytorch.py");
 /// The groups that the script has rows for. Importing PyTorch takes seconds, which the others are spared.
-const PYTORCH_GROUPS: [&str; 2] = ["sizes", "loops"];
+const PYTORCH_GROUPS: [&str; 3] = ["sizes", "loops", "rows"];
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum PyTorch {
+    /// Leave it out
+    None,
+    /// Leave out `torch.compile`, which takes seconds for each case
+    Eager,
+    /// Run all its peers
+    All,
+}
 
 /// Runs the peers of the cases in `out`, and returns whether all succeeded.
-pub fn add(baseline: Option<&Path>, out: &Path) -> Result<bool> {
+pub fn add(baseline: Option<&Path>, pytorch: PyTorch, out: &Path) -> Result<bool> {
     let cases = Results::read(out)?.cases;
     let names = || cases.iter().map(|case| &case.name);
     let mut all_ran = true;
-    if let Some(baseline) = baseline.filter(|_| cases.iter().any(|case| case.group != "cpu")) {
+    if let Some(baseline) = baseline.filter(|_| cases.iter().any(|case| !case.is_on_cpu())) {
         all_ran &= run(Command::new(baseline).arg(results::COPY).args(names()), out)?;
     }
-    if cases.iter().any(|case| PYTORCH_GROUPS.contains(&case.group.as_str())) {
+    // Before PyTorch, so that a run which is cut short there has them.
+    append(&out.join(results::RESULTS), &Results::read(out)?.limit_rows())?;
+    if pytorch != PyTorch::None && cases.iter().any(|case| PYTORCH_GROUPS.contains(&case.group.as_str())) {
         if Command::new("python3").arg("--version").output().is_ok() {
             let script = out.join("pytorch.py");
             fs::write(&script, PYTORCH)?;
-            all_ran &= run(Command::new("python3").arg(script).args(names()), out)?;
+            let eager = (pytorch == PyTorch::Eager).then_some("--eager");
+            all_ran &= run(Command::new("python3").arg(script).args(eager).args(names()), out)?;
         } else {
             eprintln!("There is no python3, so PyTorch is left out");
         }
     }
-    append(&out.join(results::RESULTS), &Results::read(out)?.limit_rows())?;
     Ok(all_ran)
 }
 

@@ -2,22 +2,39 @@
 
 use super::{
     chart,
-    goals::Goals,
+    goals::{Goals, Verdict},
     results::{Case, Results, Row},
+    widths,
 };
 use crate::{table::Table, workspace::Workspace};
 use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
 
 const PAGE: &str = "docs/performance.md";
-const CHART: &str = "docs/performance.svg";
-const MARKERS: [&str; 2] = ["<!-- results -->", "<!-- /results -->"];
+
+/// Tables of the page that come from one run, with their chart.
+struct Part {
+    /// What the comments around them say.
+    name: &'static str,
+    has: fn(&Case) -> bool,
+    chart: &'static str,
+    draw: fn(&Results) -> Result<String>,
+}
+
+const PARTS: [Part; 2] = [
+    Part { name: "results", has: |case| !is_of_matrices(case), chart: "docs/performance.svg", draw: chart::draw },
+    Part { name: "matrices", has: is_of_matrices, chart: "docs/widths.svg", draw: widths::draw },
+];
+
+fn is_of_matrices(case: &Case) -> bool {
+    ["rows", "closures", widths::GROUP, "cpu_rows"].contains(&case.group.as_str())
+}
 
 #[derive(clap::Args)]
 pub struct Options {
     /// The folder that `bench` wrote [default: target/bench]
     folder: Option<PathBuf>,
-    /// Put the tables into docs/performance.md, and draw docs/performance.svg
+    /// Put the tables into docs/performance.md, and draw its charts
     #[arg(long)]
     docs: bool,
 }
@@ -26,16 +43,32 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let results = Results::read(&options.folder.clone().unwrap_or_else(|| workspace.target("bench")))?;
     print(&results, false)?;
     if options.docs {
-        let [open, close] = MARKERS;
-        let page = workspace.sh.read_file(PAGE)?;
-        let around = page.split_once(open).and_then(|(before, rest)| Some((before, rest.split_once(close)?.1)));
-        let (before, after) =
-            around.with_context(|| format!("{PAGE} needs `{open}` and `{close}` around its tables"))?;
-        let tables = Report::of(&results)?.text;
-        workspace.sh.write_file(CHART, chart::draw(&results)?)?;
-        workspace.sh.write_file(PAGE, format!("{before}{open}\n{tables}{close}{after}"))?;
+        let mut page = workspace.sh.read_file(PAGE)?;
+        for Part { name, has, chart, draw } in PARTS {
+            let (results, [open, close]) =
+                (results.only(has), [format!("<!-- {name} -->"), format!("<!-- /{name} -->")]);
+            let parts = page.split_once(&open).and_then(|(before, rest)| Some((before, rest.split_once(&close)?)));
+            let (before, (old, after)) =
+                parts.with_context(|| format!("{PAGE} needs `{open}` and `{close}` around its tables"))?;
+            if results.cases.is_empty() {
+                continue;
+            }
+            if let Some(group) = lost_group(old, &results) {
+                eprintln!("`{open}` stays as it is, since this run lacks its group `{group}`");
+                continue;
+            }
+            workspace.sh.write_file(chart, draw(&results)?)?;
+            page = format!("{before}{open}\n{}{close}{after}", Report::of(&results)?.text);
+        }
+        workspace.sh.write_file(PAGE, page)?;
     }
     Ok(())
+}
+
+/// A group that `tables` show and `results` do not have.
+fn lost_group<'a>(tables: &'a str, results: &Results) -> Option<&'a str> {
+    let mut groups = tables.lines().filter_map(|line| Some(line.strip_prefix("### ")?.split_once(',')?.0));
+    groups.find(|&group| results.cases.iter().all(|case| case.group != group))
 }
 
 /// Fails if a checksum differs, and with `strict` if any goal does not hold.
@@ -66,21 +99,31 @@ impl Report {
         let measured: Vec<_> = results.measured().collect();
         let mut report = Self { text: String::new(), goals: 0, held: 0 };
         for group in measured.chunk_by(|(a, _), (b, _)| a.group == b.group) {
-            let mut table = Table::new(&["case", "µs", "of copy", "vs Thrust", "vs fastest peer", "goal"]);
-            for &(case, row) in group {
-                let verdicts = goals.judge(results, &case.name);
-                report.goals += verdicts.len();
-                report.held += verdicts.iter().filter(|verdict| verdict.holds == Some(true)).count();
-                // Of several goals, the table has room for the one that matters: a miss, else the first.
-                let missed = verdicts.iter().find(|verdict| verdict.holds == Some(false));
-                let goal = match (missed, verdicts.first()) {
-                    (Some(missed), _) => format!("MISSED: {}", missed.text),
-                    (None, first) => first.map(|verdict| verdict.text.clone()).unwrap_or_default(),
-                };
-                table.push(figures(results, case, row).into_iter().chain([goal]));
+            let verdicts = group.iter().flat_map(|(case, _)| goals.judge(results, &case.name));
+            for verdict in verdicts {
+                report.goals += 1;
+                report.held += usize::from(verdict.holds == Some(true));
             }
-            let Case { group, device, .. } = group[0].0;
-            report.text += &format!("### {group}, on {device}\n\n{}\n", table.without_empty_columns());
+            let Case { group: name, device, .. } = group[0].0;
+            let table = if name == widths::GROUP {
+                widths::table(results, |case| match shown(&goals, results, case) {
+                    Some(Verdict { holds: Some(false), text }) => {
+                        format!(" MISSED: {}", text.replace(" the time per byte", ""))
+                    }
+                    _ => String::new(),
+                })
+            } else {
+                let mut table = Table::new(&["case", "µs", "of copy", "vs Thrust", "vs fastest peer", "goal"]);
+                for &(case, row) in group {
+                    let goal = shown(&goals, results, case).map(|Verdict { holds, text }| match holds {
+                        Some(false) => format!("MISSED: {text}"),
+                        _ => text,
+                    });
+                    table.push(figures(results, case, row).into_iter().chain([goal.unwrap_or_default()]));
+                }
+                table.without_empty_columns()
+            };
+            report.text += &format!("### {name}, on {device}\n\n{table}\n");
         }
         if let Some((baseline, speed)) = results.baseline.as_ref().zip(results.copy_speed()) {
             report.text += &format!("Peers: {baseline}. A plain copy moves {:.0} GB/s. ", speed / 1000.0);
@@ -88,6 +131,11 @@ impl Report {
         report.text += &format!("{} of {} goals hold.\n", report.held, report.goals);
         Ok(report)
     }
+}
+
+/// Of several goals, a table has room for the one that matters: a miss, else the first.
+fn shown(goals: &Goals, results: &Results, case: &Case) -> Option<Verdict> {
+    goals.judge(results, &case.name).into_iter().min_by_key(|verdict| verdict.holds != Some(false))
 }
 
 fn figures(results: &Results, case: &Case, row: &Row) -> [String; 5] {

@@ -17,7 +17,7 @@ const COPY_BYTES_PER_ITEM: f64 = 8.0;
 /// No implementation, but the time in which that copy moves as many bytes as a job must.
 const LIMIT: &str = "limit";
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Row {
     pub case: String,
     #[serde(rename = "impl")]
@@ -27,7 +27,7 @@ pub struct Row {
     pub checksum: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Case {
     #[serde(rename = "case")]
     pub name: String,
@@ -60,6 +60,12 @@ impl Row {
     }
 }
 
+impl Case {
+    pub fn is_on_cpu(&self) -> bool {
+        self.group.starts_with("cpu")
+    }
+}
+
 impl Results {
     pub fn read(folder: &Path) -> Result<Self> {
         fn rows_of<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>> {
@@ -72,6 +78,12 @@ impl Results {
         let results = Self { rows: rows_of(&folder.join(RESULTS))?, cases: rows_of(&folder.join(CASES))?, baseline };
         ensure!(!results.cases.is_empty(), "no case was measured");
         Ok(results)
+    }
+
+    /// The same run, as if it had only some of its cases.
+    pub fn only(&self, is_kept: impl Fn(&Case) -> bool) -> Self {
+        let cases = self.cases.iter().filter(|case| is_kept(case)).cloned().collect();
+        Self { rows: self.rows.clone(), cases, baseline: self.baseline.clone() }
     }
 
     pub fn row(&self, case: &str, implementation: &str) -> Option<&Row> {
@@ -101,7 +113,7 @@ impl Results {
 
     /// The microseconds of [`LIMIT`], where the GPU's memory limits the case.
     pub fn limit(&self, case: &Case) -> Option<f64> {
-        self.copy_speed().filter(|_| case.bytes > 0 && case.group != "cpu").map(|speed| case.bytes as f64 / speed)
+        self.copy_speed().filter(|_| case.bytes > 0 && !case.is_on_cpu()).map(|speed| case.bytes as f64 / speed)
     }
 
     /// Those times, as lines for [`RESULTS`].
