@@ -48,6 +48,14 @@ impl Affine {
     }
 }
 
+/// Joins two ranges, and panics unless the second starts where the first ends. It shows operands that are no neighbours
+/// even where their total is dropped.
+#[inline]
+pub fn adjoin(first: (u32, u32), second: (u32, u32)) -> (u32, u32) {
+    assert!(first.1 == second.0);
+    (first.0, second.1)
+}
+
 /// A seeded generator (SplitMix64).
 pub struct Rng(u64);
 

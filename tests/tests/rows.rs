@@ -5,7 +5,7 @@ use impel::{
     iter::{Boundaries, Segments},
     prelude::*,
 };
-use impel_tests::{Affine, Kind, Rng, Target, assert_same, everywhere};
+use impel_tests::{Affine, Kind, Rng, Target, adjoin, assert_same, everywhere};
 use std::sync::atomic::Ordering::Relaxed;
 
 impel::kernels!();
@@ -211,6 +211,18 @@ fn items_and_totals_of_other_sizes() {
                 .flat_map(|row| std::iter::repeat(sum(row)).zip(row))
                 .map(|(sum, &byte)| ([byte; 3], [sum; 17]));
             assert_same(&large.to_vec()?, expected);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn an_operator_meets_only_neighbours_in_one_row() {
+    everywhere(|device| {
+        for (width, len) in shapes(device).into_iter().step_by(2) {
+            let rows = device.range(0..len).map(move |i| ((i % width) as u32, (i % width) as u32 + 1)).chunks(width);
+            let lengths = rows.zip_total(|range| range, adjoin).map(|(_, row)| row.1).flatten().collect()?;
+            assert_same(&lengths.to_vec()?, (0..len).map(|i| width.min(len - i / width * width) as u32));
         }
         Ok(())
     });

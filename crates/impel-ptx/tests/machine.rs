@@ -353,3 +353,20 @@ fn neighbouring_loads_share_one_bounds_check() {
     let image = weighed(|i, words| (0..12).fold(0, |x: u32, k| x.rotate_left(3) ^ words[i.wrapping_add(k)]));
     image.has("ld.global", 1 + 12).has("setp", 1);
 }
+
+#[test]
+fn a_store_before_a_panic_stays_where_nothing_unwinds() {
+    #[inline(never)]
+    extern "C" fn work(item: &mut u32, table: &[u32; 1000], turns: usize) {
+        *item = 4711;
+        *item = (0..turns).fold(turns as u32, |at, _| table[at as usize]);
+    }
+    let image = kernel!(|m: M, data, n| {
+        M::spread();
+        let (item, table) = (&mut *data.add(1000 + m.thread()), &*data.cast());
+        if m.guard(|| work(item, table, n)).is_err() {
+            m.sleep(1);
+        }
+    });
+    image.has("4711", 1);
+}

@@ -95,6 +95,8 @@ fn every_barrier_and_fence_is_needed() -> Result<()> {
     let options = Options { device_races: true, ..Options::default() };
     let mut unproven = BTreeSet::new();
     find_sites(&KERNELS, &mut unproven);
+    // That one orders the accesses of closures, which the emulator does not see.
+    unproven.retain(|(file, _)| !file.ends_with("feed/survivors.rs"));
     assert!(!unproven.is_empty());
 
     let mut reached = BTreeSet::new();

@@ -2,7 +2,7 @@
 
 use crate::{few_shapes, scanned, totals, transposed};
 use impel::{Error, Result, prelude::*};
-use impel_tests::{Affine, assert_same, everywhere};
+use impel_tests::{Affine, adjoin, assert_same, everywhere};
 
 #[test]
 fn a_ragged_matrix_is_refused_and_nothing_is_written() {
@@ -64,6 +64,18 @@ fn a_panic_is_an_error_and_leaves_only_valid_items() {
                     columns.clone().inclusive_scan(last).write_to(out)
                 })?;
             }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn an_operator_meets_only_neighbours() {
+    everywhere(|device| {
+        for width in device.share(1..=34) {
+            let x = device.upload(&Vec::from_iter((0..200).flat_map(|row| vec![(row, row + 1); width])))?;
+            let scanned = x.iter().columns(width).inclusive_scan(adjoin).collect()?;
+            assert_same(&scanned.to_vec()?, (0..200).flat_map(|row| vec![(0, row + 1); width]));
         }
         Ok(())
     });

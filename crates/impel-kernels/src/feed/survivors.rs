@@ -43,6 +43,8 @@ impl<'a, In, St: Step<In>, D: Drain<St::Out>, S: Shape> Survivors<'a, In, St, D,
     #[inline]
     fn pack<M: Machine, Sh: Shape>(&mut self, cx: &PassThread<M>, mut run: Run<In, Sh>) {
         let (m, lane, lanes) = (cx.m, cx.m.lane() as u32, M::LANES as u32);
+        // An item may be a `&mut`, through which its old lane has stored.
+        m.sync_warp();
         let mut mask = 0u32;
         unroll!(M, k < Sh::WIDTH, { mask |= u32::from(run.has(k)) << k });
         let (before, total) = warp::offsets(m, mask.count_ones(), Sh::WIDTH);

@@ -94,6 +94,12 @@ impl<I: Source<Item: Copy>> Narrow<I> {
         self.rows() as i32 - (self.group * Self::ROWS as u32) as i32
     }
 
+    /// Whether it is not left over. The [`total`](Self::total) of a lane that is may lack the haul's first rows.
+    #[inline(always)]
+    pub fn is_in_group(&self) -> bool {
+        self.group < self.groups
+    }
+
     /// Whether it is in the group with the last rows of a haul.
     #[inline(always)]
     pub fn is_last_group(&self) -> bool {

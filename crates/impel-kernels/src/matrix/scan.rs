@@ -73,7 +73,7 @@ impl<I: Source<Item = T>, T: Copy, Op: Operator<T>, const EXCLUSIVE: bool> Colum
         // SAFETY: the caller's promise. A lane has last used the very slots of the room that it now fills.
         while unsafe { walk.read(cx, &self.input) } {
             // SAFETY: the haul was read.
-            let haul = unsafe { walk.total(cx, |_, item| item, &self.op) };
+            let haul = unsafe { walk.total(cx, |_, item| item, &self.op) }.filter(|_| walk.is_in_group());
             let mut running = walk.hand_on(cx.m, cx.join(&self.op, carry, haul), &mut carry);
             // The shuffle changes nothing, but keeps the compiler from holding each test of `total` in a register.
             let held = warp::shuffle(cx.m, walk.held(), From::Lane(cx.m.lane() as u32));

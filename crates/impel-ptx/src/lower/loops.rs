@@ -2,7 +2,7 @@
 //!
 //! Only then does LLVM take a bounds check out of a loop, and only a loop without one is unrolled for any count of turns.
 
-use super::{OPTIMISE, checks};
+use super::{OPTIMISE, checks, panics};
 use crate::{Result, llvm::Module};
 
 const TIDY: &str = "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg)";
@@ -19,6 +19,7 @@ pub fn optimise(module: &Module, root: &str) -> Result<()> {
     root().remove_attribute("alwaysinline");
     ["noinline", "optnone"].into_iter().for_each(|name| root().add_attribute(name));
 
+    panics::keep_stores(module);
     // LLVM skips the last of these passes for a GPU, and without it cannot count the turns of a loop over `-3..=3`.
     module.run_for_any_target(
         "function(sroa,lower-expect,instcombine<no-verify-fixpoint>,loop-simplify,jump-threading)",

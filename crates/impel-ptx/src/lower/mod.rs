@@ -164,6 +164,7 @@ fn needed_members(module: &Module, libraries: &Libraries) -> Vec<Member> {
 fn settle_calls(module: &Module, root: &str) -> Result<()> {
     let remaining = || helpers(module, root).filter(|&function| !panics::is_wrapper(function));
     if remaining().next().is_some() {
+        panics::keep_stores(module);
         module.run(OPTIMISE)?;
         module.run(INLINE)?;
     }

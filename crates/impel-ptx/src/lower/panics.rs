@@ -49,6 +49,18 @@ pub fn unify(module: &Module, sites: &mut Sites) -> Result<()> {
     module.run("globaldce")
 }
 
+/// Comes before each run of the optimiser while panics are calls. Where one cannot unwind, as under `panic = "abort"`, LLVM
+/// would drop the stores that only the panic leaves visible, and could leave half of a value behind.
+pub fn keep_stores(module: &Module) {
+    for function in module.functions().into_iter().filter(|function| !function.is_declaration()) {
+        function.remove_attribute("nounwind");
+        let calls = function.instructions().into_iter().filter(|instruction| instruction.is_call());
+        calls
+            .filter(|call| !call.callee().name().starts_with("llvm."))
+            .for_each(|call| call.remove_call_attribute("nounwind"));
+    }
+}
+
 fn location(call: Value) -> Option<Value> {
     let arguments = call.arguments();
     let last = *arguments.last()?;
