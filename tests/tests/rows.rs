@@ -14,8 +14,10 @@ impel::kernels!();
 fn shapes(device: &Target) -> Vec<(usize, usize)> {
     let mut widths = vec![1, 2, 3, 7, 16, 17, 31, 32, 33, 100, 256, 511, 512, 513, 1000, 1024, 1025, 2048, 2049, 4081];
     widths.extend([4096, 4097, 8193, usize::MAX]);
-    if !device.is_slow() {
-        widths.extend([8161, 8192, 65_521, 131_072, 131_073, 262_144, 262_145, 1_100_000]);
+    match device.kind {
+        _ if device.is_slow() => {}
+        Kind::Gpu => widths.extend([8161, 8192, 65_521, 131_072, 131_073, 262_144, 262_145, 1_100_000]),
+        _ => widths.push(65_537),
     }
     let spare = if device.kind == Kind::Gpu { device.long() } else { 2500 };
     let shapes =
@@ -69,7 +71,8 @@ where
 #[test]
 fn even_rows() {
     everywhere(|device| {
-        for (width, len) in shapes(device) {
+        // The last is too long for a CPU to hold.
+        for (width, len) in shapes(device).into_iter().chain((!device.is_slow()).then_some((1_050_000, 1_100_000))) {
             println!("{len} items in rows of {width}");
             let words = device.rng().words(len + 3);
             let (x, skip) = (device.upload(&words)?, width % 4);

@@ -9,7 +9,7 @@ use crate::{
 };
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use std::{env, time::Instant};
+use std::{env, thread, time::Instant};
 use xshell::{Cmd, cmd};
 
 #[derive(clap::Args)]
@@ -61,32 +61,53 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     ensure!(!in_ci || workspace.toolkit.is_some(), "CI must check the `cuda` feature: {INSTALL_TOOLKIT}");
 
     let stages = if options.stages.is_empty() { Stage::value_variants() } else { &options.stages };
-    let mut summary = Table::new(&["stage", "result", "seconds"]);
-    let mut failures = 0;
-    for stage in stages {
-        let name = stage.to_possible_value().expect("no stage is hidden").get_name().to_owned();
-        let start = Instant::now();
-        let result = if let Some(lack) = stage.lacks(workspace, in_ci) {
-            format!("skipped: no {lack}")
-        } else {
-            eprintln!("\n==== {name}");
-            match stage.run(workspace) {
-                Ok(()) => "passed".into(),
-                Err(error) => {
-                    eprintln!("error: {error:#}");
-                    failures += 1;
-                    "FAILED".into()
-                }
-            }
-        };
-        summary.push([name, result, start.elapsed().as_secs().to_string()]);
+    // Much of a stage is serial, so those that build in folders of their own run beside the others.
+    let (apart, shared): (Vec<_>, Vec<_>) = stages.iter().partition(|stage| stage.builds_apart());
+    let (shared, apart) = thread::scope(|scope| {
+        let apart = scope.spawn(|| run_in_turn(&apart, in_ci));
+        (run_in_turn(&shared, in_ci), apart.join().expect("a stage has panicked"))
+    });
+    let (mut summary, mut failures) = (Table::new(&["stage", "result", "seconds"]), 0);
+    for row in shared?.into_iter().chain(apart?) {
+        failures += usize::from(row[1] == FAILED);
+        summary.push(row);
     }
     print!("\n{summary}");
     ensure!(failures == 0, "{failures} of {} stages failed", stages.len());
     Ok(())
 }
 
+const FAILED: &str = "FAILED";
+
+/// Returns a row of the summary for each stage.
+fn run_in_turn(stages: &[Stage], in_ci: bool) -> Result<Vec<[String; 3]>> {
+    let workspace = Workspace::open()?;
+    let row = |stage: &Stage| {
+        let name = stage.to_possible_value().expect("no stage is hidden").get_name().to_owned();
+        let start = Instant::now();
+        let result = if let Some(lack) = stage.lacks(&workspace, in_ci) {
+            format!("skipped: no {lack}")
+        } else {
+            eprintln!("\n==== {name}");
+            match stage.run(&workspace) {
+                Ok(()) => "passed".into(),
+                Err(error) => {
+                    eprintln!("error in {name}: {error:#}");
+                    FAILED.into()
+                }
+            }
+        };
+        [name, result, start.elapsed().as_secs().to_string()]
+    };
+    Ok(stages.iter().map(row).collect())
+}
+
 impl Stage {
+    /// Whether it builds outside the workspace's own folder.
+    fn builds_apart(self) -> bool {
+        matches!(self, Self::Closures | Self::Docs | Self::Api | Self::Install | Self::InstallCuda)
+    }
+
     /// What this machine would need to run the stage.
     fn lacks(self, workspace: &Workspace, in_ci: bool) -> Option<&'static str> {
         match self {

@@ -4,8 +4,10 @@ use crate::cuda::{Driver, Gpu, INSTALL_TOOLKIT, Toolkit};
 use anyhow::{Context, Result, bail};
 use cargo_metadata::{Message, Metadata, MetadataCommand, Package};
 use std::{
+    fs,
     os::unix::fs::symlink,
     path::{Path, PathBuf},
+    process, thread,
 };
 use xshell::{Cmd, Shell, cmd};
 
@@ -69,7 +71,7 @@ impl Workspace {
         let root = match (&self.toolkit, &self.driver) {
             (Some(toolkit), _) => toolkit.root.clone(),
             (None, Ok(driver)) => {
-                symlink(&driver.library, self.empty_folder(self.target("cuda/lib64"))?.join("libcuda.so"))?;
+                self.link(&driver.library, "cuda/lib64", "libcuda.so")?;
                 self.target("cuda")
             }
             (None, Err(_)) => bail!("the `cuda` feature needs the NVIDIA driver or the toolkit: {INSTALL_TOOLKIT}"),
@@ -93,9 +95,17 @@ impl Workspace {
 
     /// Lets a command run programs built with `cuda` where there is no GPU, on the CPU and the emulator.
     pub fn without_gpu<'a>(&self, command: Cmd<'a>) -> Result<Cmd<'a>> {
-        let folder = self.empty_folder(self.target("cuda/stub"))?;
-        symlink(self.require_toolkit()?.stub()?, folder.join("libcuda.so.1"))?;
+        let folder = self.link(&self.require_toolkit()?.stub()?, "cuda/stub", "libcuda.so.1")?;
         Ok(command.env("LD_LIBRARY_PATH", folder).env("IMPEL_DEVICE", "cpu").env("IMPEL_TEST_ON", "cpu,emulator"))
+    }
+
+    /// Links a file into a folder of the target folder, and returns that. A stage that runs meanwhile never finds it missing.
+    fn link(&self, file: &Path, folder: &str, name: &str) -> Result<PathBuf> {
+        let folder = self.sh.create_dir(self.target(folder))?;
+        let new = folder.join(format!("{name}.{}.{:?}", process::id(), thread::current().id()));
+        symlink(file, &new)?;
+        fs::rename(new, folder.join(name))?;
+        Ok(folder)
     }
 
     /// A release build of one package.

@@ -43,7 +43,7 @@ pub trait RowStep<In>: Step<In> {
     /// Leaves the held items in the strip and their rows' totals with its pieces, unless the warp stops.
     ///
     /// # Safety
-    /// Every thread of the launch calls it, after `reserve`, with its strip of the tile and as for [`Strip::load`].
+    /// Every thread of the launch calls it, after `reserve`, with its strip of the tile and as for `Strip::load`.
     #[inline(always)]
     unsafe fn hold<M: Machine, Z: Sizes>(
         &self,
