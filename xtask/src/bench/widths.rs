@@ -62,9 +62,12 @@ pub fn table(results: &Results, remark: impl Fn(&Case) -> String) -> Table {
 
 /// A line for each job, over a logarithmic axis of widths.
 pub fn draw(results: &Results) -> Result<String> {
-    let curves = curves(results);
+    let (mut curves, copy) = (curves(results), results.copy_speed().map(|speed| speed / 1000.0));
+    // A job that far outruns a copy has nothing to do, as in a sort of rows of one, and would flatten all other lines.
+    curves.iter_mut().for_each(|curve| curve.retain(|point| copy.is_none_or(|copy| point.speed < 2.0 * copy)));
+    curves.retain(|curve| !curve.is_empty());
     let device = &curves.first().context("the chart needs results of the group `widths`")?[0].case.device;
-    let (points, copy) = (|| curves.iter().flatten(), results.copy_speed().map(|speed| speed / 1000.0));
+    let points = || curves.iter().flatten();
     let doublings = points().map(|point| (point.width as f64).log2()).fold(1.0, f64::max);
     let steps = (points().map(|point| point.speed).chain(copy).fold(GRID.0, f64::max) / GRID.0).ceil();
     let x = |width: u64| LEFT + (RIGHT - LEFT) * (width as f64).log2() / doublings;
