@@ -1,6 +1,6 @@
 //! Moves items between registers and device or shared memory, 16 bytes at a time where their size allows.
 
-use crate::{run::Shape, simt::Machine, unroll};
+use crate::{run::Shape, simt::Machine, tuning::check_alignment, unroll};
 use core::{marker::PhantomData, mem::MaybeUninit};
 
 /// Reads one item.
@@ -174,8 +174,7 @@ impl<T> Region<T> {
 
     /// Places `count` items for each of `warps` warps after the `used` bytes, and counts them in.
     pub fn place(used: &mut usize, warps: usize, count: usize) -> Self {
-        // Shared memory starts at no coarser boundary.
-        const { assert!(align_of::<T>() <= 128, "impel takes items aligned to at most 128 bytes") };
+        check_alignment::<T>();
         let align = align_of::<T>().max(16);
         let (offset, stride) = (used.next_multiple_of(align), (count * size_of::<T>()).next_multiple_of(align));
         *used = offset + warps * stride;

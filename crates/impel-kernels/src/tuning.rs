@@ -9,6 +9,11 @@ pub mod sort;
 
 pub use profile::Profile;
 
+/// Fails the build for an item that memory cannot be aligned for. Shared memory starts at no coarser boundary.
+pub const fn check_alignment<T>() {
+    const { assert!(align_of::<T>() <= 128, "impel takes items aligned to at most 128 bytes") };
+}
+
 /// The most neighbouring items that a lane holds.
 pub const MAX_WIDTH: usize = 16;
 

@@ -15,7 +15,7 @@ use crate::{
     step::Stepped,
     tuning::{
         Limits, Profile, Tile,
-        rows::{self, Needs, Tiling},
+        rows::{self, Tiling},
     },
 };
 use core::ops::Range;
@@ -110,14 +110,7 @@ impl<I: Source, St: RowStep<I::Item>, P: Places> Feed for Flatten<I, St, P> {
     }
 
     fn arrange(&mut self, limits: &Limits, pass: &Profile) -> Option<Tile> {
-        let room = Room::bytes::<Self>(&self.places);
-        let needs = Needs {
-            len: self.source.len(),
-            width: self.places.width(),
-            stretch: Self::STRETCH,
-            slot: Self::SLOT,
-            room,
-        };
+        let needs = Room::needs::<Self>(&self.places);
         let (tile, tiling) = Self::HOLDS.then(|| limits.held_tile(pass, &needs))?;
         self.tiling = tiling;
         Some(tile)

@@ -17,10 +17,7 @@ use crate::{
     source::Source,
     step::Step,
     total,
-    tuning::{
-        Limits, Profile, Tile,
-        rows::{self, Needs},
-    },
+    tuning::{Limits, Profile, Tile, rows},
     unroll,
     warp::{self, From},
 };
@@ -82,14 +79,7 @@ impl<I: Source<Item: Copy>, St: Step<I::Item, Out = T>, P: Places, T: Copy, Op: 
     }
 
     fn arrange(&mut self, limits: &Limits, pass: &Profile) -> Option<Tile> {
-        let room = Room::bytes::<Self>(&self.places);
-        let needs = Needs {
-            len: self.source.len(),
-            width: self.places.width(),
-            stretch: Self::STRETCH,
-            slot: Self::SLOT,
-            room,
-        };
+        let needs = Room::needs::<Self>(&self.places);
         (limits.lanes() > 1).then(|| limits.reducing_tile(pass, &needs))
     }
 

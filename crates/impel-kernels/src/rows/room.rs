@@ -6,7 +6,7 @@ use crate::{
     pass::Layout,
     run::{Run, Shape, Single},
     simt::Machine,
-    tuning::rows,
+    tuning::rows::{self, Needs},
     unroll,
 };
 use core::{marker::PhantomData, mem::MaybeUninit};
@@ -44,9 +44,10 @@ impl Room {
         (2 + (Z::STRETCH - 1).div_ceil(places.width().unwrap_or(1))) | 1
     }
 
-    /// The shared memory of one warp on a GPU.
-    pub fn bytes<Z: Sizes>(places: &impl Places) -> usize {
-        32 * (Z::STRIDE + Self::pieces::<Z>(places) * Z::TOTAL)
+    /// What a pass over these rows asks of its tile.
+    pub fn needs<Z: Sizes>(places: &impl Places) -> Needs {
+        let room = 32 * (Z::STRIDE + Self::pieces::<Z>(places) * Z::TOTAL);
+        Needs { len: places.len(), width: places.width(), stretch: Z::STRETCH, slot: Z::SLOT, room }
     }
 
     /// A CPU keeps only items, as many as its span has.

@@ -1,6 +1,6 @@
 //! The shapes of work on whole rows.
 
-use super::{Architecture, GROUP, Limits, MAX_WARPS, Profile, Tile, afford, min, width};
+use super::{Architecture, GROUP, Limits, MAX_WARPS, Profile, Tile, afford, check_alignment, min, width};
 use crate::divisor::Divisor;
 
 /// A pass that holds rows holds any that is no longer than this, whatever the device and the consumer.
@@ -16,7 +16,7 @@ pub const fn larger(a: usize, b: usize) -> usize {
 
 /// The bytes that an item takes in a strip.
 pub const fn slot<T>() -> usize {
-    const { assert!(align_of::<T>() <= 128, "impel takes items aligned to at most 128 bytes") };
+    check_alignment::<T>();
     match larger(size_of::<T>(), align_of::<T>()) {
         size @ ..128 => size.next_power_of_two(),
         size => size.next_multiple_of(128),

@@ -27,7 +27,7 @@ unsafe fn free_in_heap(block: Block) {
 
 /// The size of `len` items.
 pub fn bytes_of<T>(len: usize) -> Result<usize> {
-    const { assert!(align_of::<T>() <= 128, "impel takes items aligned to at most 128 bytes") };
+    impel_kernels::tuning::check_alignment::<T>();
     Layout::array::<T>(len)
         .map(|layout| layout.size())
         .map_err(|_| Error::TooLong { what: format!("the size of {len} items of {} bytes", size_of::<T>()) })
