@@ -2,7 +2,8 @@
 //!
 //! Each layer uses only those before it: [`tuning`]; [`simt`], [`status`] and [`func`]; [`run`], [`memory`] and [`fault`];
 //! [`warp`] and [`step`]; [`source`], [`search`] and [`sink`]; [`pass`] and [`lookback`]; then the [`feed`]s and
-//! [`consumer`]s that fill a pass's slots, the feeds of [`rows`] and of a [`matrix`], and the [`sort`]s.
+//! [`consumer`]s that fill a pass's slots, the feeds of [`rows`] and of a [`matrix`], the [`sort`]s, and the
+//! grouping of unsorted [`keys`].
 #![no_std]
 
 pub mod consumer;
@@ -11,6 +12,7 @@ pub mod fault;
 pub mod feed;
 pub mod func;
 pub mod index;
+pub mod keys;
 pub mod lookback;
 pub mod matrix;
 pub mod memory;

@@ -1,6 +1,11 @@
 //! Moves items between registers and device or shared memory, 16 bytes at a time where their size allows.
 
-use crate::{run::Shape, simt::Machine, tuning::check_alignment, unroll};
+use crate::{
+    run::{Run, Shape, Single},
+    simt::Machine,
+    tuning::check_alignment,
+    unroll,
+};
 use core::{marker::PhantomData, mem::MaybeUninit};
 
 /// Reads one item.
@@ -23,6 +28,31 @@ pub unsafe fn write<M: Machine, T>(to: *mut T, item: T) {
     M::check(to, 1, true);
     // SAFETY: the caller's promise.
     unsafe { to.write(item) }
+}
+
+/// Reads one item of an array that starts at a multiple of 16 bytes, in pieces as wide as its size allows.
+///
+/// # Safety
+/// As for [`read`], and the array is so aligned.
+#[inline(always)]
+pub unsafe fn read_whole<M: Machine, T>(from: *const T) -> T {
+    let mut run = Run::<T, Single>::empty(0);
+    // SAFETY: the caller's promise, so the item fits its pieces.
+    unsafe {
+        Wide::<M, T, Single>::load_run(run.slots(), from, Wide::<M, T, Single>::APPLIES);
+        run.slots().read()
+    }
+}
+
+/// Writes one item of such an array.
+///
+/// # Safety
+/// As for [`write()`], and the array is so aligned.
+#[inline(always)]
+pub unsafe fn write_whole<M: Machine, T>(to: *mut T, item: T) {
+    let mut run = Run::single(0, Some(item));
+    // SAFETY: the caller's promise, so the item fits its pieces.
+    unsafe { Wide::<M, T, Single>::store_run(to, run.slots(), Wide::<M, T, Single>::APPLIES) }
 }
 
 /// Copies the `S::WIDTH` items of a run in equal pieces.

@@ -31,6 +31,7 @@ mod device;
 mod element;
 mod error;
 pub mod fast;
+mod groups;
 pub mod iter;
 mod kernels;
 mod launch;
@@ -43,15 +44,18 @@ pub use device::Device;
 pub use element::{Atomic, DeviceClosure, Element, Integer, Plain};
 pub use error::{Error, Result};
 pub use impel_macros::{Element, Plain};
-pub use storage::{AtomicSlice, BoundedVec, DeviceSlice, DeviceSliceMut, DeviceVec, PinnedBuffer};
+pub use storage::{
+    AtomicSlice, BoundedVec, DeviceMap, DeviceMultiMap, DeviceSlice, DeviceSliceMut, DeviceVec, MapView, MultiMapView,
+    PinnedBuffer,
+};
 
 /// All that most programs need.
 pub mod prelude {
     pub use crate::{
-        BoundedVec, Device, DeviceVec, Element, Plain,
+        BoundedVec, Device, DeviceMap, DeviceMultiMap, DeviceVec, Element, Plain,
         iter::{
             BinOps, CollectOps, CollectiveOps, DeviceIterator, InPlaceOps, IndexedDeviceIterator, IndexedOps,
-            IntoDeviceIterator, MatrixOps, MergeOps, ReduceOps, SearchOps, SortOps, SortedOps,
+            IntoDeviceIterator, KeyOps, MatrixOps, MergeOps, ReduceOps, SearchOps, SortOps, SortedOps,
         },
         sink::discard,
     };

@@ -187,6 +187,16 @@ impl Call {
         Err(error)
     }
 
+    /// Runs work that reports its faults at once, such as other calls, which stay out of this one's batch. Its panic still
+    /// ends the batch. This call's own steps are all checked.
+    pub(crate) fn aside<R>(&mut self, work: impl FnOnce() -> Result<R>) -> Result<R> {
+        work().inspect_err(|error| {
+            if matches!(error, Error::Panic { .. }) {
+                _ = self.fail(error.clone());
+            }
+        })
+    }
+
     /// Reports a fault of the call's batch if the host knows of one, at no cost otherwise.
     pub(super) fn known_fault(&mut self) -> Result<()> {
         let Scope::Batch(batch) = &self.joined().scope else { return Ok(()) };

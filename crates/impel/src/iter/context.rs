@@ -8,13 +8,13 @@ use impel_kernels::{
 };
 use std::fmt;
 
-/// What [`with`](super::DeviceIterator::with) takes: a borrowed buffer, an [`AtomicSlice`], or a tuple of them.
+/// What [`with`](super::DeviceIterator::with) takes: a borrowed buffer or map, an [`AtomicSlice`], or a tuple of them.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be lent to a closure",
-    note = "`with` takes `&buffer`, a `slice`, `buffer.as_atomic()`, or a tuple of them; capture other values with `move`"
+    note = "`with` takes `&buffer`, `&map`, a `slice`, `buffer.as_atomic()`, or a tuple of them; capture other values with `move`"
 )]
 pub trait Context: Copy {
-    /// What the closure gets: a `&[T]` for each buffer.
+    /// What the closure gets: a `&[T]` for each buffer, and a view of each map.
     type Slices: Copy;
     /// Not public API.
     #[doc(hidden)]

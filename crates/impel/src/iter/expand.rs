@@ -28,7 +28,7 @@ where
 }
 
 /// Adds the first pass, which stores each row, and the number of outputs up to its end.
-fn prepare<T: Element, N: Integer>(
+pub(super) fn prepare<T: Element, N: Integer>(
     input: impl Feed<Item = (T, Range<N>)>,
     call: &mut Call,
 ) -> Result<feed::Expand<T, N>> {

@@ -25,7 +25,10 @@ mod fill;
 mod func;
 mod in_place;
 mod indexed;
+mod join;
+mod keys;
 pub mod level;
+mod maps;
 mod marks;
 mod matrix;
 mod merge;
@@ -58,6 +61,8 @@ pub use expand::Expand;
 pub use func::{Compose, Func, Identity};
 pub use in_place::InPlaceOps;
 pub use indexed::{ArrayWindows, Chain, IndexedOps, RepeatEach, Rev, Shuffle, Skip, StepBy, Take, Tile};
+pub use join::Join;
+pub use keys::KeyOps;
 pub use matrix::{
     ColumnArgmax, ColumnArgmin, ColumnExclusiveScan, ColumnFlatten, ColumnInclusiveScan, ColumnReduce, ColumnZipTotal,
     Grid, MatrixColumns, MatrixOps, Transpose,

@@ -156,7 +156,7 @@ fn snug_copy<V: Collection>(call: &mut Call, items: &V) -> Result<V> {
 }
 
 /// Fills an empty target with the pieces.
-fn concatenate<V: Collection>(call: &mut Call, pieces: &[V], target: &mut V) -> Result<()> {
+pub fn concatenate<V: Collection>(call: &mut Call, pieces: &[V], target: &mut V) -> Result<()> {
     let len = pieces.iter().map(V::len).sum();
     if len > target.room().room() {
         *target = V::with_capacity(call.device(), len)?;

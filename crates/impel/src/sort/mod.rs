@@ -37,7 +37,7 @@ pub const LONGEST_SEGMENT: Reason = "the length of the longest segment";
 /// Runs a sort of the CPU's, unless an earlier pass has failed.
 fn on_cpu(call: &mut Call, sort: impl FnOnce() -> Result<()>) -> Result<()> {
     call.check("a sort")?;
-    sort().or_else(|error| if matches!(error, Error::Panic { .. }) { call.fail(error) } else { Err(error) })
+    call.aside(sort)
 }
 
 /// Sorts by a key that is cheap enough to compute in each pass. `TRUSTED` says that it is no user code.

@@ -2,6 +2,7 @@
 
 mod atomic;
 mod bounded;
+mod map;
 mod pinned;
 mod slice;
 mod undo;
@@ -9,6 +10,7 @@ mod vec;
 
 pub use atomic::AtomicSlice;
 pub use bounded::BoundedVec;
+pub use map::{DeviceMap, DeviceMultiMap, MapView, MultiMapView};
 pub use pinned::PinnedBuffer;
 pub use slice::{DeviceSlice, DeviceSliceMut};
 pub use vec::DeviceVec;

@@ -1,0 +1,76 @@
+//! The numbers for grouping by unsorted keys. They come from the sizes of the hardware, not yet from a sweep.
+
+use super::{Architecture, Limits, MAX_WARPS, afford};
+
+/// The slots of a block's table for each key that it can hold. A warp searches for as long as its slowest lane.
+pub const SLOTS_PER_KEY: u32 = 4;
+
+/// One in so many keys of a table has a total for each lane.
+pub const KEYS_PER_POPULAR: usize = 128;
+
+/// The keys of a map for each word of its directory.
+pub const KEYS_PER_WORD: usize = 4;
+
+/// The entries of a page, which a warp loads at once.
+pub const fn page_entries(entry_bytes: usize) -> usize {
+    32 * afford(64, entry_bytes, 4)
+}
+
+/// The entries that a partition should get, so that they nearly always fit a table even if all their keys differ.
+pub const fn partition_entries(table_keys: usize) -> usize {
+    table_keys / 8 * 7
+}
+
+/// The warps of a block that finishes a partition. Its table leaves no room for a second block.
+pub const fn finishing_warps(entry_bytes: usize) -> usize {
+    if entry_bytes <= 32 { 3 * MAX_WARPS } else { MAX_WARPS }
+}
+
+impl Limits {
+    /// The most keys in a block's table, if its shared memory has room for them.
+    pub fn table_keys(&self) -> usize {
+        match self.architecture {
+            Architecture::Cpu => 16 << 10,
+            Architecture::Emulator => 256,
+            Architecture::Sm(_) => 8 << 10,
+        }
+    }
+
+    /// The most partitions that a block spills into. The cache must hold the line that each is filling, for all blocks.
+    pub fn most_partitions(&self) -> usize {
+        match self.architecture {
+            Architecture::Cpu => 128,
+            Architecture::Emulator => 4,
+            Architecture::Sm(_) => 512,
+        }
+    }
+
+    /// The partitions of a pass over so many entries. One block finishes a few sooner than their pages are sorted.
+    pub fn first_partitions(&self, entries: usize) -> usize {
+        if entries <= 2 * self.table_keys() { 1 } else { self.most_partitions() }
+    }
+
+    /// The bytes of the entries that are grouped at once. Those of a longer pass are grouped in chunks, and then again.
+    pub fn grouped_bytes(&self) -> usize {
+        match self.architecture {
+            Architecture::Cpu => 1 << 30,
+            Architecture::Emulator => 256 << 10,
+            Architecture::Sm(_) => 4 << 30,
+        }
+    }
+
+    /// The tiles of a pass that groups `work` units in chunks of about `chunk`. Each chunk fills the device once.
+    pub fn grouping_tiles(&self, work: usize, chunk: usize, gang: usize) -> usize {
+        let chunks = work.min(self.launch_work()).div_ceil(chunk);
+        self.processors * if chunks > 1 { chunks * gang } else { 1 }
+    }
+
+    /// The threads of a block that finishes a partition.
+    pub fn finishing_threads(&self, entry_bytes: usize) -> usize {
+        match self.architecture {
+            Architecture::Cpu => 1,
+            Architecture::Emulator => 2 * self.lanes(),
+            Architecture::Sm(_) => finishing_warps(entry_bytes) * self.lanes(),
+        }
+    }
+}
