@@ -215,6 +215,11 @@ fn atomics_keep_their_space_and_their_ordering() {
     let ordered = kernel!(|_m: M, data, _| { *data.add(1) = AtomicU32::from_ptr(data).swap(1, Ordering::SeqCst) });
     ordered.has("fence.sc.gpu", 1).has("global.exch", 1).has(".sys", 0);
     assert_eq!(ordered.ptx.matches("fence").count(), 2);
+    let in_block = kernel!(|m: M, _data, _| {
+        let word = AtomicU32::from_ptr(m.shared().cast());
+        word.store(word.load(Ordering::Acquire) ^ 1, Ordering::Release);
+    });
+    in_block.has("ld.acquire.cta.shared", 1).has("fence.acq_rel.cta", 1).has(".gpu", 0);
 }
 
 #[test]

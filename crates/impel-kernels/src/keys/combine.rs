@@ -2,6 +2,7 @@
 
 use super::{
     grouping::{Grouper, Grouping},
+    maybe::{Maybe, hidden},
     spill::{Pool, Share, Spill},
     table::Table,
 };
@@ -85,7 +86,7 @@ impl<K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Consumer<(K, V)> for Combine
     }
 }
 
-struct Combining<'a, K, V, Op> {
+struct Combining<'a, K: Copy, V: Copy, Op> {
     combine: &'a Combine<K, V, Op>,
     grouper: Grouper<'a, K, V, Op>,
 }
@@ -112,7 +113,7 @@ impl<K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Drain<(K, V)> for Combining<
         unsafe {
             let (len, mut number) = (table.len(m), m.thread() as u32);
             while m.any(number < len) {
-                self.grouper.spill(cx, share, (number < len).then(|| table.get(cx, op, number)));
+                self.grouper.spill(cx, share, Maybe::new(hidden(number < len).then(|| table.get(cx, op, number))));
                 number += m.threads() as u32;
                 M::keep_rolled();
             }

@@ -2,6 +2,7 @@
 
 use super::{
     hash_or_scatter,
+    maybe::Maybe,
     spill::{Pool, Share, Spill},
     table::Table,
 };
@@ -41,10 +42,10 @@ impl<K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Grouping<K, V, Op> {
 }
 
 /// A lane at work.
-pub(super) struct Grouper<'a, K, V, Op> {
+pub(super) struct Grouper<'a, K: Copy, V: Copy, Op> {
     grouping: &'a Grouping<K, V, Op>,
     /// The latest key, with what this lane still owes it. So a run of equal keys is one entry even if it spills.
-    held: Option<(K, V)>,
+    held: Maybe<(K, V)>,
     /// How many keys it has hashed.
     hashed: u32,
 }
@@ -54,18 +55,18 @@ impl<'a, K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Grouper<'a, K, V, Op> {
     /// The grouping is cleared before this is used. Each method gets the same share, which is the block's own part of the pool.
     #[inline(always)]
     pub unsafe fn new(grouping: &'a Grouping<K, V, Op>) -> Self {
-        Self { grouping, held: None, hashed: 0 }
+        Self { grouping, held: Maybe::new(None), hashed: 0 }
     }
 
     /// Takes the entries of a round.
     #[inline(always)]
     pub fn accept<M: Machine, S: Shape>(&mut self, t: &Thread<M>, share: Share, mut run: Run<(K, V), S>) {
         if M::LANES == 1 && S::WIDTH == 1 {
-            return self.add(t, share, run.get(0));
+            return self.add(t, share, Maybe::new(run.get(0)));
         }
         while t.m.any(!run.is_empty::<M>()) {
-            let due = self.hold(t, pop::<M, _, _>(&mut run));
-            if t.m.any(due.is_some()) {
+            let due = self.hold(t, Maybe::new(pop::<M, _, _>(&mut run)));
+            if t.m.any(due.is_there()) {
                 self.add(t, share, due);
             }
             M::keep_rolled();
@@ -75,44 +76,42 @@ impl<'a, K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Grouper<'a, K, V, Op> {
     /// Ends the block's entries. The whole block calls it, and may then read the table.
     #[inline(always)]
     pub fn close<M: Machine>(&mut self, t: &Thread<M>, share: Share) {
-        let held = self.held.take();
-        self.add(t, share, held);
+        if M::LANES > 1 {
+            self.add(t, share, self.held);
+        }
         t.m.sync_block();
     }
 
     /// Joins an entry to the held one if their keys are equal, and otherwise swaps the two.
     #[inline(always)]
-    fn hold<M: Machine>(&mut self, t: &Thread<M>, entry: Option<(K, V)>) -> Option<(K, V)> {
-        let (key, value) = entry?;
-        match self.held {
-            Some((held, total)) if t.call(|| held == key).unwrap_or(true) => {
-                self.held = Some((held, t.apply(&self.grouping.op, total, value)));
-                None
+    fn hold<M: Machine>(&mut self, t: &Thread<M>, entry: Maybe<(K, V)>) -> Maybe<(K, V)> {
+        let (held, mut joins) = (self.held, false);
+        if let Some((key, mut value)) = entry.get() {
+            if let Some((held, total)) = held.get()
+                && t.call(|| held == key).unwrap_or(true)
+            {
+                (value, joins) = (t.apply(&self.grouping.op, total, value), true);
             }
-            _ => self.held.replace((key, value)),
+            self.held = Maybe::new(Some((key, value)));
         }
+        held.only_if(entry.is_there() & !joins)
     }
 
-    /// The entry and its hash. One whose `Hash` panics is dropped.
+    /// The hash of an entry. One whose `Hash` panics gets 0, since the launch fails anyway.
     #[inline(always)]
-    fn hashed<M: Machine>(&mut self, t: &Thread<M>, entry: Option<(K, V)>) -> (Option<(K, V)>, u64) {
+    fn hash<M: Machine>(&mut self, t: &Thread<M>, entry: Maybe<(K, V)>) -> u64 {
         self.hashed = self.hashed.wrapping_add(1);
         let salt = ((t.m.block() * t.m.threads() + t.m.thread()) as u64) << 32 | u64::from(self.hashed);
-        let hash = entry.and_then(|(key, _)| t.call(|| hash_or_scatter(self.grouping.seed, &key, salt)));
-        (entry.filter(|_| hash.is_some()), hash.unwrap_or(0))
+        entry.get().and_then(|(key, _)| t.call(|| hash_or_scatter(self.grouping.seed, &key, salt))).unwrap_or(0)
     }
 
     #[inline(always)]
-    fn add<M: Machine>(&mut self, t: &Thread<M>, share: Share, entry: Option<(K, V)>) {
-        let ((entry, hash), Grouping { op, table, spill, pool, .. }) = (self.hashed(t, entry), self.grouping);
+    fn add<M: Machine>(&mut self, t: &Thread<M>, share: Share, entry: Maybe<(K, V)>) {
+        let (hash, Grouping { op, table, spill, pool, .. }) = (self.hash(t, entry), self.grouping);
         // SAFETY: the promise of `new`, and the whole warp is here.
         unsafe {
-            let number = table.find(t, entry.map(|entry| entry.0), hash);
-            let (found, left) = (number.zip(entry.map(|entry| entry.1)), entry.filter(|_| number.is_none()));
-            if t.m.any(found.is_some()) {
-                table.join(t, op, found);
-            }
-            if t.m.any(left.is_some()) {
+            let left = table.add(t, op, entry.only_if(!t.failed()), hash);
+            if t.m.any(left.is_there()) {
                 spill.put(t, (pool, share), left, hash);
             }
         }
@@ -120,8 +119,8 @@ impl<'a, K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Grouper<'a, K, V, Op> {
 
     /// Spills each lane's entry, whether or not the table has its key.
     #[inline(always)]
-    pub fn spill<M: Machine>(&mut self, t: &Thread<M>, share: Share, entry: Option<(K, V)>) {
-        let ((entry, hash), Grouping { spill, pool, .. }) = (self.hashed(t, entry), self.grouping);
+    pub fn spill<M: Machine>(&mut self, t: &Thread<M>, share: Share, entry: Maybe<(K, V)>) {
+        let (hash, Grouping { spill, pool, .. }) = (self.hash(t, entry), self.grouping);
         // SAFETY: the promise of `new`, and the whole warp is here.
         unsafe { spill.put(t, (pool, share), entry, hash) }
     }

@@ -11,6 +11,7 @@ mod directory;
 mod finish;
 mod grouping;
 mod hash;
+mod maybe;
 mod spill;
 mod table;
 

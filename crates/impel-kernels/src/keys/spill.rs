@@ -3,7 +3,7 @@
 //! A block has a share of a pool of pages, and fills one page at a time for each partition. So it needs no atomic in device
 //! memory until it ends, when it lists its pages.
 
-use super::{draw, shared_word};
+use super::{draw, maybe::Maybe, shared_word};
 use crate::{
     fault::Thread,
     memory::{self, Region},
@@ -128,7 +128,7 @@ impl Spill {
         &self,
         t: &Thread<M>,
         (pool, share): (&Pool<T>, Share),
-        mut pending: Option<T>,
+        mut pending: Maybe<T>,
         hash: u64,
     ) {
         const { assert!(Pool::<T>::PAGE + 1024 < 1 << PLACE_BITS) };
@@ -138,11 +138,12 @@ impl Spill {
         unsafe {
             let cursor = self.word(m, 1 + partition);
             loop {
-                let may_draw = pending.is_some() && (!has_tried || place_of(cursor.load(Relaxed)) <= page_len);
+                let may_draw = pending.is_there() && (!has_tried || place_of(cursor.load(Relaxed)) <= page_len);
                 let mut drawn = if may_draw { draw::<M>(cursor) } else { u32::MAX };
-                let admitted = pending.take_if(|_| place_of(drawn) <= page_len);
-                let goes_on = m.any(pending.is_some());
-                if let Some(entry) = admitted {
+                let admitted = pending.only_if(place_of(drawn) <= page_len);
+                pending = pending.only_if(place_of(drawn) > page_len);
+                let goes_on = m.any(pending.is_there());
+                if let Some(entry) = admitted.get() {
                     if place_of(drawn) == page_len {
                         drawn = self.begin_page(t, (pool, share), partition) << PLACE_BITS;
                         cursor.store(drawn + 1, Relaxed);

@@ -4,7 +4,7 @@
 //! low numbers, and those get the most replicas of their total. A slot never changes once it is set, so a key that has
 //! found no room never finds any: the table holds all of a group, or nothing of it.
 
-use super::{draw, shared_word};
+use super::{draw, maybe::Maybe, shared_word};
 use crate::{
     fault::Thread,
     func::Operator,
@@ -123,74 +123,91 @@ impl<K: Copy + Eq, V: Copy> Table<K, V> {
         }
     }
 
-    /// The number of each lane's key, which is added if there is room. It uses the low 47 bits of the hash.
+    /// Joins each lane's entry to the total of its key, which is added if there is room. Returns the entry if not. It uses
+    /// the low 47 bits of the hash.
     ///
     /// # Safety
     /// The whole warp calls it, and the table is cleared.
     #[inline(always)]
-    pub unsafe fn find<M: Machine>(&self, t: &Thread<M>, key: Option<K>, hash: u64) -> Option<u32> {
+    pub unsafe fn add<M: Machine>(
+        &self,
+        t: &Thread<M>,
+        op: &impl Operator<V>,
+        entry: Maybe<(K, V)>,
+        hash: u64,
+    ) -> Maybe<(K, V)> {
+        // SAFETY: the caller's promise, and only a lane with a number joins its value.
+        unsafe {
+            let number = self.find(t, entry, hash);
+            if Self::HAS_TOTALS {
+                self.join(t, op, entry.only_if(number < self.capacity), number);
+            }
+            entry.only_if(number >= self.capacity)
+        }
+    }
+
+    /// The number of the entry's key, or else one beyond the capacity.
+    ///
+    /// # Safety
+    /// As for [`add`](Self::add).
+    #[inline(always)]
+    unsafe fn find<M: Machine>(&self, t: &Thread<M>, entry: Maybe<(K, V)>, hash: u64) -> u32 {
         let (m, keys, tag) = (t.m, self.keys.of_warp(t.m, 0), (hash >> 16) as u32 & !NUMBER | 1 << 31);
-        let (mut pending, mut at, mut found) = (key, hash as u32, None);
+        let (mut pending, mut at, mut number) = (entry, hash as u32, u32::MAX);
         // SAFETY: a number is drawn once, and its key is written before the slot that releases it. There are more slots
         // than numbers, so each search ends.
         unsafe {
             loop {
-                let (slot, mut claimed) = (self.word(m, 1 + (at & (self.slots() - 1))), None);
-                if let Some(key) = pending {
-                    let seen = slot.load(Acquire);
-                    if seen > CLOSED {
-                        let known = keys.add((seen & NUMBER) as usize);
-                        if seen & !NUMBER == tag && t.call(|| memory::read::<M, K>(known) == key).unwrap_or(true) {
-                            (found, pending) = (Some(seen & NUMBER), None);
-                        }
-                        at = at.wrapping_add(1);
-                    } else if seen == CLOSED {
-                        pending = None;
-                    } else if seen == EMPTY
-                        && (M::LANES == 1 || slot.compare_exchange(EMPTY, TAKEN, Relaxed, Relaxed).is_ok())
-                    {
-                        claimed = pending.take();
-                    }
+                let slot = self.word(m, 1 + (at & (self.slots() - 1)));
+                let seen = slot.load(Acquire);
+                if let Some((key, _)) = pending.only_if(seen & !NUMBER == tag).get()
+                    && t.call(|| memory::read::<M, K>(keys.add((seen & NUMBER) as usize)) == key).unwrap_or(true)
+                {
+                    number = seen & NUMBER;
                 }
-                let goes_on = m.any(pending.is_some());
-                if let Some(key) = claimed {
-                    found = Some(draw::<M>(self.word(m, 0))).filter(|&number| number < self.capacity);
-                    if let Some(number) = found {
+                at = at.wrapping_add(u32::from(seen > CLOSED));
+                let claims = pending.only_if(seen == EMPTY).is_there()
+                    && (M::LANES == 1 || slot.compare_exchange(EMPTY, TAKEN, Relaxed, Relaxed).is_ok());
+                pending = pending.only_if((number == u32::MAX) & (seen != CLOSED) & !claims);
+                let goes_on = m.any(pending.is_there());
+                if let Some((key, _)) = entry.only_if(claims).get() {
+                    number = draw::<M>(self.word(m, 0));
+                    if number < self.capacity {
                         write_guarded::<M, K>(keys.add(number as usize), key);
                     }
-                    slot.store(found.map_or(CLOSED, |number| tag | number), Release);
+                    slot.store(if number < self.capacity { tag | number } else { CLOSED }, Release);
                 }
                 if !goes_on {
-                    return found;
+                    return number;
                 }
                 M::keep_rolled();
             }
         }
     }
 
-    /// Joins each lane's value to the total of the key with that number.
+    /// Joins the entry's value to a total of the key with that number.
     ///
     /// # Safety
-    /// The whole warp calls it, with numbers from [`find`](Self::find).
+    /// As for [`add`](Self::add), and the number of each lane with an entry was drawn.
     #[inline(always)]
-    pub unsafe fn join<M: Machine>(&self, t: &Thread<M>, op: &impl Operator<V>, mut pending: Option<(u32, V)>) {
-        if !Self::HAS_TOTALS {
-            return;
-        }
-        let (m, (first, count)) = (t.m, self.replicas(M::LANES, pending.map_or(0, |entry| entry.0)));
+    unsafe fn join<M: Machine>(&self, t: &Thread<M>, op: &impl Operator<V>, mut pending: Maybe<(K, V)>, number: u32) {
+        let (m, (first, count)) = (t.m, self.replicas(M::LANES, number & (self.capacity - 1)));
         let cell = first + (m.lane() as u32 & (count - 1));
-        // SAFETY: the key has that cell. Its total is used only while it is taken, and read only if it was filled.
+        // SAFETY: the table has that cell. Its total is used only while it is taken, and read only if it was filled.
         unsafe {
             let (state, total) = (self.word(m, 1 + self.slots() + cell), self.totals.of_warp(m, 0).add(cell as usize));
             loop {
-                let seen = match pending {
-                    Some(_) if M::LANES == 1 => state.load(Relaxed),
-                    Some(_) => state.swap(TAKEN, Acquire),
-                    None => TAKEN,
+                let seen = match pending.is_there() {
+                    true if M::LANES == 1 => state.load(Relaxed),
+                    true => state.swap(TAKEN, Relaxed),
+                    false => TAKEN,
                 };
-                let admitted = pending.take_if(|_| seen != TAKEN);
-                let goes_on = m.any(pending.is_some());
-                if let Some((_, value)) = admitted {
+                let admitted = pending.only_if(seen != TAKEN);
+                pending = pending.only_if(seen == TAKEN);
+                let goes_on = m.any(pending.is_there());
+                if let Some((_, value)) = admitted.get() {
+                    // This acquires what the swap has seen. A swap that did so itself would take a fence.
+                    state.load(Acquire);
                     let old = (seen == FILLED).then(|| memory::read::<M, V>(total));
                     write_guarded::<M, V>(total, old.map_or(value, |old| t.apply(op, old, value)));
                     state.store(FILLED, Release);

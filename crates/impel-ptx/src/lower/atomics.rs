@@ -54,7 +54,8 @@ fn choose_by_address<'m>(module: &'m Module, atomic: Value, plain: Value) -> Val
     function
 }
 
-/// Makes each atomic access relaxed, between fences: NVPTX drops the ordering of a read-modify-write.
+/// Makes each atomic access relaxed, between fences: NVPTX drops the ordering of a read-modify-write. A load of
+/// shared memory keeps its own, which costs nothing there.
 ///
 /// Only one GPU touches a buffer during a launch, and only one block its shared memory, so no wider scope is needed.
 pub fn lower(module: &Module) {
@@ -64,13 +65,18 @@ pub fn lower(module: &Module) {
             atomic.set_scope("device");
             continue;
         }
-        atomic.set_scope(if address(atomic).address_space() == Some(SHARED) { "block" } else { "device" });
+        let is_shared = address(atomic).address_space() == Some(SHARED);
+        let scope = if is_shared { "block" } else { "device" };
+        atomic.set_scope(scope);
+        if is_shared && atomic.is_load() {
+            continue;
+        }
         let ordering = atomic.relax();
         if ordering.releases {
-            Builder::before(module, atomic).fence(ordering.sequential).set_scope("device");
+            Builder::before(module, atomic).fence(ordering.sequential).set_scope(scope);
         }
         if let Some(next) = atomic.next().filter(|_| ordering.acquires && !atomic.is_store()) {
-            Builder::before(module, next).fence(false).set_scope("device");
+            Builder::before(module, next).fence(false).set_scope(scope);
         }
     }
 }
