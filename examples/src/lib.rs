@@ -1,6 +1,6 @@
 //! What the examples share: the size option, the inputs of the benchmark baseline, and timing.
 
-use clap::{Parser, ValueEnum};
+use clap::{Args, Parser, ValueEnum};
 use impel::{Result, prelude::*};
 use std::{
     fmt::Display,
@@ -15,10 +15,12 @@ enum Size {
 }
 
 #[derive(Parser)]
-struct Options {
+struct Options<A: Args> {
     /// The size of the input [default: full on a GPU, medium on the CPU]
     #[arg(long)]
     size: Option<Size>,
+    #[command(flatten)]
+    more: A,
 }
 
 /// One run of an example.
@@ -34,10 +36,19 @@ impl Example {
         Device::best().map(Self::on)
     }
 
+    /// The same for an example with arguments of its own.
+    pub fn start_with<A: Args>() -> Result<(Self, A)> {
+        let Options { size, more } = Options::parse();
+        Ok((Self::sized(Device::best()?, size), more))
+    }
+
     /// Reads the command line, and runs on this device.
     pub fn on(device: Device) -> Self {
-        let size = Options::parse().size.unwrap_or(if device.is_gpu() { Size::Full } else { Size::Medium });
-        Self { device, size }
+        Self::sized(device, Options::<()>::parse().size)
+    }
+
+    fn sized(device: Device, size: Option<Size>) -> Self {
+        Self { size: size.unwrap_or(if device.is_gpu() { Size::Full } else { Size::Medium }), device }
     }
 
     /// The one of the three that was asked for.

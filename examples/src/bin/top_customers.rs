@@ -20,13 +20,11 @@ struct Sales {
 }
 
 fn top_customers(sales: &Sales) -> Result<Vec<(u32, u64)>> {
-    let (mut customer, mut cents) = (&sales.customer, &sales.day, &sales.cents)
+    let totals = (&sales.customer, &sales.day, &sales.cents)
         .into_device_iter()
-        .filter_map(|(customer, day, cents)| (day >= FIRST_DAY).then_some((customer, cents)))
-        .unzip()?;
-    (&mut customer, &mut cents).sort_by_key(|&(customer, _)| customer)?;
-    let totals = customer.iter().zip(cents.iter().map(u64::from)).reduce_by_key(|a, b| a + b);
-    totals.top_k_by_key(LIMIT, |&(_, total)| total)?.to_vec()
+        .filter_map(|(customer, day, cents)| (day >= FIRST_DAY).then_some((customer, u64::from(cents))))
+        .group_reduce(|a, b| a + b)?;
+    totals.iter().top_k_by_key(LIMIT, |&(customer, total)| (total, Reverse(customer)))?.to_vec()
 }
 
 fn main() -> Result<()> {
