@@ -9,6 +9,7 @@ mod cpu;
 mod cpu_rows;
 mod first_use;
 mod fusion;
+mod groups;
 mod loops;
 mod merging;
 mod primitives;
@@ -65,9 +66,13 @@ const GROUPS: &[(&str, Cases)] = &[
     ("rows", columns::CASES),
     ("rows", row_sorts::CASES),
     ("closures", closures::CASES),
+    ("keys", groups::JOIN_CASES),
+    ("keys", groups::CASES),
+    ("distinct", groups::SWEEP_CASES),
     (WIDTHS, widths::CASES),
     (WIDTHS, widths::SORT_CASES),
     ("cpu_rows", cpu_rows::CASES),
+    ("cpu_keys", groups::CPU_CASES),
     (CPU, cpu::CASES),
     (CPU, merging::CPU_CASES),
     (CPU, bins::CPU_CASES),
