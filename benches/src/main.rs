@@ -32,7 +32,7 @@ struct Options {
     /// Take the median of five runs, and leave criterion out
     #[arg(long, conflicts_with = "once")]
     quick: bool,
-    /// Make the matrices so many times smaller, to try their cases without a GPU
+    /// Make the matrices and the keys so many times smaller, to try their cases without a GPU
     #[arg(long, value_name = "TIMES", default_value = "1", requires = "once")]
     shrink: NonZeroUsize,
     /// The folder for the results

@@ -116,8 +116,9 @@ fn pricing_summary(bench @ Bench { device, .. }: &Bench, scale: usize) -> Result
     let n = bench.scaled(6_000_000 * scale);
     let draw = |salt: u64, range: u64| move |i: u64| (splitmix64(i << 3 | salt) % range) as i32;
     let fields = [draw(0, 50), draw(1, 10_000_000), draw(2, 11), draw(3, 9), draw(4, 2526)];
-    let flag =
-        |i: u64| [*b"NO", *b"NO", *b"AF", if i % 40 == 0 { *b"NF" } else { *b"RF" }][splitmix64(!i) as usize % 4];
+    let flag = |i: u64| {
+        [*b"NO", *b"NO", *b"AF", if i.is_multiple_of(40) { *b"NF" } else { *b"RF" }][splitmix64(!i) as usize % 4]
+    };
     let line = |flags: [u8; 2], [quantity, price, discount, tax, shipped]: [i32; 5]| {
         let revenue = i64::from(price) * i64::from(100 - discount);
         let summary = [quantity.into(), price.into(), revenue, revenue * i64::from(100 + tax), discount.into(), 1];

@@ -54,33 +54,34 @@ pub fn group<K: Element + Eq + Hash, V: Element>(
 ) -> Result<DeviceVec<(K, V)>> {
     call.needs_host(REASON)?;
     feed.learn(call)?;
-    let chunk = (call.backend().limits.grouped_bytes() / size_of::<(K, V)>().max(16)).max(1);
-    in_chunks(call, feed, op, chunk)
+    let chunk = call.backend().limits.grouping_chunk(feed.work(), size_of::<(K, V)>());
+    in_chunks(call, feed, op, Some(chunk))
 }
 
-/// The feed has learnt its size. A chunk has about so many units of work.
+/// The feed has learnt its size. A chunk has about so many units of work, or else all.
 fn in_chunks<K: Element + Eq + Hash, V: Element, F: Feed<Item = (K, V)>, Op: Operator<V>>(
     call: &mut Call,
     feed: F,
     op: Op,
-    chunk: usize,
+    chunk: Option<usize>,
 ) -> Result<DeviceVec<(K, V)>> {
-    let (device, gang) = (call.device().clone(), gang(&Pass::<F, Combine<K, V, Op>>::PROFILE));
-    let most_tiles = device.backend().limits.grouping_tiles(feed.work(), chunk, gang);
+    let (device, profile) = (call.device().clone(), Pass::<F, Combine<K, V, Op>>::PROFILE);
+    let (may_shrink, chunk) = (chunk.is_some(), chunk.unwrap_or(usize::MAX));
+    let most_tiles = device.backend().limits.grouping_tiles(feed.work(), chunk, gang(&profile));
     let mut launcher = Launcher::new(call, feed, Combine::new(op, seed(&device, 0), most_tiles))?;
-    let least = if launcher.plan.looks_back() { GROUP } else { 1 };
+    let least = if profile.looks_back { GROUP } else { 1 };
     let mut tiles = chunk.div_ceil(launcher.plan.tile_work()).min(launcher.plan.remaining()).next_multiple_of(least);
     let mut partial = Vec::new();
     while launcher.plan.remaining() > 0 {
         let pages = tiles.min(launcher.plan.remaining()) * launcher.pass.consumer.tile_pages();
-        let pool = match OwnedPool::new(&device, pages) {
-            // Smaller chunks are slower only where there are many groups.
-            Err(Error::OutOfMemory { .. }) if tiles > least && chunk < usize::MAX => {
-                tiles = (tiles / 2).next_multiple_of(least);
-                continue;
-            }
-            pool => pool?,
-        };
+        let pool = OwnedPool::new(&device, pages);
+        // Smaller chunks are slower only where there are many groups. Once the pass has run it is too late for them.
+        let room_to_finish = || OwnedPool::<(K, V)>::new(&device, pages + pages / 4);
+        if may_shrink && tiles > least && (pool.is_err() || room_to_finish().is_err()) {
+            tiles = (tiles / 2).next_multiple_of(least);
+            continue;
+        }
+        let pool = pool?;
         let first = launcher.plan.done;
         while launcher.plan.done - first < tiles && launcher.plan.remaining() > 0 {
             let done = launcher.plan.done - first;
@@ -119,7 +120,7 @@ fn merge<K: Element + Eq + Hash, V: Element>(
 ) -> Result<DeviceVec<(K, V)>> {
     let entries = joined(call, partial)?;
     let feed = Linear(entries.as_slice().bind(call)?);
-    in_chunks(call, feed, op, usize::MAX)
+    in_chunks(call, feed, op, None)
 }
 
 /// The groups of the entries in a pool.
@@ -147,8 +148,7 @@ fn finish<K: Element + Eq + Hash, V: Element, Op: Operator<V>>(
         let (hashing, status) = ((op, seed(&device, pieces.len() + 1)), call.next_step());
         // SAFETY: all is as the plan asks, and is released only after the launch is queued.
         unsafe {
-            let kernel =
-                Finish::new(&plan, hashing, (pool.entries.whole(), pages), (next.raw(), groups.whole()), status);
+            let kernel = Finish::new(&plan, hashing, pool.entries.whole(), pages, next.raw(), groups.whole(), status);
             call.launch(&kernel, grid, Waiting::Never)?;
         }
         pool = next;

@@ -73,6 +73,7 @@ fn a_call_that_needs_the_host_queues_nothing_and_spoils_nothing() {
                 BoundedVec::<u8>::with_capacity(device, 1).map(drop),
                 device.for_each_chunk(&[1], 1, |_, _| Ok(())),
                 device.synchronize(),
+                x.iter().distinct().map(drop),
             ];
             for (i, error) in errors.into_iter().enumerate() {
                 assert!(matches!(error, Err(Error::Capturing { .. })), "call {i}: {error:?}");

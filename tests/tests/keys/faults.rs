@@ -80,6 +80,22 @@ fn keys_that_contradict_themselves_lose_no_value() {
 }
 
 #[test]
+fn a_map_finds_its_keys_among_those_that_differ_from_themselves() {
+    everywhere(|device| {
+        let flawed = |i: u32| Flawed {
+            key: i,
+            serial: i,
+            flaw: if i.is_multiple_of(3) { Flaw::None } else { Flaw::NeverEqual },
+        };
+        let map = device.range(0..900).map(move |i| (flawed(i), i)).collect_map(u32::min)?;
+        let found = device.range(0..900).with(&map).filter_map(move |i, map| map.get(&flawed(i))).collect()?;
+        assert_eq!(map.len(), 900);
+        assert_same(&found.to_vec()?, (0..900).step_by(3));
+        Ok(())
+    });
+}
+
+#[test]
 fn panics_are_errors_that_end_a_batch() {
     everywhere(|device| {
         // The last panics only where the totals of several blocks meet.

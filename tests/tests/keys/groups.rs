@@ -4,7 +4,7 @@ use crate::{by_key, cases, keys, totals};
 use impel::{Result, prelude::*};
 use impel_emulator::Options;
 use impel_tests::{assert_same, emulated, everywhere, h, on_hardware};
-use std::{collections::BTreeSet, sync::atomic::Ordering::Relaxed};
+use std::{collections::BTreeSet, iter::repeat, sync::atomic::Ordering::Relaxed};
 
 /// One kernel for all tests of plain sums.
 pub fn sums(keys: &DeviceVec<u64>) -> Result<DeviceVec<(u64, u64)>> {
@@ -48,7 +48,7 @@ fn wide_keys_and_padded_values_after_a_filter_whose_closure_runs_once() {
     fn entry(key: u64) -> (Wide, (f64, u32)) {
         let mut name = [b'x'; 13];
         (name[0], name[12]) = (key as u8 % 3, (key >> 8) as u8);
-        let kind = (key % 5 > 0).then_some(0);
+        let kind = (!key.is_multiple_of(5)).then_some(0);
         (Wide { name, kind, number: u128::from(key / 7) << 64 }, (f64::from(key as u16), 1))
     }
     let add = |a: (f64, u32), b: (f64, u32)| (a.0 + b.0, a.1 + b.1);
@@ -74,13 +74,37 @@ fn wide_keys_and_padded_values_after_a_filter_whose_closure_runs_once() {
 fn distinct_bytes_of_a_scan() {
     everywhere(|device| {
         for len in device.share([0, 1, 700, 5000, device.long(), 3 * device.long() / 2]) {
-            let steps: Vec<_> = (0..len).map(|i| u8::from(h(i) % 400 == 0)).collect();
+            let steps: Vec<_> = (0..len).map(|i| u8::from(h(i).is_multiple_of(400))).collect();
             let mut found = device.upload(&steps)?.iter().inclusive_scan(u8::wrapping_add).distinct()?.to_vec()?;
             found.sort();
             let sums =
                 steps.iter().scan(0, |sum: &mut u8, &step| Some(*sum).inspect(|_| *sum = sum.wrapping_add(step)));
             let last = (len > 0).then(|| steps.iter().fold(0u8, |sum, &step| sum.wrapping_add(step)));
             assert_same(&found, sums.skip(1).chain(last).collect::<BTreeSet<_>>());
+        }
+        Ok(())
+    });
+}
+
+/// A keyed reduce hands some items on late, and rows pick a tile of their own. Entries of 24 bytes make chunks that
+/// would end among the tiles that hold one row.
+#[test]
+fn after_stages_that_share_out_their_own_work() {
+    everywhere(|device| {
+        for (len, width) in
+            device.share([(1, 1), (3000, 7), (2000, 1500), (device.long(), 1500), (device.long(), 3000)])
+        {
+            let keys = keys(&mut device.rng(), len, 700);
+            let (uploaded, add) = (device.upload(&keys)?, u64::wrapping_add);
+            let runs = uploaded.iter().map(|key| (key, 1)).reduce_by_key(add).group_reduce(add)?;
+            assert_same(&by_key(runs.to_vec()?), totals(keys.iter().map(|&key| (key, 1)), add));
+
+            let rows = uploaded.iter().chunks(width).zip_total(|key| key, add).flatten();
+            let rows = rows.map(|(key, total)| ([key, 0], total)).group_reduce(add)?;
+            let beside_total = |row: &[u64]| {
+                row.iter().map(|&key| [key, 0]).zip(repeat(row.iter().copied().fold(0, add))).collect::<Vec<_>>()
+            };
+            assert_same(&by_key(rows.to_vec()?), totals(keys.chunks(width).flat_map(beside_total), add));
         }
         Ok(())
     });

@@ -76,6 +76,22 @@ fn a_join_keeps_the_order_of_both_sides() {
 }
 
 #[test]
+fn closures_after_with() {
+    everywhere(|device| {
+        let (table, left) = (device.upload(&[7u64, 3])?, device.upload(&[0usize, 1, 0])?);
+        let right = positions(&device.upload(&[3, 7, 7])?)?;
+        let pairs = left
+            .iter()
+            .with(&table)
+            .join(&right, |&i, table| table[i])
+            .map(|(i, position)| (i as u64, u64::from(position)));
+        let sums = pairs.with(&table).group_reduce(|a, b, table| (a + b) % table[0])?;
+        assert_same(&by_key(sums.to_vec()?), [(0, 1 + 2 + 1 + 2), (1, 0)]);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_map_of_another_device_is_refused() {
     everywhere(|device| {
         let elsewhere = positions(&device.sibling()?.upload(&[1, 2])?)?;

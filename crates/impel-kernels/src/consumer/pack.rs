@@ -3,7 +3,7 @@
 use crate::{
     fault::Fault,
     lookback::{Carry, Relay},
-    memory::{Region, Wide},
+    memory::{self, Region, Wide},
     pass::{Consumer, Drain, Layout, PassThread, SPILL},
     run::{Run, Shape, Single},
     simt::Machine,
@@ -141,12 +141,8 @@ impl<T: Copy, K: Sink<T>, P: Purpose> Packing<'_, T, K, P> {
     /// The slot holds an item, and a barrier has passed since it was staged.
     #[inline(always)]
     unsafe fn unstage<M: Machine>(&self, m: M, slot: u32) -> T {
-        let mut run = Run::<T, Single>::empty(0);
         // SAFETY: as in `stage`.
-        unsafe {
-            Wide::<M, T, Single>::load_run(run.slots(), self.slot(m, slot), Wide::<M, T, Single>::APPLIES);
-            run.slots().read()
-        }
+        unsafe { memory::read_whole::<M, T>(self.slot(m, slot)) }
     }
 }
 

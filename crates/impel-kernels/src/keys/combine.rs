@@ -11,7 +11,7 @@ use crate::{
     pass::{Consumer, Drain, Layout, PassThread, SPILL},
     run::{Run, Shape, Single},
     simt::Machine,
-    tuning::{Limits, Profile},
+    tuning::{Limits, Profile, keys::ITEMS_PER_KEY},
 };
 use core::hash::Hash;
 
@@ -65,7 +65,7 @@ impl<K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Consumer<(K, V)> for Combine
         let partitions = limits.first_partitions(layout.tiles * items).min(pages);
         self.share = Share { first: 0, pages: pages + partitions, partitions: partitions as u32 };
         self.grouping.spill = Spill::place(&mut layout.shared_bytes, partitions);
-        let keys = limits.table_keys().min(items / 4);
+        let keys = limits.table_keys().min(items / ITEMS_PER_KEY);
         self.grouping.table = Table::place(&mut layout.shared_bytes, limits.block_shared_bytes, limits.lanes(), keys);
     }
 

@@ -4,7 +4,7 @@
 //! the entries of earlier words. So the directory takes two bytes for each key and tends to stay in the cache, most absent
 //! keys need nothing else, and the bits below a key's own nearly always lead straight to its entry.
 
-use super::{hash, hash_or_scatter};
+use super::hash;
 use crate::tuning::keys::KEYS_PER_WORD;
 use core::{
     hash::Hash,
@@ -44,10 +44,10 @@ impl Directory {
         ((scaled >> 64) as usize, ((u64::from((scaled >> 32) as u32) * u64::from(BITS)) >> 32) as u32)
     }
 
-    /// Keys that differ from themselves all get one bit. No search for them is ever made.
+    /// No search can find a key that differs from itself. Those go to the last word, where they are in nobody's way.
     #[inline(always)]
     fn place<K: Hash + Eq>(self, key: &K) -> (usize, u32) {
-        self.pick(hash_or_scatter(self.seed, key, 0))
+        if K::eq(key, key) { self.pick(hash(self.seed, key)) } else { (self.picked, 0) }
     }
 
     /// What entries are ordered by. It has few bits, so that a radix sort makes few passes.
@@ -57,7 +57,7 @@ impl Directory {
         word as u64 * u64::from(BITS) + u64::from(bit)
     }
 
-    /// Sets a key's bit, and counts it in the next word.
+    /// Sets a key's bit, and counts it in the next word if there is one.
     #[inline(always)]
     pub fn enter<K: Hash + Eq>(self, words: &[AtomicU64], key: &K) {
         let (word, bit) = self.place(key);

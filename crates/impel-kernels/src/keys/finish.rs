@@ -63,8 +63,10 @@ impl<K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Finish<K, V, Op> {
     pub unsafe fn new(
         plan: &Plan<K, V>,
         (op, seed): (Op, u64),
-        (entries, pages): (Slice<(K, V)>, Slice<Page>),
-        (pool, groups): (Pool<(K, V)>, Slice<(K, V)>),
+        entries: Slice<(K, V)>,
+        pages: Slice<Page>,
+        pool: Pool<(K, V)>,
+        groups: Slice<(K, V)>,
         status: Status,
     ) -> Self {
         let &Plan { table, spill, first_group, most_partitions, .. } = plan;

@@ -1,7 +1,7 @@
 //! What both kernels do with an entry: join it into the table, or spill it.
 
 use super::{
-    hash_or_scatter,
+    hash,
     maybe::Maybe,
     spill::{Pool, Share, Spill},
     table::Table,
@@ -76,9 +76,7 @@ impl<'a, K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Grouper<'a, K, V, Op> {
     /// Ends the block's entries. The whole block calls it, and may then read the table.
     #[inline(always)]
     pub fn close<M: Machine>(&mut self, t: &Thread<M>, share: Share) {
-        if M::LANES > 1 {
-            self.add(t, share, self.held);
-        }
+        self.add(t, share, self.held);
         t.m.sync_block();
     }
 
@@ -102,7 +100,10 @@ impl<'a, K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Grouper<'a, K, V, Op> {
     fn hash<M: Machine>(&mut self, t: &Thread<M>, entry: Maybe<(K, V)>) -> u64 {
         self.hashed = self.hashed.wrapping_add(1);
         let salt = ((t.m.block() * t.m.threads() + t.m.thread()) as u64) << 32 | u64::from(self.hashed);
-        entry.get().and_then(|(key, _)| t.call(|| hash_or_scatter(self.grouping.seed, &key, salt))).unwrap_or(0)
+        let seed = self.grouping.seed;
+        // Each key that differs from itself, as a NaN does, is a group of its own. They must not all collide.
+        let hash_of = |key: K| if K::eq(&key, &key) { hash(seed, &key) } else { hash(seed, &salt) };
+        entry.get().and_then(|(key, _)| t.call(|| hash_of(key))).unwrap_or(0)
     }
 
     #[inline(always)]

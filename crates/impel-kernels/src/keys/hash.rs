@@ -10,13 +10,6 @@ pub fn hash<K: Hash>(seed: u64, key: &K) -> u64 {
     mixer.finish()
 }
 
-/// The same, unless the key differs from itself as a NaN does. Each such key is a group of its own, and they would all
-/// collide, so `salt` stands in for it.
-#[inline(always)]
-pub fn hash_or_scatter<K: Hash + Eq>(seed: u64, key: &K, salt: u64) -> u64 {
-    if K::eq(key, key) { hash(seed, key) } else { hash(seed, &salt) }
-}
-
 struct Mixer(u64);
 
 /// Multiplies, and folds the high half of the product onto the low one.

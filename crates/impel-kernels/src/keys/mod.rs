@@ -19,7 +19,6 @@ pub use combine::Combine;
 pub use directory::Directory;
 pub use finish::Finish;
 pub use hash::hash;
-use hash::hash_or_scatter;
 pub use spill::{Page, Pool, Tally};
 
 use crate::simt::Machine;

@@ -133,7 +133,7 @@ impl Spill {
     ) {
         const { assert!(Pool::<T>::PAGE + 1024 < 1 << PLACE_BITS) };
         let (m, page_len, place_of) = (t.m, Pool::<T>::PAGE as u32, |cursor: u32| cursor % (1 << PLACE_BITS));
-        let (partition, mut has_tried) = (((hash >> 32) * u64::from(share.partitions) >> 32) as u32, false);
+        let (partition, mut has_tried) = ((((hash >> 32) * u64::from(share.partitions)) >> 32) as u32, false);
         // SAFETY: each place is drawn once, and lies in a page of the share.
         unsafe {
             let cursor = self.word(m, 1 + partition);

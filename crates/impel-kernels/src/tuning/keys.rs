@@ -8,6 +8,9 @@ pub const SLOTS_PER_KEY: u32 = 4;
 /// One in so many keys of a table has a total for each lane.
 pub const KEYS_PER_POPULAR: usize = 128;
 
+/// The least items of a tile for each key of its table. A larger table takes too long to clear, and crowds out other tiles.
+pub const ITEMS_PER_KEY: usize = 16;
+
 /// The keys of a map for each word of its directory.
 pub const KEYS_PER_WORD: usize = 4;
 
@@ -50,13 +53,16 @@ impl Limits {
         if entries <= 2 * self.table_keys() { 1 } else { self.most_partitions() }
     }
 
-    /// The bytes of the entries that are grouped at once. Those of a longer pass are grouped in chunks, and then again.
-    pub fn grouped_bytes(&self) -> usize {
-        match self.architecture {
+    /// The units of a pass's work that are grouped at once. A longer pass goes in equal chunks, and is grouped again.
+    pub fn grouping_chunk(&self, work: usize, entry_bytes: usize) -> usize {
+        let bytes: usize = match self.architecture {
             Architecture::Cpu => 1 << 30,
             Architecture::Emulator => 256 << 10,
             Architecture::Sm(_) => 4 << 30,
-        }
+        };
+        // Smaller entries would take more pages than a block can name.
+        let (most, launched) = ((bytes / entry_bytes.max(16)).max(1), work.clamp(1, self.launch_work()));
+        if work > launched && most > launched { most } else { launched.div_ceil(launched.div_ceil(most)) }
     }
 
     /// The tiles of a pass that groups `work` units in chunks of about `chunk`. Each chunk fills the device once.

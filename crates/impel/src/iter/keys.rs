@@ -125,11 +125,11 @@ pub trait KeyOps: DeviceIterator {
     /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("hash_join", "inner_join"))]
-    fn join<'a, K: Element + Eq + Hash, V: Element, F>(
+    fn join<K: Element + Eq + Hash, V: Element, F>(
         self,
-        right: &'a DeviceMultiMap<K, V>,
+        right: &DeviceMultiMap<K, V>,
         key: F,
-    ) -> Join<Self, &'a DeviceMultiMap<K, V>, F>
+    ) -> Join<Self, &DeviceMultiMap<K, V>, F>
     where
         Self::Item: Element,
         Self::Level: AllowsCollective,

@@ -69,11 +69,6 @@ impl Plan {
         self.layout.tile.warps * self.layout.tile.span
     }
 
-    /// Whether each launch but the last must have whole groups of tiles.
-    pub fn looks_back(&self) -> bool {
-        self.layout.relays > 0
-    }
-
     /// The most tiles in one launch.
     pub fn max_tiles(&self) -> usize {
         self.layout.tiles

@@ -1,10 +1,10 @@
 //! Which stages may still follow in a pipeline. The compiler tracks this, so that what type-checks is one pass.
 //!
-//! | Level | Made by | `zip`, segments, `dedup` | Scans, `expand` | `enumerate` |
+//! | Level | Made by | `zip`, segments, `dedup` | Scans, `expand`, `join` | `enumerate` |
 //! |---|---|---|---|---|
 //! | [`Indexed`] | A source, `map`, `zip` | yes | yes | yes |
 //! | [`Filtered`] | `filter` | no | yes | no |
-//! | [`Collective`] | A scan, `expand`, `flatten`, `transpose`, a reduce of `chunks`, `segments` or `columns` | no | no | yes |
+//! | [`Collective`] | A scan, `expand`, `join`, `flatten`, `transpose`, a reduce of `chunks`, `segments` or `columns` | no | no | yes |
 //! | [`Packed`] | `dedup`, or a collective stage with a filter | no | no | no |
 //! | [`Keyed`] | `reduce_by_key` | only `reduce_by_key` | no | no |
 //!
