@@ -7,8 +7,6 @@ use xshell::{Cmd, cmd};
 
 /// The last release.
 const RELEASED: &str = "3eaa960e383fe0e45e746bb2c1de7d4240d65294";
-/// Apart from other builds, which must not inherit a `cust` that was told to link nothing.
-const TARGET: &str = "docs";
 
 /// The emulator is not public, and is free to change. The released tests are checked with this in its place.
 const EMULATOR: &str = "
@@ -27,7 +25,7 @@ const EMULATOR: &str = "
 pub fn document(workspace: &Workspace) -> Result<()> {
     let packages = workspace.published().map(|package| format!("--package={}", package.name));
     let features = public_features(workspace)?.map(|feature| format!("--features=impel/{feature}"));
-    let cargo = cmd!(workspace.sh, "cargo doc --no-deps {packages...} {features...}");
+    let cargo = cmd!(workspace.sh, "cargo doc --no-deps {packages...} {features...}").arg(own_subfolder(workspace)?);
     Ok(without_cuda(workspace, cargo).env("RUSTDOCFLAGS", "--deny warnings").run()?)
 }
 
@@ -47,7 +45,9 @@ pub fn check(workspace: &Workspace) -> Result<()> {
     let manifest = released_programs(workspace)?;
     for selection in [&["--workspace"][..], &["--package=impel-examples", "--features=cuda"]] {
         let cargo = cmd!(sh, "cargo check --all-targets --manifest-path {manifest} {selection...}");
-        without_cuda(workspace, cargo).run().context("the examples and tests of the last release must compile")?;
+        without_cuda(workspace, cargo.arg(own_subfolder(workspace)?))
+            .run()
+            .context("the examples and tests of the last release must compile")?;
     }
     Ok(())
 }
@@ -59,7 +59,13 @@ fn public_features(workspace: &Workspace) -> Result<impl Iterator<Item = &String
 
 /// Lets a cargo command that links nothing have the `cuda` feature with no CUDA installed.
 fn without_cuda<'a>(workspace: &Workspace, cargo: Cmd<'a>) -> Cmd<'a> {
-    cargo.env_remove("CUDA_LIBRARY_PATH").env("DOCS_RS", "1").env("CARGO_TARGET_DIR", workspace.target(TARGET))
+    cargo.env_remove("CUDA_LIBRARY_PATH").env("DOCS_RS", "1").env("CARGO_TARGET_DIR", workspace.outside())
+}
+
+/// The option with which a build shares only macros and build scripts with the others, which must not inherit a `cust` that
+/// was told to link nothing.
+fn own_subfolder(workspace: &Workspace) -> Result<String> {
+    Ok(format!("--target={}", cmd!(workspace.sh, "rustc --print=host-tuple").quiet().read()?))
 }
 
 /// Makes a workspace of the examples and tests of [`RELEASED`] that uses today's impel, and returns its manifest.
@@ -82,7 +88,7 @@ fn released_programs(workspace: &Workspace) -> Result<PathBuf> {
         dependencies.impel.path = '{impel}'
         lints.rust.warnings = 'allow'
         [profile.dev]
-        debug = 'line-tables-only'"
+        debug = false"
     );
     sh.write_file("Cargo.toml", manifest)?;
     sh.write_file("crates/impel-emulator/Cargo.toml", "package = { name = 'impel-emulator', edition = '2024' }")?;

@@ -20,7 +20,7 @@ pub fn check(workspace: &Workspace, cuda: bool) -> Result<()> {
 /// Builds the program with impel from a git URL, and installs it with impel from the packaged archives.
 pub fn build(workspace: &Workspace, cuda: bool) -> Result<[Program; 2]> {
     let sh = &workspace.sh;
-    let _shared_builds = sh.push_env("CARGO_TARGET_DIR", workspace.target("install/build"));
+    let _shared_builds = sh.push_env("CARGO_TARGET_DIR", workspace.outside());
     let features = |cargo| workspace.with_cuda_if(cuda, cargo);
 
     let source = format!("impel = {{ git = 'file://{}' }}", repository(workspace)?.display());
@@ -83,7 +83,7 @@ fn archives(workspace: &Workspace) -> Result<String> {
     let mut lines = String::from("impel = '*'\n[patch.crates-io]\n");
     for package in workspace.published() {
         let stem = format!("{}-{}", package.name, package.version);
-        let archive = workspace.target(&format!("install/build/package/{stem}.crate"));
+        let archive = workspace.outside().join(format!("package/{stem}.crate"));
         // The archive's own dates are fixed, so cargo would take new sources for the ones that it has built.
         cmd!(sh, "tar --extract --touch --file {archive} --directory {unpacked}").quiet().run()?;
         let folder = unpacked.join(stem);

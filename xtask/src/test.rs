@@ -9,7 +9,7 @@ use crate::{
 };
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use std::{env, thread, time::Instant};
+use std::{env, process::Command, thread, time::Instant};
 use xshell::{Cmd, cmd};
 
 #[derive(clap::Args)]
@@ -49,6 +49,16 @@ enum Stage {
     InstallCuda,
 }
 
+/// Much of a stage is serial, so these run side by side, each with its stages in turn.
+#[derive(Clone, Copy, PartialEq)]
+enum Queue {
+    Crates,
+    /// The longest. It takes turns with the first to build, and runs its programs while that builds.
+    Kernels,
+    /// Those that build in the [outside folder](Workspace::outside).
+    Outside,
+}
+
 /// The packages that hold kernels. Every stage selects both, so that all share one build of them.
 const WITH_KERNELS: [&str; 2] = ["--package=impel-tests", "--package=impel-examples"];
 /// Builds their tests, and their programs as they are run.
@@ -61,14 +71,17 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     ensure!(!in_ci || workspace.toolkit.is_some(), "CI must check the `cuda` feature: {INSTALL_TOOLKIT}");
 
     let stages = if options.stages.is_empty() { Stage::value_variants() } else { &options.stages };
-    // Much of a stage is serial, so those that build in folders of their own run beside the others.
-    let (apart, shared): (Vec<_>, Vec<_>) = stages.iter().partition(|stage| stage.builds_apart());
-    let (shared, apart) = thread::scope(|scope| {
-        let apart = scope.spawn(|| run_in_turn(&apart, in_ci));
-        (run_in_turn(&shared, in_ci), apart.join().expect("a stage has panicked"))
+    let queues = thread::scope(|scope| {
+        let start = |queue| {
+            let stages: Vec<_> = stages.iter().copied().filter(|stage| stage.queue() == queue).collect();
+            scope.spawn(move || run_in_turn(&stages, in_ci))
+        };
+        [Queue::Crates, Queue::Kernels, Queue::Outside]
+            .map(start)
+            .map(|queue| queue.join().expect("a stage has panicked"))
     });
     let (mut summary, mut failures) = (Table::new(&["stage", "result", "seconds"]), 0);
-    for row in shared?.into_iter().chain(apart?) {
+    for row in queues.into_iter().collect::<Result<Vec<_>>>()?.concat() {
         failures += usize::from(row[1] == FAILED);
         summary.push(row);
     }
@@ -103,9 +116,12 @@ fn run_in_turn(stages: &[Stage], in_ci: bool) -> Result<Vec<[String; 3]>> {
 }
 
 impl Stage {
-    /// Whether it builds outside the workspace's own folder.
-    fn builds_apart(self) -> bool {
-        matches!(self, Self::Closures | Self::Docs | Self::Api | Self::Install | Self::InstallCuda)
+    fn queue(self) -> Queue {
+        match self {
+            Self::Ptxas | Self::Cpu | Self::Gpu => Queue::Kernels,
+            Self::Closures | Self::Docs | Self::Api | Self::Install | Self::InstallCuda => Queue::Outside,
+            _ => Queue::Crates,
+        }
     }
 
     /// What this machine would need to run the stage.
@@ -178,11 +194,21 @@ enum Cuda {
 /// Runs the tests and the examples, each in the environment that `prepare` gives it.
 fn run_programs<'a>(workspace: &'a Workspace, prepare: impl Fn(Cmd<'a>) -> Result<Cmd<'a>>, cuda: Cuda) -> Result<()> {
     let cargo = |arguments| workspace.with_cuda_if(cuda != Cuda::Off, on_kernels(workspace, arguments));
-    prepare(cargo(&["test", "--no-fail-fast"])?)?.run()?;
-    for Program { path, is_test, needs_gpu, .. } in workspace::build(cargo(&BUILD)?)? {
-        if !is_test && (!needs_gpu || cuda == Cuda::WithGpu) {
-            prepare(cmd!(workspace.sh, "{path} --size=small"))?.run()?;
-        }
+    let programs = workspace::build(cargo(&BUILD)?)?;
+    // The manual takes long to build, which fills the gaps that the programs leave. But some tests want a GPU's whole memory.
+    let mut manual = Command::from(prepare(cargo(&["test", "--no-fail-fast", "--doc"])?)?).spawn()?;
+    if cuda == Cuda::WithGpu {
+        manual.wait()?;
     }
-    Ok(())
+    let run_others = || -> Result<()> {
+        for Program { path, is_test, needs_gpu, .. } in programs {
+            if !is_test && (!needs_gpu || cuda == Cuda::WithGpu) {
+                prepare(cmd!(workspace.sh, "{path} --size=small"))?.run()?;
+            }
+        }
+        Ok(prepare(cargo(&["test", "--no-fail-fast", "--tests"])?)?.run()?)
+    };
+    let others = run_others();
+    ensure!(manual.wait()?.success(), "the doctests of the manual failed");
+    others
 }

@@ -41,6 +41,12 @@ impl Workspace {
         self.metadata.target_directory.join(path).into()
     }
 
+    /// The target folder of the builds that use impel from outside the workspace. They share its macros and their
+    /// dependencies, as long as their profiles agree on those.
+    pub fn outside(&self) -> PathBuf {
+        self.target("outside")
+    }
+
     /// Makes `folder` exist and be empty.
     pub fn empty_folder(&self, folder: impl AsRef<Path>) -> Result<PathBuf> {
         self.sh.remove_path(&folder)?;

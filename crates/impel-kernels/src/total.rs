@@ -27,8 +27,11 @@ impl<T: Copy> Total<T> {
     /// Whether the grouping can change a total. A loop over integers, where it cannot, stays plain enough to vectorise.
     #[inline(always)]
     pub fn may_round() -> bool {
+        // A dev build compares the ids for each value, so the sizes rule out most types first.
         macro_rules! is_among {
-            ($($type:ty)*) => { $(typeid::of::<T>() == typeid::of::<$type>())||* };
+            ($($type:ty)*) => {
+                $((const { size_of::<T>() == size_of::<$type>() } && typeid::of::<T>() == typeid::of::<$type>()))||*
+            };
         }
         !is_among!(bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize)
     }

@@ -4,7 +4,7 @@
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
 use impel_kernels::simt::{Kernel, Machine, entry, kernel_id};
-use std::hint::black_box;
+use std::{hint::black_box, sync::LazyLock};
 use xshell::{Shell, cmd};
 
 #[expect(dead_code)]
@@ -33,20 +33,30 @@ impl<T: Copy, U: Copy, F: Fn(T) -> U + Copy> Kernel for Apply<T, U, F> {
     }
 }
 
+/// The machine code of all kernels for each architecture. They share a module, since `nvdisasm` takes long to start.
+static LISTINGS: LazyLock<[String; ARCHITECTURES.len()]> = LazyLock::new(|| {
+    const HEADER_END: &str = ".address_size 64\n";
+    let sh = Shell::new().unwrap();
+    let folder = sh.create_temp_dir().unwrap();
+    sh.change_dir(folder.path());
+    let others = IMAGES[1..].iter().map(|image| image.ptx.split_once(HEADER_END).unwrap().1);
+    sh.write_file("kernels.ptx", IMAGES[0].ptx.to_owned() + &others.collect::<String>()).unwrap();
+    ARCHITECTURES.map(|architecture| {
+        cmd!(sh, "ptxas --gpu-name {architecture} kernels.ptx -o kernels.cubin").quiet().run().unwrap();
+        cmd!(sh, "nvdisasm --print-code kernels.cubin").read().unwrap()
+    })
+});
+
 /// Demands that the machine code of a closure `is_right` on each architecture.
 #[inline(never)]
 #[track_caller]
 fn assert_assembled<T: Copy, U: Copy, F: Fn(T) -> U + Copy>(_: F, is_right: fn(&str) -> bool) {
     black_box(entry::<Apply<T, U, F>> as unsafe extern "C-unwind" fn(_));
     let image = IMAGES.iter().find(|image| image.id == kernel_id::<Apply<T, U, F>>()).unwrap();
-    let sh = Shell::new().unwrap();
-    let folder = sh.create_temp_dir().unwrap();
-    sh.change_dir(folder.path());
-    sh.write_file("kernel.ptx", image.ptx).unwrap();
-    for architecture in ARCHITECTURES {
-        cmd!(sh, "ptxas --gpu-name {architecture} kernel.ptx -o kernel.cubin").quiet().run().unwrap();
-        let code = cmd!(sh, "nvdisasm --print-code kernel.cubin").read().unwrap();
-        assert!(is_right(&code), "on {architecture}:\n{code}\nfrom:\n{}", image.ptx);
+    let title = format!(" .text.{} ", image.name);
+    for (architecture, listing) in ARCHITECTURES.iter().zip(&*LISTINGS) {
+        let code = listing.split("\n//-").find(|section| section.contains(&title)).unwrap();
+        assert!(code.contains("EXIT") && is_right(code), "on {architecture}:\n{code}\nfrom:\n{}", image.ptx);
     }
 }
 

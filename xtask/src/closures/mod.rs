@@ -22,7 +22,7 @@ use std::{
 };
 use xshell::{Cmd, cmd};
 
-/// Where in the target folder the programs are written and built.
+/// Where in the target folder the programs are written.
 const FOLDER: &str = "closures";
 /// The seeds of one program. More would need more memory to build, and fewer more room and CUDA contexts.
 const PROGRAM_SEEDS: u64 = 4000;
@@ -111,7 +111,7 @@ pub fn generate<'a>(workspace: &'a Workspace, Selection { seeds, dev }: &Selecti
         sh.write_file(sources.join(name), kernel::program(kernels))?;
     }
     // Of a profile, only the checks reach the PTX. The rest is chosen for small programs that build fast, and so that
-    // both sets of checks share one build of the macros.
+    // the macros' dependencies are those of any dev build.
     let manifest = format!(
         "[workspace]
         [package]
@@ -124,19 +124,17 @@ pub fn generate<'a>(workspace: &'a Workspace, Selection { seeds, dev }: &Selecti
         impel-closures.path = '{root}/closures'
         [profile.dev]
         debug = false
-        incremental = false
-        strip = true
         debug-assertions = {dev}
         overflow-checks = {dev}
-        build-override = {{ debug-assertions = false, overflow-checks = false }}
-        package.generated = {{ opt-level = 'z', codegen-units = 1 }}
+        build-override = {{ debug-assertions = true, overflow-checks = true }}
+        package.generated = {{ opt-level = 'z', codegen-units = 1, incremental = false, strip = true }}
         package.impel-closures.opt-level = 2
         package.impel-ptx.opt-level = 1"
     );
     let path = folder.join("Cargo.toml");
     sh.write_file(&path, manifest)?;
     sh.copy_file("Cargo.lock", &folder)?;
-    let cargo = cmd!(sh, "cargo build --keep-going --manifest-path {path} --target-dir").arg(folder.join("build"));
+    let cargo = cmd!(sh, "cargo build --keep-going --manifest-path {path} --target-dir").arg(workspace.outside());
     Ok(cargo.env("IMPEL_ALLOW_LARGE_KERNELS", "1"))
 }
 
