@@ -7,6 +7,7 @@ mod derive;
 #[cfg(feature = "kernels")]
 mod kernels;
 mod lending;
+mod sort_key;
 
 /// Expands to a slice with an `Image` for each kernel of the calling crate.
 #[cfg(feature = "kernels")]
@@ -32,6 +33,12 @@ pub fn element(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
 #[proc_macro_derive(Plain)]
 pub fn plain(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     derive::plain(syn::parse_macro_input!(input)).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Implements `SortKey` for a struct whose fields are all `SortKey`s, or for an enum without fields.
+#[proc_macro_derive(SortKey)]
+pub fn sort_key(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    sort_key::derive(syn::parse_macro_input!(input)).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 /// For `impel` itself: lets `.with(buffers)` come before each method of a trait or an `impl` block that takes a closure.

@@ -43,12 +43,13 @@ pub use device::Device;
 pub use element::{Atomic, DeviceClosure, Element, Integer, Plain};
 pub use error::{Error, Result};
 pub use impel_macros::{Element, Plain};
+pub use iter::SortKey;
 pub use storage::{AtomicSlice, BoundedVec, DeviceSlice, DeviceSliceMut, DeviceVec, PinnedBuffer};
 
 /// All that most programs need.
 pub mod prelude {
     pub use crate::{
-        BoundedVec, Device, DeviceVec, Element, Plain,
+        BoundedVec, Device, DeviceVec, Element, Plain, SortKey,
         iter::{
             BinOps, CollectOps, CollectiveOps, DeviceIterator, InPlaceOps, IndexedDeviceIterator, IndexedOps,
             IntoDeviceIterator, MatrixOps, MergeOps, ReduceOps, SearchOps, SortOps, SortedOps,
@@ -61,6 +62,7 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::backend::driver::{Driver, Grid, Launch, Limits, Loaded};
+    pub use impel_kernels::sort::{Key, Variants};
     #[cfg(feature = "cuda")]
     pub use {
         crate::backend::registry::{IMPEL_IMAGES, Image},

@@ -1,6 +1,7 @@
 //! Storage, indexed stages, consumers and changes in place, against `std`.
 
 mod adaptors;
+mod bits;
 mod consumers;
 mod costly;
 mod fusion;

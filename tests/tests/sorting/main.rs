@@ -1,5 +1,6 @@
 //! The sorts against those of `std`, and against closures that panic or contradict themselves.
 
+mod keys;
 mod segments;
 mod tops;
 

@@ -1,7 +1,10 @@
 //! What rows are ordered by.
 
 use crate::{func::Func, simt::Machine};
-use core::cmp::{Ordering, Reverse};
+use core::{
+    cmp::{Ordering, Reverse},
+    marker::PhantomData,
+};
 
 /// A value whose order is that of an unsigned number.
 ///
@@ -126,6 +129,63 @@ unsafe impl<K: Key> Key for Reverse<K> {
     }
 }
 
+// SAFETY: it only rearranges the bits of the value.
+unsafe impl<K: Key> Key for Option<K> {
+    const BITS: u32 = K::BITS.saturating_add(1);
+    #[inline(always)]
+    fn bits(&self, falling: bool) -> u128 {
+        let inner = if let Some(key) = self { key.bits(falling) } else { 0 };
+        self.is_some().bits(falling).unbounded_shl(K::BITS) | inner
+    }
+    #[inline(always)]
+    fn order(&self, other: &Self, falling: bool) -> Ordering {
+        match (self, other) {
+            (Some(left), Some(right)) => left.order(right, falling),
+            _ => self.is_some().order(&other.is_some(), falling),
+        }
+    }
+}
+
+// SAFETY: its number is always 0.
+unsafe impl<T: ?Sized> Key for PhantomData<T> {
+    const BITS: u32 = 0;
+    #[inline(always)]
+    fn bits(&self, _: bool) -> u128 {
+        0
+    }
+}
+
+/// The range of an enum's discriminants, which makes a key of as few bits as span it.
+#[derive(Clone, Copy)]
+pub struct Variants {
+    least: u128,
+    greatest: u128,
+}
+
+impl Variants {
+    /// There is at least one.
+    pub const fn new(mut discriminants: &[u128]) -> Self {
+        let (mut least, mut greatest) = (u128::MAX, 0);
+        while let [first, rest @ ..] = discriminants {
+            least = if *first < least { *first } else { least };
+            greatest = if *first > greatest { *first } else { greatest };
+            discriminants = rest;
+        }
+        Self { least, greatest }
+    }
+
+    /// [`Key::BITS`].
+    pub const fn width(self) -> u32 {
+        u128::BITS - (self.greatest - self.least).leading_zeros()
+    }
+
+    /// [`Key::bits`], for one of the discriminants.
+    #[inline(always)]
+    pub fn bits(self, discriminant: u128, falling: bool) -> u128 {
+        if falling { self.greatest.wrapping_sub(discriminant) } else { discriminant.wrapping_sub(self.least) }
+    }
+}
+
 #[inline(always)]
 fn append<K: Key>(bits: u128, key: &K, falling: bool) -> u128 {
     bits.unbounded_shl(K::BITS) | key.bits(falling)
@@ -239,12 +299,12 @@ impl<A: Copy, F: Func<(A,)>, G: Compare<F::Output>> Func<(&A, &A)> for Through<F
 
 /// Calls a function of a reference with a value.
 #[derive(Clone, Copy)]
-pub struct Borrowing<F, K>(F, core::marker::PhantomData<K>);
+pub struct Borrowing<F, K>(F, PhantomData<K>);
 
 impl<F, K> Borrowing<F, K> {
     /// Wraps a function that returns a `K`.
     pub fn new(f: F) -> Self {
-        Self(f, core::marker::PhantomData)
+        Self(f, PhantomData)
     }
 }
 

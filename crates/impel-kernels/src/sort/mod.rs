@@ -14,7 +14,7 @@ mod rows;
 mod team;
 pub mod top;
 
-pub use key::{Borrowing, ByKey, Compare, First, Itself, Key, KeyOf, Preceding, Through};
+pub use key::{Borrowing, ByKey, Compare, First, Itself, Key, KeyOf, Preceding, Through, Variants};
 pub use rows::{Allocate, RowAt, Rows};
 
 use held::{Held, Packed, choose};

@@ -1,11 +1,13 @@
 //! Sequences of known length that can be read anywhere.
 
+mod bits;
 mod gathered;
 mod generated;
 mod permutation;
 mod reorder;
 mod slice;
 
+pub use bits::Bits;
 pub use gathered::{Gather, Gathered};
 pub use generated::{Counting, Repeat};
 pub use permutation::Permutation;

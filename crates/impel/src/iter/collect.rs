@@ -1,6 +1,6 @@
 //! The consumers that store items.
 
-use super::{DeviceIterator, Map};
+use super::{CollectiveOps, DeviceIterator, IndexedDeviceIterator, Map};
 use crate::{
     BoundedVec, DeviceClosure, DeviceSliceMut, DeviceVec, Element, Integer, Plain, Result,
     call::Call,
@@ -93,6 +93,24 @@ pub trait CollectOps: DeviceIterator {
         })
     }
 
+    /// The items in a new bitmap: eight to a byte, from the lowest bit up, as in Arrow. The bits after the last item are 0.
+    /// [`bits`](super::IndexedOps::bits) reads it.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let bitmap = device.range(0..10).map(|i| i % 3 == 0).collect_bits()?;
+    /// assert_eq!(bitmap.to_vec()?, [0b0100_1001, 0b10]);
+    /// # Ok::<(), impel::Error>(())
+    /// ```
+    #[doc(alias("bitmap", "packbits"))]
+    fn collect_bits(self) -> Result<DeviceVec<u8>>
+    where
+        Self: IndexedDeviceIterator<Item = bool>,
+    {
+        self.enumerate().map(|(i, bit)| u8::from(bit) << (i % 8)).chunks(8).reduce(|a, b| a | b).collect()
+    }
+
     /// The members of pairs in two new buffers.
     ///
     /// ```
@@ -115,7 +133,7 @@ pub trait CollectOps: DeviceIterator {
 
     /// The items that pass a test and those that do not, each in order.
     ///
-    /// While it mark_changes, each of the two buffers has room for every item that the pipeline could yield.
+    /// While it runs, each of the two buffers has room for every item that the pipeline could yield.
     ///
     /// ```
     /// # use impel::prelude::*;

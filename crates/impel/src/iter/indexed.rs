@@ -175,6 +175,26 @@ pub trait IndexedOps: DeviceIterator {
         const { assert!(N > 0, "a window has at least one item") };
         ArrayWindows(self)
     }
+
+    /// The eight bits of each byte, from the lowest up, as in Arrow's bitmaps. [`skip`](Self::skip) and
+    /// [`take`](Self::take) then slice them at any bit. Earlier closures run up to eight times for each byte.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let (values, validity) = (device.upload(&[10, 20, 30])?, device.upload(&[0b0100_0000u8, 0b1])?);
+    /// let is_valid = validity.iter().bits().skip(6).take(values.len());
+    /// let nullable = values.iter().zip(is_valid).map(|(value, is_valid)| is_valid.then_some(value));
+    /// assert_eq!(nullable.collect()?.to_vec()?, [Some(10), None, Some(30)]);
+    /// # Ok::<(), impel::Error>(())
+    /// ```
+    #[doc(alias("bitmap", "unpackbits"))]
+    fn bits(self) -> Bits<Self>
+    where
+        Self: IndexedDeviceIterator<Item = u8> + Clone,
+    {
+        Bits(self)
+    }
 }
 
 impl<I: DeviceIterator> IndexedOps for I {}
@@ -236,6 +256,21 @@ read_linearly!([I: IndexedDeviceIterator, const N: usize] ArrayWindows<I, N> => 
 impl<I: IndexedDeviceIterator, const N: usize> IndexedDeviceIterator for ArrayWindows<I, N> {
     fn source(self, call: &mut Call) -> Result<impl Source<Item = [I::Item; N]> + use<I, N>> {
         self.0.source(call).map(source::Windows::<_, N>)
+    }
+}
+
+/// See [`IndexedOps::bits`].
+#[derive(Clone, Debug)]
+#[must_use = "a pipeline is lazy and does nothing until it is consumed"]
+pub struct Bits<I>(I);
+
+read_linearly!([I: IndexedDeviceIterator<Item = u8>] Bits<I> => bool, use<I>);
+
+impl<I: IndexedDeviceIterator<Item = u8>> IndexedDeviceIterator for Bits<I> {
+    fn source(self, call: &mut Call) -> Result<impl Source<Item = bool> + use<I>> {
+        let bytes = self.0.source(call)?;
+        repeated_length(bytes.len(), 8)?;
+        Ok(source::Bits(bytes))
     }
 }
 

@@ -56,8 +56,9 @@ pub use columns::{Columns, GrowableColumns};
 pub use context::{Context, InContext};
 pub use expand::Expand;
 pub use func::{Compose, Func, Identity};
+pub use impel_macros::SortKey;
 pub use in_place::InPlaceOps;
-pub use indexed::{ArrayWindows, Chain, IndexedOps, RepeatEach, Rev, Shuffle, Skip, StepBy, Take, Tile};
+pub use indexed::{ArrayWindows, Bits, Chain, IndexedOps, RepeatEach, Rev, Shuffle, Skip, StepBy, Take, Tile};
 pub use matrix::{
     ColumnArgmax, ColumnArgmin, ColumnExclusiveScan, ColumnFlatten, ColumnInclusiveScan, ColumnReduce, ColumnZipTotal,
     Grid, MatrixColumns, MatrixOps, Transpose,

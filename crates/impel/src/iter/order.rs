@@ -4,16 +4,43 @@ use crate::Element;
 use impel_kernels::{func::Func, simt::Machine, sort::Key};
 use std::cmp::Ordering;
 
-/// What a sort can order by without a comparator: integers, `bool`, `char`, floats, and tuples, arrays and
+/// What a sort can order by without a comparator: integers, `bool`, `char`, floats, and tuples, arrays, `Option`s and
 /// [`Reverse`](std::cmp::Reverse) of them.
 ///
-/// The order is that of `std`. Among floats the two zeros are equal, and every NaN comes last, also under `Reverse`.
+/// The order is that of `std`, so `None` comes first. Among floats the two zeros are equal, and every NaN comes after
+/// every number, also under `Reverse`.
 ///
-/// On a GPU a key of up to 128 bits takes a radix sort, with one pass for each byte in which the keys differ.
+/// A struct of keys and an enum without fields can derive it. The order is the one that `Ord` would derive: field by field,
+/// or by discriminant. An `Ord` that is written by hand plays no part.
+///
+/// ```
+/// use impel::prelude::*;
+///
+/// #[derive(Clone, Copy, Debug, PartialEq, Element, SortKey)]
+/// enum Priority {
+///     Urgent,
+///     Routine,
+/// }
+///
+/// #[derive(Clone, Copy, Debug, PartialEq, Element, SortKey)]
+/// struct Job {
+///     priority: Priority,
+///     cost: Option<f32>,
+/// }
+///
+/// let job = |priority, cost| Job { priority, cost };
+/// let jobs = [job(Priority::Routine, Some(0.5)), job(Priority::Routine, None), job(Priority::Urgent, Some(2.0))];
+/// assert_eq!(Device::cpu().upload(&jobs)?.iter().sorted()?.to_vec()?, [jobs[2], jobs[1], jobs[0]]);
+/// # impel::Result::Ok(())
+/// ```
+///
+/// On a GPU a key of up to 128 bits takes a radix sort, with one pass for each byte in which the keys differ. An `Option`
+/// adds one bit, and an enum has as many as span its discriminants.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is no key to sort by",
     label = "not a `SortKey`",
-    note = "a key is a number, `bool`, `char`, or a tuple, array or `Reverse` of keys; for other orders use `sort_by`"
+    note = "a key is a number, `bool`, `char`, a tuple, array, `Option` or `Reverse` of keys, or a type with \
+            `#[derive(impel::SortKey)]`; for other orders use `sort_by`"
 )]
 pub trait SortKey: Element + Key {}
 
