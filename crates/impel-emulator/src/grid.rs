@@ -1,13 +1,14 @@
 //! Runs a launch: starts its blocks in order, gives them turns, and notices when none gets anywhere.
 
 use crate::{
-    LANES, LIMITS, Options, Queue, Schedule,
+    LANES, Options, Queue, Schedule,
     block::{Block, Turn},
     stacks::{Lease, MAX_STACKS},
     state::{self, State},
 };
 use fastrand::Rng;
 use impel::__private::{Grid, Launch};
+use impel_kernels::tuning::{Architecture, Limits};
 use std::mem;
 
 const MAX_THREADS: usize = 1024;
@@ -29,8 +30,13 @@ const SLEEP_ROUND_COST: u64 = 1 << 13;
 /// # Safety
 /// The contract of `Driver::launch` holds.
 pub unsafe fn run(launch: &Launch, options: &Options, queue: &mut Queue) -> Result<(), String> {
-    check_shape(launch.grid)?;
-    let slots = options.resident_blocks.min(launch.grid.blocks).min(MAX_STACKS / launch.grid.threads);
+    let (Grid { blocks, threads, shared_bytes }, limits) = (launch.grid, &options.limits);
+    check_shape(launch.grid, limits)?;
+    let room = match limits.architecture {
+        Architecture::Sm(_) => limits.processors * limits.resident_blocks(threads, shared_bytes),
+        _ => usize::MAX,
+    };
+    let slots = options.resident_blocks.min(room).min(blocks).min(MAX_STACKS / threads);
     let mut scheduler = Scheduler {
         launch,
         schedule: options.schedule,
@@ -51,12 +57,12 @@ pub unsafe fn run(launch: &Launch, options: &Options, queue: &mut Queue) -> Resu
     outcome
 }
 
-fn check_shape(Grid { blocks, threads, shared_bytes }: Grid) -> Result<(), String> {
+fn check_shape(Grid { blocks, threads, shared_bytes }: Grid, limits: &Limits) -> Result<(), String> {
     let fault = if !(1..1 << 31).contains(&blocks) {
         "the blocks must number at least 1 and under 2^31"
     } else if !(LANES..=MAX_THREADS).contains(&threads) || threads % LANES != 0 {
         "a block must have 1 to 32 whole warps"
-    } else if shared_bytes > LIMITS.block_shared_bytes {
+    } else if shared_bytes > limits.block_shared_bytes {
         "a block asks for more shared memory than there is"
     } else {
         return Ok(());

@@ -13,6 +13,7 @@
 
 mod block;
 mod capture;
+pub mod chips;
 mod device_races;
 mod grid;
 mod intrinsics;
@@ -33,7 +34,6 @@ use impel::{
     __private::{Driver, Launch, Limits, Loaded},
     Error, Result,
 };
-use impel_kernels::tuning::Architecture;
 use memory::{Bytes, Memory, Space};
 use std::{
     collections::BTreeSet,
@@ -43,13 +43,6 @@ use std::{
 
 /// The threads in a warp.
 const LANES: usize = 32;
-
-const LIMITS: Limits = Limits {
-    architecture: Architecture::Emulator,
-    processors: 4,
-    block_shared_bytes: 227 << 10,
-    processor_shared_bytes: 228 << 10,
-};
 
 /// An emulated GPU with one queue of work.
 pub struct Emulator {
@@ -131,7 +124,7 @@ unsafe impl Driver for Emulator {
     }
 
     fn limits(&self) -> Limits {
-        LIMITS
+        self.options.limits
     }
 
     fn allocate(&self, bytes: usize) -> Result<NonNull<u8>> {

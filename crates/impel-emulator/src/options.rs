@@ -1,5 +1,8 @@
 //! How an emulator behaves.
 
+use crate::chips;
+use impel_kernels::tuning::Limits;
+
 /// The settings of an [`Emulator`](crate::Emulator).
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -7,9 +10,11 @@ pub struct Options {
     pub seed: u64,
     /// The order in which resident blocks, their warps and their lanes run.
     pub schedule: Schedule,
+    /// What the device has room for, which decides the shapes of launches: one of the [`chips`].
+    pub limits: Limits,
     /// The bytes of device memory.
     pub memory_limit: usize,
-    /// The most blocks that run interleaved. Blocks start in the order of their numbers.
+    /// The most blocks that run interleaved, unless a real chip has room for fewer. Blocks start in the order of their numbers.
     pub resident_blocks: usize,
     /// The file and line of a barrier or fence that is to do nothing, to show that a test notices.
     pub skip_site: Option<(String, u32)>,
@@ -29,6 +34,7 @@ impl Default for Options {
         Self {
             seed: 0,
             schedule: Schedule::Random,
+            limits: chips::TINY,
             memory_limit: 1 << 30,
             resident_blocks: 80,
             skip_site: None,

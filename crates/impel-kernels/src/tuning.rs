@@ -28,6 +28,10 @@ pub struct Limits {
     pub block_shared_bytes: usize,
     /// The shared memory of one multiprocessor.
     pub processor_shared_bytes: usize,
+    /// The most threads that one multiprocessor holds.
+    pub processor_threads: usize,
+    /// The cache that all multiprocessors share. The CPU's numbers do not depend on it.
+    pub cache_bytes: usize,
 }
 
 /// A family of devices that share their tile shapes.
@@ -160,6 +164,18 @@ impl Limits {
         if self.architecture == Architecture::Cpu { 1 } else { 32 }
     }
 
+    /// The warps that the device holds at once, if nothing but their number limits them.
+    fn resident_warps(&self) -> usize {
+        self.processors * (self.processor_threads / self.lanes())
+    }
+
+    /// The blocks that fit on a multiprocessor by their threads and shared memory. Registers may allow fewer.
+    pub fn resident_blocks(&self, threads: usize, shared_bytes: usize) -> usize {
+        // What one block cannot have of the whole, the driver takes for each.
+        let reserved = self.processor_shared_bytes - self.block_shared_bytes;
+        (self.processor_threads / threads).min(self.processor_shared_bytes / (shared_bytes + reserved).max(1))
+    }
+
     /// The most work in one launch. A fault or a full sink ends a pass with the launch that meets it.
     pub fn launch_work(&self) -> usize {
         if self.architecture == Architecture::Cpu { self.processors << 23 } else { 1 << 31 }
@@ -205,7 +221,7 @@ impl Limits {
         // Spans grow only once the GPU is filled so many times that the last wave hardly counts. A tile that looks back
         // has a cost of its own.
         let (resident, waves) = match self.architecture {
-            Architecture::Sm(_) => (64 * self.processors, if pass.looks_back { 4 } else { 16 }),
+            Architecture::Sm(_) => (self.resident_warps(), if pass.looks_back { 4 } else { 16 }),
             _ => (2 * self.processors, 4),
         };
         let rounds = work / (self.lanes() * resident * waves);
@@ -232,7 +248,7 @@ impl Limits {
             // Tests of all sizes take both the whole-haul path and the other.
             Architecture::Emulator => Tile { warps: 2, span: round + haul * (work % 2), pause: 0, poll: 0 },
             Architecture::Sm(_) => {
-                let blocks = min_blocks(pass).max(3) as usize;
+                let blocks = (min_blocks(pass).max(3) as usize).min(self.resident_blocks(32 * MAX_WARPS, 0));
                 let block_bytes = (self.processor_shared_bytes / 8 * 7).min(192 << 10) / blocks;
                 let warps = afford(block_bytes, haul * (pass.held + pass.hauled), MAX_WARPS);
                 let (most, pause) = match (pass.held, pass.looks_back, pass.searches) {
@@ -249,7 +265,7 @@ impl Limits {
                     round
                 } else if pass.striped && !pass.looks_back && !pass.bins && spread <= haul {
                     // A lane waits for each of its items in turn, so they go to as many lanes as the GPU holds.
-                    work.div_ceil(8 * self.processors * warps).next_multiple_of(round)
+                    work.div_ceil(self.resident_warps() / MAX_WARPS * warps).next_multiple_of(round)
                 } else {
                     whole_hauls(most.min(spread))
                 };

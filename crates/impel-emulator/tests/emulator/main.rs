@@ -3,6 +3,7 @@
 mod collectives;
 mod memory;
 mod ordering;
+mod tuning;
 
 use impel::__private::{Driver, Grid, Launch};
 use impel_emulator::{Emulator, Options, Schedule};

@@ -58,7 +58,8 @@ impl Limits {
         let table_bytes = match self.architecture {
             Architecture::Cpu => 512 << 10,
             Architecture::Emulator => 256,
-            Architecture::Sm(_) => 8 << 20,
+            // The searches in the items themselves pass through the same cache.
+            Architecture::Sm(_) => (self.cache_bytes / 6).min(8 << 20),
         };
         let samples = table_bytes / item_bytes.max(1);
         (samples > 0 && len >= 8 * samples && queries >= samples).then(|| len.div_ceil(samples))

@@ -156,7 +156,7 @@ impl Limits {
             Architecture::Emulator => 1 + needs.len % 2,
             // A small input is spread over the whole GPU.
             _ => afford(16 << 10, strip * pass.loaded.max(needs.slot), 8)
-                .min(needs.len / (8 * self.processors * MAX_WARPS * strip))
+                .min(needs.len / (self.resident_warps() * strip))
                 .max(1),
         };
         let affordable = (CONSUMER_BYTES / pass.held.max(1)).max(1).saturating_mul(width);

@@ -156,7 +156,12 @@ impl Limits {
         match self.architecture {
             // Tests take both whole tiles and many small ones.
             Architecture::Emulator if len.is_multiple_of(2) => 1,
-            _ => self.warps_that_fit(shape, shared_bytes),
+            _ => {
+                let threads = shape.warps * self.lanes();
+                let blocks = |warps| self.resident_blocks(threads, shared_bytes(warps)).min(shape.blocks as usize);
+                // The most rows on a multiprocessor, and then the most blocks, which hide each other's look-back.
+                (1..=shape.warps).max_by_key(|&warps| (warps * blocks(warps), blocks(warps))).unwrap_or(1)
+            }
         }
     }
 

@@ -33,8 +33,8 @@ succeed! {
     cuMemGetAddressRange_v2, cuStreamGetCaptureInfo_v2, cuThreadExchangeStreamCaptureMode, cuUserObjectCreate,
     cuDeviceGetCount(count: *mut i32) { *count = 1 },
     cuDeviceGetAttribute(value: *mut i32, attribute: u32) {
-        // The processors, the compute capability, and sizes of shared memory.
-        *value = match attribute { 16 => 132, 75 => 9, 76 => 0, _ => 227 << 10 }
+        // The processors, their threads, the compute capability, and sizes of memory.
+        *value = match attribute { 16 => 132, 39 => 2048, 75 => 9, 76 => 0, _ => 227 << 10 }
     },
     cuMemAlloc_v2(memory: *mut *mut u8, bytes: usize) { *memory = alloc_zeroed(Layout::from_size_align(bytes, 256).unwrap()) },
     cuMemHostAlloc(memory: *mut *mut u8, bytes: usize) { cuMemAlloc_v2(memory, bytes) },

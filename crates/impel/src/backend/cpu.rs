@@ -23,7 +23,14 @@ use std::{
 pub fn limits() -> Limits {
     let shared = usize::MAX / 2;
     let processors = rayon::current_num_threads();
-    Limits { architecture: Architecture::Cpu, processors, block_shared_bytes: shared, processor_shared_bytes: shared }
+    Limits {
+        architecture: Architecture::Cpu,
+        processors,
+        block_shared_bytes: shared,
+        processor_shared_bytes: shared,
+        processor_threads: 1,
+        cache_bytes: 0,
+    }
 }
 
 /// The messages of the panics that guards have caught. A panic's site is its place here, from 1.

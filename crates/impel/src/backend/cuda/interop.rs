@@ -31,7 +31,7 @@ impl Cuda {
         };
         let _bound = context.bind()?;
         let gpu = Card::current()?;
-        let modules = Modules::of(context, gpu.limits.architecture);
+        let modules = Modules::of(context, &gpu.limits);
         Ok(Self { gpu, stream, context, owns_stream: false, graphs: Mutex::default(), modules, primary: None })
     }
 

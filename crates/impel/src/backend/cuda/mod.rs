@@ -58,7 +58,7 @@ impl Cuda {
         let mut stream = ptr::null_mut();
         // SAFETY: it writes one handle.
         unsafe { api::create_stream(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as c_uint) }?;
-        let modules = Modules::of(context, gpu.limits.architecture);
+        let modules = Modules::of(context, &gpu.limits);
         Ok(Self { gpu, stream, context, owns_stream: true, graphs: Mutex::default(), modules, primary })
     }
 

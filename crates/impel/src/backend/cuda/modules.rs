@@ -12,8 +12,9 @@ use crate::{
 use cust::sys::{
     CUfunction, CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, CUjit_option::*, CUmodule,
 };
-use impel_kernels::tuning::Architecture;
+use impel_kernels::tuning::{Architecture, Limits};
 use std::{
+    borrow::Cow,
     collections::{HashMap, hash_map::Entry},
     ffi::{CString, c_int},
     ptr,
@@ -41,20 +42,21 @@ unsafe impl Sync for Function {}
 pub struct Modules {
     /// Whether its kernels wait for earlier work by themselves, and so may be launched before that has ended.
     pub overlaps: bool,
+    processor_threads: usize,
     context: CudaContext,
     kernels: RwLock<HashMap<u64, Function>>,
 }
 
 impl Modules {
     /// The modules that every device on this context shares. Each must drop them before it lets go of the context.
-    pub fn of(context: CudaContext, architecture: Architecture) -> Arc<Self> {
+    pub fn of(context: CudaContext, &Limits { architecture, processor_threads, .. }: &Limits) -> Arc<Self> {
         static ALL: Mutex<Vec<(CudaContext, Weak<Modules>)>> = Mutex::new(Vec::new());
         let overlaps = matches!(architecture, Architecture::Sm(90..)) && api::can_overlap();
         let mut all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
         all.retain(|(_, modules)| modules.strong_count() > 0);
         all.iter().filter(|(other, _)| *other == context).find_map(|(_, modules)| modules.upgrade()).unwrap_or_else(
             || {
-                let modules = Arc::new(Self { overlaps, context, kernels: RwLock::default() });
+                let modules = Arc::new(Self { overlaps, processor_threads, context, kernels: RwLock::default() });
                 all.push((context, Arc::downgrade(&modules)));
                 modules
             },
@@ -75,7 +77,7 @@ impl Modules {
     fn prepare(&self, launch: &Launch, known: Option<Function>) -> Result<Function> {
         let _bound = self.context.bind()?;
         // Compiling takes long, so it holds no lock. Two threads may then both do it.
-        let loaded = known.map_or_else(|| load(launch, self.overlaps), Ok)?;
+        let loaded = known.map_or_else(|| load(launch, self.overlaps, self.processor_threads), Ok)?;
         let mut kernels = self.kernels.write().unwrap_or_else(PoisonError::into_inner);
         let kernel = match kernels.entry(launch.id) {
             Entry::Vacant(entry) => entry.insert(loaded),
@@ -120,12 +122,25 @@ fn overlapping(ptx: &str) -> String {
     [&head, " griddepcontrol.wait;", body].concat()
 }
 
-fn load(launch: &Launch, overlaps: bool) -> Result<Function> {
+/// The same kernel, asking for no more blocks than a multiprocessor has threads for. The assembler would ignore a larger
+/// number, and leave the registers without any cap.
+fn within_threads(ptx: &str, processor_threads: usize) -> Cow<'_, str> {
+    const BLOCKS: &str = ".minnctapersm ";
+    let number = |directive| ptx.split_once(directive)?.1.split([',', '\n']).next()?.parse::<usize>().ok();
+    match number(".maxntid ").map(|threads| processor_threads / threads).zip(number(BLOCKS)) {
+        Some((most, asked)) if asked > most => {
+            ptx.replacen(&format!("{BLOCKS}{asked}"), &format!("{BLOCKS}{most}"), 1).into()
+        }
+        _ => ptx.into(),
+    }
+}
+
+fn load(launch: &Launch, overlaps: bool, processor_threads: usize) -> Result<Function> {
     let image =
         registry::find(launch.id).ok_or_else(|| Error::MissingKernel { kernel: launch.type_name.to_owned() })?;
-    let patched = overlaps.then(|| overlapping(image.ptx));
-    let [ptx, name] =
-        [patched.as_deref().unwrap_or(image.ptx), image.name].map(|text| CString::new(text).expect("PTX holds no NUL"));
+    let ptx = within_threads(image.ptx, processor_threads);
+    let ptx = if overlaps { overlapping(&ptx).into() } else { ptx };
+    let [ptx, name] = [&*ptx, image.name].map(|text| CString::new(text).expect("PTX holds no NUL"));
 
     let mut log = vec![0u8; LOG_BYTES];
     let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
@@ -149,10 +164,21 @@ mod tests {
     use crate::backend::driver::Grid;
 
     #[test]
+    fn a_kernel_asks_for_no_more_threads_than_there_are() {
+        // The form of the first directive depends on the version of LLVM.
+        for threads in ["256", "256, 1, 1"] {
+            let ptx = |blocks| format!(".entry k()\n.maxntid {threads}\n.minnctapersm {blocks}\n{{\n}}");
+            assert_eq!([1024, 1536, 2048].map(|room| within_threads(&ptx(6), room).into_owned()), [4, 6, 6].map(ptx));
+        }
+        let unbounded = ".entry k()\n.maxntid 256\n{\n}";
+        assert_eq!(within_threads(unbounded, 1024), unbounded);
+    }
+
+    #[test]
     fn a_kernel_without_ptx_is_missing() {
         extern "C-unwind" fn entry(_: *const u8) {}
         let grid = Grid { blocks: 1, threads: 32, shared_bytes: 0 };
         let launch = Launch { id: 0, type_name: "Fill", entry, argument: ptr::null(), bytes: 0, align: 1, grid };
-        assert_eq!(load(&launch, false).err(), Some(Error::MissingKernel { kernel: "Fill".to_owned() }));
+        assert_eq!(load(&launch, false, 2048).err(), Some(Error::MissingKernel { kernel: "Fill".to_owned() }));
     }
 }
