@@ -44,6 +44,7 @@ pub use device::Device;
 pub use element::{Atomic, DeviceClosure, Element, Integer, Plain};
 pub use error::{Error, Result};
 pub use impel_macros::{Element, Plain};
+pub use iter::SortKey;
 pub use storage::{
     AtomicSlice, BoundedVec, DeviceMap, DeviceMultiMap, DeviceSlice, DeviceSliceMut, DeviceVec, MapView, MultiMapView,
     PinnedBuffer,
@@ -52,7 +53,7 @@ pub use storage::{
 /// All that most programs need.
 pub mod prelude {
     pub use crate::{
-        BoundedVec, Device, DeviceMap, DeviceMultiMap, DeviceVec, Element, Plain,
+        BoundedVec, Device, DeviceMap, DeviceMultiMap, DeviceVec, Element, Plain, SortKey,
         iter::{
             BinOps, CollectOps, CollectiveOps, DeviceIterator, InPlaceOps, IndexedDeviceIterator, IndexedOps,
             IntoDeviceIterator, KeyOps, MatrixOps, MergeOps, ReduceOps, SearchOps, SortOps, SortedOps,
@@ -65,6 +66,7 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::backend::driver::{Driver, Grid, Launch, Limits, Loaded};
+    pub use impel_kernels::sort::{Key, Variants};
     #[cfg(feature = "cuda")]
     pub use {
         crate::backend::registry::{IMPEL_IMAGES, Image},
