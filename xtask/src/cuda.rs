@@ -13,15 +13,18 @@ use std::{
 pub const INSTALL_TOOLKIT: &str = "install the CUDA toolkit, and set CUDA_LIBRARY_PATH to its folder unless that is \
     /usr/local/cuda or /opt/cuda";
 
+/// The variables that may name its folder.
+pub const TOOLKIT_VARIABLES: [&str; 4] = ["CUDA_LIBRARY_PATH", "CUDA_PATH", "CUDA_HOME", "CUDA_ROOT"];
+
 /// An installed CUDA toolkit.
 pub struct Toolkit {
     pub root: PathBuf,
 }
 
 impl Toolkit {
-    /// Looks where `cust` does.
+    /// Looks where the PTX build does.
     pub fn find() -> Option<Self> {
-        let variables = ["CUDA_LIBRARY_PATH", "CUDA_PATH", "CUDA_ROOT"].into_iter().filter_map(env::var_os);
+        let variables = TOOLKIT_VARIABLES.into_iter().filter_map(env::var_os);
         let named = variables.flat_map(|paths| env::split_paths(&paths).collect::<Vec<_>>());
         let usual = ["/usr/local/cuda", "/opt/cuda"].map(PathBuf::from);
         named.chain(usual).map(|root| Self { root }).find(|toolkit| toolkit.program("ptxas").is_file())
@@ -61,7 +64,7 @@ pub struct Gpu {
 }
 
 impl Driver {
-    /// Loads the driver as a program built with the `cuda` feature would.
+    /// Loads the driver as a program built with the `gpu` feature would.
     pub fn find() -> Result<Self> {
         // SAFETY: loading the driver has no preconditions, and it is never unloaded.
         let cuda: &Library = Box::leak(Box::new(unsafe { Library::new("libcuda.so.1") }?));

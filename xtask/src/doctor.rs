@@ -41,7 +41,7 @@ fn compiler(workspace: &Workspace) -> Result<()> {
 fn toolkit(workspace: &Workspace) -> Result<()> {
     let needs_libdevice = "closures on the GPU cannot use float `%`, `sin`, `powf` and the like";
     let Some(toolkit) = &workspace.toolkit else {
-        missing("toolkit", "only `cargo xtask` can build with `cuda`, and only beside a driver", INSTALL_TOOLKIT);
+        missing("toolkit", "`gpu` builds without it, but `cuda` and IMPEL_ARCH need it", INSTALL_TOOLKIT);
         missing("libdevice", needs_libdevice, "it comes with the toolkit");
         return Ok(());
     };

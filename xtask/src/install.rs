@@ -1,6 +1,9 @@
 //! Uses impel as a stranger would: a new crate outside the checkout runs the README's program.
 
-use crate::workspace::{self, Program, Workspace};
+use crate::{
+    cuda::TOOLKIT_VARIABLES,
+    workspace::{self, Program, Workspace},
+};
 use anyhow::{Context, Result, ensure};
 use cargo_metadata::Package;
 use std::path::{Path, PathBuf};
@@ -8,30 +11,31 @@ use xshell::{TempDir, cmd};
 
 const LICENCES: [&str; 2] = ["LICENSE-APACHE", "LICENSE-MIT"];
 
-/// Runs the program with impel from each source, with or without the `cuda` feature.
-pub fn check(workspace: &Workspace, cuda: bool) -> Result<()> {
-    for Program { path, .. } in build(workspace, cuda)? {
-        let program = cmd!(workspace.sh, "{path}");
-        if cuda && workspace.gpu().is_none() { workspace.without_gpu(program)? } else { program }.run()?;
+/// Runs the program with impel from each source, with or without the `gpu` feature. Neither may need a driver.
+pub fn check(workspace: &Workspace, gpu: bool) -> Result<()> {
+    for Program { path, .. } in build(workspace, gpu)? {
+        cmd!(workspace.sh, "{path}").run()?;
     }
     Ok(())
 }
 
-/// Builds the program with impel from a git URL, and installs it with impel from the packaged archives.
-pub fn build(workspace: &Workspace, cuda: bool) -> Result<[Program; 2]> {
+/// Builds the program with impel from a git URL, and installs it with impel from the packaged archives. No variable
+/// names a toolkit meanwhile.
+pub fn build(workspace: &Workspace, gpu: bool) -> Result<[Program; 2]> {
     let sh = &workspace.sh;
     let _shared_builds = sh.push_env("CARGO_TARGET_DIR", workspace.outside());
-    let features = |cargo| workspace.with_cuda_if(cuda, cargo);
+    let _no_toolkit = TOOLKIT_VARIABLES.map(|name| sh.push_env(name, ""));
+    let features = gpu.then_some("--features=gpu");
 
     let source = format!("impel = {{ git = 'file://{}' }}", repository(workspace)?.display());
     let from_git = new_crate(workspace, "readme_from_git", &source)?;
     let manifest = from_git.path().join("Cargo.toml");
-    let built = workspace::build(features(cmd!(sh, "cargo build --manifest-path {manifest}"))?)?.pop();
+    let built = workspace::build(cmd!(sh, "cargo build --manifest-path {manifest} {features...}"))?.pop();
 
     let name = "readme_from_archives";
     let from_archives = new_crate(workspace, name, &archives(workspace)?)?;
     let (path, root) = (from_archives.path(), workspace.empty_folder(workspace.target("install/root"))?);
-    features(cmd!(sh, "cargo install --debug --path {path} --root {root}"))?.run()?;
+    cmd!(sh, "cargo install --debug --path {path} --root {root} {features...}").run()?;
     let installed = Program { name: name.into(), path: root.join("bin").join(name), is_test: false, needs_gpu: false };
     Ok([built.context("cargo built no program")?, installed])
 }
@@ -49,7 +53,7 @@ fn new_crate(workspace: &Workspace, name: &str, dependency: &str) -> Result<Temp
         [profile.dev]
         debug = false
         [features]
-        cuda = ['impel/cuda']
+        gpu = ['impel/gpu']
         [dependencies]
         {dependency}"
     );

@@ -45,8 +45,9 @@ enum Stage {
     Api,
     /// The crates are fit to publish, and a new crate runs the README's program from git and from their archives
     Install,
-    /// The same with `cuda`, on the GPU if there is one
-    InstallCuda,
+    /// The same with `gpu` and no toolkit, on the GPU if there is one
+    #[value(alias = "install-cuda")]
+    InstallGpu,
 }
 
 /// Much of a stage is serial, so these run side by side, each with its stages in turn.
@@ -119,7 +120,7 @@ impl Stage {
     fn queue(self) -> Queue {
         match self {
             Self::Ptxas | Self::Cpu | Self::Gpu => Queue::Kernels,
-            Self::Closures | Self::Docs | Self::Api | Self::Install | Self::InstallCuda => Queue::Outside,
+            Self::Closures | Self::Docs | Self::Api | Self::Install | Self::InstallGpu => Queue::Outside,
             _ => Queue::Crates,
         }
     }
@@ -127,7 +128,7 @@ impl Stage {
     /// What this machine would need to run the stage.
     fn lacks(self, workspace: &Workspace, in_ci: bool) -> Option<&'static str> {
         match self {
-            Self::ClippyCuda | Self::Ptxas | Self::InstallCuda if workspace.toolkit.is_none() => Some("CUDA toolkit"),
+            Self::ClippyCuda | Self::Ptxas if workspace.toolkit.is_none() => Some("CUDA toolkit"),
             Self::Gpu if workspace.gpu().is_none() => Some("GPU"),
             Self::Api if !in_ci && !api::has_checker(workspace) => Some("cargo-semver-checks"),
             _ => None,
@@ -172,7 +173,7 @@ impl Stage {
             Self::Docs => api::document(workspace)?,
             Self::Api => api::check(workspace)?,
             Self::Install => install::check(workspace, false)?,
-            Self::InstallCuda => install::check(workspace, true)?,
+            Self::InstallGpu => install::check(workspace, true)?,
         }
         Ok(())
     }

@@ -10,6 +10,7 @@ pub mod consumer;
 pub mod divisor;
 pub mod fault;
 pub mod feed;
+pub mod fitted;
 pub mod func;
 pub mod index;
 pub mod keys;

@@ -1,7 +1,7 @@
 //! Puts what `impel-ptx` builds into the calling crate.
 
 use impel_ptx::{Errors, Image};
-use proc_macro2::TokenStream;
+use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 use std::path;
 
@@ -13,8 +13,15 @@ pub fn images() -> TokenStream {
             let libdevice = images.iter().any(|image| image.uses_libdevice).then(impel_ptx::find_libdevice).flatten();
             let watched = libdevice.and_then(|path| path::absolute(path).ok()?.into_os_string().into_string().ok());
             let watched = watched.iter();
-            let images = images.iter().map(|Image { id, name, ptx, can_fail, panic_sites, .. }| {
-                quote!(Image { id: #id, name: #name, ptx: #ptx, can_fail: #can_fail, panic_sites: &[#(#panic_sites),*] })
+            let images = images.iter().map(|Image { id, name, ptx, can_fail, panic_sites, machine_code, .. }| {
+                let (capabilities, code) = (
+                    machine_code.iter().map(|code| code.0),
+                    machine_code.iter().map(|code| Literal::byte_string(&code.1)),
+                );
+                quote!(Image {
+                    id: #id, name: #name, ptx: #ptx, can_fail: #can_fail, panic_sites: &[#(#panic_sites),*],
+                    machine_code: &[#((#capabilities, #code)),*],
+                })
             });
             // The inclusion only has cargo rebuild the crate when the file changes.
             quote!({ #(let _ = ::core::include_bytes!(#watched);)* &[#(#images),*] })

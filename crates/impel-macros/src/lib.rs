@@ -1,7 +1,7 @@
 //! `kernels!()` and the derives. Use them through `impel`.
 
 #[cfg(all(feature = "kernels", not(all(target_os = "linux", target_arch = "x86_64"))))]
-compile_error!("impel's `cuda` feature supports only x86-64 Linux");
+compile_error!("impel's `gpu` feature supports only x86-64 Linux");
 
 mod derive;
 #[cfg(feature = "kernels")]

@@ -1,6 +1,6 @@
 //! Keeps each kernel's PTX from one build to the next, with the bitcode that it came from.
 
-use crate::{Image, Result, failed, lower::Compiled, maths, names, split::Kernel};
+use crate::{Image, Result, failed, lower::Compiled, names, split::Kernel, toolkit};
 use borsh::{BorshDeserialize, BorshSerialize};
 use std::{
     collections::HashSet,
@@ -20,7 +20,7 @@ impl Cache {
     pub fn open(folder: &Path, compiler: &Path) -> Result<Self> {
         fs::create_dir_all(folder).map_err(failed("create", folder))?;
         let built = fs::metadata(compiler).and_then(|file| file.modified()).map_err(failed("read", compiler))?;
-        let libdevice = maths::find_libdevice().map(|path| fs::read(&path).map_err(failed("read", &path)));
+        let libdevice = toolkit::find_libdevice().map(|path| fs::read(&path).map_err(failed("read", &path)));
         let libdevice = libdevice.transpose()?.as_deref().map(names::hash);
         Ok(Self { folder: folder.into(), version: format!("{compiler:?} {built:?} {libdevice:?}") })
     }
@@ -46,20 +46,24 @@ impl Cache {
 
     /// Forgets every kernel but these.
     pub fn retain<'a>(&self, symbols: impl Iterator<Item = &'a str>) -> Result<()> {
-        let live: HashSet<_> = symbols.map(|symbol| self.path(symbol)).collect();
-        for file in fs::read_dir(&self.folder).map_err(failed("read", &self.folder))? {
-            let path = file.map_err(failed("read", &self.folder))?.path();
-            if !live.contains(&path) {
-                fs::remove_file(&path).map_err(failed("remove", &path))?;
-            }
-        }
-        Ok(())
+        keep_only(&self.folder, symbols.map(|symbol| self.path(symbol)).collect())
     }
+}
+
+/// Removes the other files of a folder.
+pub fn keep_only(folder: &Path, live: HashSet<PathBuf>) -> Result<()> {
+    for file in fs::read_dir(folder).map_err(failed("read", folder))? {
+        let path = file.map_err(failed("read", folder))?.path();
+        if !live.contains(&path) && path.is_file() {
+            fs::remove_file(&path).map_err(failed("remove", &path))?;
+        }
+    }
+    Ok(())
 }
 
 impl BorshSerialize for Image {
     fn serialize<W: io::Write>(&self, writer: &mut W) -> io::Result<()> {
-        let Self { id, name, ptx, can_fail, panic_sites, closure, uses_libdevice } = self;
+        let Self { id, name, ptx, can_fail, panic_sites, closure, uses_libdevice, machine_code: _ } = self;
         (id, name, ptx, can_fail, panic_sites, closure, uses_libdevice).serialize(writer)
     }
 }
@@ -68,6 +72,6 @@ impl BorshDeserialize for Image {
     fn deserialize_reader<R: io::Read>(reader: &mut R) -> io::Result<Self> {
         let (id, name, ptx, can_fail, panic_sites, closure, uses_libdevice) =
             BorshDeserialize::deserialize_reader(reader)?;
-        Ok(Self { id, name, ptx, can_fail, panic_sites, closure, uses_libdevice })
+        Ok(Self { id, name, ptx, can_fail, panic_sites, closure, uses_libdevice, machine_code: Vec::new() })
     }
 }

@@ -2,9 +2,10 @@
 //!
 //! `rustc` gets the crate's unoptimised bitcode. A `worker` process then `split`s it into one module for each kernel,
 //! and `lower`s those that are not in the `cache`. `check` refuses what a GPU cannot do, and `harden`
-//! keeps the PTX clear of the faults of NVIDIA's assembler.
+//! keeps the PTX clear of the faults of NVIDIA's assembler. `assemble` runs that, if machine code is asked for.
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
+mod assemble;
 mod cache;
 mod check;
 mod dependencies;
@@ -19,9 +20,10 @@ mod sites;
 mod size;
 mod split;
 mod threads;
+mod toolkit;
 mod worker;
 
-pub use maths::find_libdevice;
+pub use toolkit::find_libdevice;
 pub use worker::serve;
 
 use check::Captures;
@@ -53,6 +55,8 @@ pub struct Image {
     pub closure: Option<String>,
     /// Whether it holds code from the file that [`find_libdevice`] finds.
     pub uses_libdevice: bool,
+    /// What `ptxas` has made of it for some compute capabilities, which rise.
+    pub machine_code: Vec<(u32, Vec<u8>)>,
 }
 
 /// Why a crate has no kernels.
@@ -88,7 +92,16 @@ pub fn build() -> Result<Vec<Image>, Errors> {
         dependencies: invocation.dependencies(),
         only: BTreeMap::new(),
     };
-    let images = compile(&invocation, job)?;
+    let mut images = compile(&invocation, job)?;
+    if let Some(list) = variable(assemble::VARIABLE) {
+        let capabilities = assemble::capabilities(&list.to_string_lossy())?;
+        match toolkit::find_ptxas() {
+            Some(ptxas) => assemble::assemble(&mut images, &ptxas, &capabilities, &folder.join("machine-code"))?,
+            None => {
+                invocation.warn("IMPEL_ARCH needs `ptxas`, in the CUDA toolkit or on PATH, so impel embeds only PTX")
+            }
+        }
+    }
     if variable(size::ALLOW_LARGE).is_none() {
         images.iter().filter_map(size::warning).collect::<BTreeSet<_>>().iter().for_each(|text| invocation.warn(text));
     }

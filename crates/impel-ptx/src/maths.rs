@@ -1,7 +1,6 @@
-//! Which arithmetic NVPTX lacks or gets wrong, what stands in for it, and where NVIDIA's libdevice is.
+//! Which arithmetic NVPTX lacks or gets wrong, and what stands in for it.
 
 use crate::llvm::{Number, Value};
-use std::{env, path::PathBuf};
 
 /// The functions of C that Rust's floats call, by their names for `f64`. LLVM has intrinsics of the same names.
 const LIBDEVICE: &[&str] = &[
@@ -56,12 +55,4 @@ pub fn replacement(instruction: Value) -> Option<String> {
 /// The function of C that this instruction needs libdevice for.
 pub fn from_libdevice(instruction: Value) -> Option<String> {
     replacement(instruction)?.strip_prefix("__nv_").map(String::from)
-}
-
-/// `kernels!()` names the same variables, so that cargo watches them.
-pub fn find_libdevice() -> Option<PathBuf> {
-    let variables = ["CUDA_LIBRARY_PATH", "CUDA_PATH", "CUDA_ROOT"].into_iter().filter_map(env::var_os);
-    let named = variables.flat_map(|paths| env::split_paths(&paths).collect::<Vec<_>>());
-    let roots = named.chain(["/usr/local/cuda", "/opt/cuda"].map(PathBuf::from));
-    roots.map(|root| root.join("nvvm/libdevice/libdevice.10.bc")).find(|path| path.exists())
 }

@@ -11,7 +11,7 @@ use std::{env, fmt, sync::Arc};
 pub struct Device(Arc<Backend>);
 
 impl Device {
-    /// GPU 0, or the CPU where the `cuda` feature is off or the driver finds no GPU. Any other failure is an error.
+    /// GPU 0, or the CPU where the `gpu` feature is off, there is no NVIDIA driver, or that finds no GPU. Any other failure is an error.
     ///
     /// The variable `IMPEL_DEVICE` overrides the choice: `cpu`, `gpu` or `gpu:N`.
     ///
@@ -42,10 +42,10 @@ impl Device {
     /// assert!(matches!(impel::Device::gpu(999), Err(impel::Error::NoGpu { .. })));
     /// ```
     pub fn gpu(ordinal: usize) -> Result<Self> {
-        #[cfg(feature = "cuda")]
+        #[cfg(feature = "gpu")]
         return Ok(Self::on(Some(Arc::new(crate::backend::cuda::Cuda::open(ordinal)?))));
-        #[cfg(not(feature = "cuda"))]
-        Err(Error::NoGpu { reason: format!("GPU {ordinal} needs impel's `cuda` feature, which is off in this build") })
+        #[cfg(not(feature = "gpu"))]
+        Err(Error::NoGpu { reason: format!("GPU {ordinal} needs impel's `gpu` feature, which is off in this build") })
     }
 
     /// The CPU, on the threads of rayon's current pool.
@@ -76,6 +76,19 @@ impl Device {
     /// Whether it is a GPU.
     pub fn is_gpu(&self) -> bool {
         self.0.driver().is_some()
+    }
+
+    /// Has the driver compile all kernels of the program now, on all cores, and not each on its first use.
+    ///
+    /// That spares a service slow first requests. A build with [`IMPEL_ARCH`](crate::kernels) has little to gain from it, and
+    /// on the CPU it does nothing.
+    ///
+    /// ```
+    /// impel::Device::best()?.precompile()?;
+    /// # Ok::<(), impel::Error>(())
+    /// ```
+    pub fn precompile(&self) -> Result<()> {
+        self.0.driver().map_or(Ok(()), |driver| driver.load_all())
     }
 
     /// Gives the memory of dropped buffers back to the driver. Until then the device keeps it for new buffers.
@@ -112,7 +125,7 @@ impl fmt::Debug for Device {
     }
 }
 
-#[cfg(feature = "cuda")]
+#[cfg(feature = "gpu")]
 impl Device {
     pub(crate) fn cuda(&self) -> Option<&crate::backend::cuda::Cuda> {
         (self.0.driver()? as &dyn std::any::Any).downcast_ref()

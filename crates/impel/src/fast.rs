@@ -16,8 +16,8 @@
 macro_rules! approximate {
     ($($(#[$doc:meta])* fn $name:ident($x:ident) $body:block)*) => {$(
         $(#[$doc])*
-        #[cfg_attr(feature = "cuda", unsafe(export_name = concat!("__impel_fast_", stringify!($name))), inline(never))]
-        #[cfg_attr(not(feature = "cuda"), inline)]
+        #[cfg_attr(feature = "gpu", unsafe(export_name = concat!("__impel_fast_", stringify!($name))), inline(never))]
+        #[cfg_attr(not(feature = "gpu"), inline)]
         pub fn $name($x: f32) -> f32 $body
     )*};
 }

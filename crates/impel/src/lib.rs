@@ -21,12 +21,15 @@
 //! | Feature | What it adds |
 //! |---|---|
 //! | none | The CPU back end, which needs nothing installed |
-//! | `cuda` | NVIDIA GPUs. The program then needs `libcuda.so.1` to start. |
+//! | `gpu` | NVIDIA GPUs. The build needs nothing installed, and the program also starts where there is no driver. |
+//! | `cuda` | `gpu`, and streams and buffers shared with Rust-CUDA's `cust`, whose build needs the CUDA toolkit |
 //! | `tracing` | A span for each pass and each sort, with its kernel and size, and for each wait, with its reason |
 
 mod backend;
 mod call;
 mod chunks;
+#[cfg(feature = "cuda")]
+mod cust;
 mod device;
 mod element;
 mod error;
@@ -39,6 +42,8 @@ pub mod sink;
 mod sort;
 mod storage;
 
+#[cfg(feature = "cuda")]
+pub use self::cust::CustBuffers;
 pub use backend::Stats;
 pub use device::Device;
 pub use element::{Atomic, DeviceClosure, Element, Integer, Plain};
@@ -67,7 +72,7 @@ pub mod prelude {
 pub mod __private {
     pub use crate::backend::driver::{Driver, Grid, Launch, Limits, Loaded};
     pub use impel_kernels::sort::{Key, Variants};
-    #[cfg(feature = "cuda")]
+    #[cfg(feature = "gpu")]
     pub use {
         crate::backend::registry::{IMPEL_IMAGES, Image},
         impel_macros::images,

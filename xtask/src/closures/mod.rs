@@ -118,7 +118,7 @@ pub fn generate<'a>(workspace: &'a Workspace, Selection { seeds, dev }: &Selecti
         name = 'generated'
         edition = '2024'
         [features]
-        cuda = ['impel/cuda']
+        cuda = ['impel/gpu']
         [dependencies]
         impel.path = '{root}/crates/impel'
         impel-closures.path = '{root}/closures'

@@ -4,7 +4,8 @@ use super::INLINE;
 use crate::{
     Result, failed,
     llvm::{Builder, Linkage, Module, Value},
-    maths::{find_libdevice, libdevice_name, replacement},
+    maths::{libdevice_name, replacement},
+    toolkit::find_libdevice,
 };
 use std::{fs, path::Path};
 

@@ -93,7 +93,16 @@ fn lower(
         [if spreads { SPREADS } else { "" }, &emit(module, &entry.name)?].concat()
     };
     let entry::Entry { id, name, closure, .. } = entry;
-    let image = Image { id, name, ptx, can_fail, panic_sites: sites.into_list(), closure, uses_libdevice };
+    let image = Image {
+        id,
+        name,
+        ptx,
+        can_fail,
+        panic_sites: sites.into_list(),
+        closure,
+        uses_libdevice,
+        machine_code: Vec::new(),
+    };
     size::check_local_memory(&image)?;
     Ok(Compiled { image, uses_dependency })
 }

@@ -1,4 +1,4 @@
-//! How much longer a rebuild takes with the `cuda` feature than without it.
+//! How much longer a rebuild takes with the `gpu` feature than without it.
 
 use crate::project::Project;
 use std::{fmt::Write, time::Instant};
@@ -47,14 +47,14 @@ fn measure(project: &Project, pipelines: usize, options: &str) -> [[f64; 2]; 3] 
     })
 }
 
-/// For each 20 pipelines, `cuda` may add 3 s after an edit to a closure and 1.5 s after another, on two idle cores.
+/// For each 20 pipelines, `gpu` may add 3 s after an edit to a closure and 1.5 s after another, on two idle cores.
 fn benchmark(profile: &str, pipelines: usize) {
     let project = Project::open();
     let host = measure(&project, pipelines, &format!("--profile={profile} --no-default-features"));
     let cuda = measure(&project, pipelines, &format!("--profile={profile}"));
     let extra = [0, 1, 2].map(|build| [0, 1].map(|clock| cuda[build][clock] - host[build][clock]));
     let rows = ["first build", "edit to a closure", "other edit"].into_iter().zip(host).zip(extra);
-    let mut table = format!("{pipelines} pipelines in {profile}: seconds without `cuda`, and what it adds\n");
+    let mut table = format!("{pipelines} pipelines in {profile}: seconds without `gpu`, and what it adds\n");
     for ((build, [clock, processor]), [more_clock, more_processor]) in rows {
         writeln!(
             table,

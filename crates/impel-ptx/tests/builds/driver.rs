@@ -7,10 +7,14 @@ use std::{
     alloc::{Layout, alloc_zeroed},
     cell::Cell,
     ffi::{CStr, CString, c_char},
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
 thread_local!(static LAUNCHED: Cell<*const c_char> = Cell::new(c"".as_ptr()));
 
+static LOADED: AtomicUsize = AtomicUsize::new(0);
+
+const INVALID_IMAGE: u32 = 200;
 const NOT_FOUND: u32 = 500;
 
 macro_rules! succeed {
@@ -38,8 +42,23 @@ succeed! {
     },
     cuMemAlloc_v2(memory: *mut *mut u8, bytes: usize) { *memory = alloc_zeroed(Layout::from_size_align(bytes, 256).unwrap()) },
     cuMemHostAlloc(memory: *mut *mut u8, bytes: usize) { cuMemAlloc_v2(memory, bytes) },
-    cuModuleLoadDataEx(module: *mut *mut c_char, ptx: *const c_char) { *module = CString::from(CStr::from_ptr(ptx)).into_raw() },
     cuLaunchKernel(function: *const c_char) { LAUNCHED.set(function) },
+}
+
+/// It refuses the code that `REFUSED` starts.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuModuleLoadDataEx(module: *mut *mut c_char, code: *const c_char) -> u32 {
+    if std::env::var("REFUSED").is_ok_and(|start| CStr::from_ptr(code).to_bytes().starts_with(start.as_bytes())) {
+        return INVALID_IMAGE;
+    }
+    *module = CString::from(CStr::from_ptr(code)).into_raw();
+    LOADED.fetch_add(1, Relaxed);
+    0
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn loaded_modules() -> usize {
+    LOADED.load(Relaxed)
 }
 
 #[unsafe(no_mangle)]

@@ -4,6 +4,7 @@
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
 mod build_time;
+mod first_use;
 mod project;
 mod toolchain;
 

@@ -31,13 +31,19 @@ impl Project {
         let driver = sh.current_dir().join("cuda");
         if project.write("driver.rs", &sh.read_file(sources().join("driver.rs")).unwrap()) {
             sh.create_dir(driver.join("lib64")).unwrap();
-            cmd!(sh, "rustc --edition=2024 --crate-type=cdylib driver.rs -o {driver}/lib64/libcuda.so").run().unwrap();
+            let rustc =
+                cmd!(sh, "rustc --edition=2024 --crate-type=cdylib -Clink-arg=-Wl,-soname,libcuda.so.1 driver.rs");
+            rustc.arg("-o").arg(driver.join("lib64/libcuda.so.1")).run().unwrap();
+            sh.copy_file(driver.join("lib64/libcuda.so.1"), driver.join("lib64/libcuda.so")).unwrap();
         }
-        sh.set_var("CUDA_LIBRARY_PATH", &driver);
+        sh.set_var("LIBRARY_PATH", driver.join("lib64"));
         sh.set_var("LD_LIBRARY_PATH", driver.join("lib64"));
         sh.set_var("CARGO_TARGET_DIR", "target");
         sh.set_var("CARGO_TERM_COLOR", "never");
-        for variable in ["CUDA_PATH", "CUDA_ROOT", "IMPEL_ALLOW_LARGE_KERNELS", "IMPEL_DUMP_PTX", "RUSTFLAGS"] {
+        let toolkit = ["CUDA_LIBRARY_PATH", "CUDA_PATH", "CUDA_HOME", "CUDA_ROOT"];
+        for variable in
+            toolkit.into_iter().chain(["IMPEL_ALLOW_LARGE_KERNELS", "IMPEL_ARCH", "IMPEL_DUMP_PTX", "RUSTFLAGS"])
+        {
             sh.set_var(variable, "");
         }
         project

@@ -109,6 +109,10 @@ pub unsafe trait Driver: Any + Send + Sync {
     fn spreads(&self, id: u64) -> bool;
     /// Gets a launch's kernel ready to run.
     fn load(&self, launch: &Launch) -> Result<Loaded>;
+    /// Gets every kernel of the program ready.
+    fn load_all(&self) -> Result<()> {
+        Ok(())
+    }
     /// Queues a kernel. Its argument is copied before the call returns.
     ///
     /// # Safety

@@ -3,7 +3,7 @@
 mod backlog;
 mod capture;
 pub mod cpu;
-#[cfg(feature = "cuda")]
+#[cfg(feature = "gpu")]
 pub mod cuda;
 pub mod driver;
 mod memory;
@@ -11,7 +11,7 @@ mod memory;
 mod overrides;
 mod pool;
 mod queue;
-#[cfg(feature = "cuda")]
+#[cfg(feature = "gpu")]
 pub mod registry;
 mod stats;
 mod team;

@@ -14,18 +14,24 @@ pub struct Image {
     pub can_fail: bool,
     /// The `file:line:column` of each panic. Site 1 comes first.
     pub panic_sites: &'static [&'static str],
+    /// What `ptxas` has made of it for some compute capabilities, which rise.
+    pub machine_code: &'static [(u32, &'static [u8])],
 }
 
 /// The kernels of each crate. The name is shared by the whole program.
 #[linkme::distributed_slice]
 pub static IMPEL_IMAGES: [&'static [Image]];
 
+/// The kernels of every crate. Two crates may have the same one.
+pub fn all() -> impl Iterator<Item = &'static Image> {
+    IMPEL_IMAGES.iter().copied().flatten()
+}
+
 /// Whether a kernel gives each lane one costly item at a time, which the first line of its PTX says.
 pub fn spreads(id: u64) -> bool {
     static IDS: LazyLock<Vec<u64>> = LazyLock::new(|| {
-        let images = IMPEL_IMAGES.iter().copied().flatten();
         let mut ids: Vec<_> =
-            images.filter(|image| image.ptx.starts_with("// spreads\n")).map(|image| image.id).collect();
+            all().filter(|image| image.ptx.starts_with("// spreads\n")).map(|image| image.id).collect();
         ids.sort_unstable();
         ids
     });
@@ -34,5 +40,5 @@ pub fn spreads(id: u64) -> bool {
 
 /// Finds a kernel among those of every crate.
 pub fn find(id: u64) -> Option<&'static Image> {
-    IMPEL_IMAGES.iter().copied().flatten().find(|image| image.id == id)
+    all().find(|image| image.id == id)
 }

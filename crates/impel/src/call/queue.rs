@@ -81,7 +81,7 @@ impl Call {
         let Joined { device, scope, .. } = self.joined();
         let backend = device.backend();
         backend.counters.count_launch();
-        #[cfg(any(feature = "cuda", feature = "__emulator"))]
+        #[cfg(any(feature = "gpu", feature = "__emulator"))]
         if let Some(driver) = backend.driver() {
             use impel_kernels::simt::{self, kernel_id};
             #[cfg(feature = "__emulator")]

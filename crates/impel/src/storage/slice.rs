@@ -53,7 +53,7 @@ impl<'a, T: Element> DeviceSlice<'a, T> {
         if start.is_null() || !start.is_aligned() {
             return Err(Error::invalid(format!("the pointer {start:p} is null or not aligned to {}", align_of::<T>())));
         }
-        #[cfg(feature = "cuda")]
+        #[cfg(feature = "gpu")]
         device.cuda().map_or(Ok(()), |cuda| cuda.check_pointer(start.cast(), bytes))?;
         // SAFETY: the caller's promise.
         Ok(Self { device, raw: unsafe { Slice::new(start.cast_mut(), len) }, promise: None })

@@ -1,40 +1,69 @@
-//! The driver functions that impel calls, each returning a [`Result`].
-//!
-//! `cust` reads every result as an enum of CUDA 11.4's codes, so a code of a newer driver would be undefined behaviour.
-//! The functions are declared again here to return integers, with their arguments checked against `cust`'s.
+//! The driver functions that impel calls, each returning a [`Result`]. The driver is loaded when the first is called.
 
-use super::status;
-use crate::Result;
-use cust::sys::{
-    self, CUDA_KERNEL_NODE_PARAMS, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUfunction,
-    CUfunction_attribute, CUgraph, CUgraphExec, CUgraphNode, CUhostFn, CUjit_option, CUmodule, CUpointer_attribute,
-    CUstream, CUstreamCaptureMode, CUstreamCaptureStatus, CUuserObject,
-};
+use super::{status, sys::*};
+use crate::{Error, Result};
+use libloading::Library;
 use std::{
     ffi::{CStr, c_char, c_int, c_uint, c_void},
     mem, ptr,
     sync::LazyLock,
 };
 
-macro_rules! functions {
-    ($(fn $name:ident = $symbol:ident($($argument:ident: $type:ty),*);)*) => {$(
-        const _: unsafe extern "C" fn($($type),*) -> sys::CUresult = sys::$symbol;
+static DRIVER: LazyLock<Result<Functions>> = LazyLock::new(|| {
+    // SAFETY: loading the driver has no preconditions.
+    let library = unsafe { Library::new("libcuda.so.1") }.map_err(|error| {
+        let cause = std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string);
+        Error::NoGpu { reason: format!("the NVIDIA driver cannot be loaded: {cause}") }
+    })?;
+    Functions::find(Box::leak(Box::new(library)))
+});
 
-        /// # Safety
-        /// As the CUDA driver API's documentation says.
-        #[inline]
-        #[allow(clippy::too_many_arguments)]
-        pub unsafe fn $name($($argument: $type),*) -> Result<()> {
-            unsafe extern "C" {
-                fn $symbol($($argument: $type),*) -> u32;
-            }
-            // SAFETY: the caller's promise.
-            match unsafe { $symbol($($argument),*) } {
-                status::SUCCESS => Ok(()),
-                code => Err(status::error(stringify!($symbol), code, description(code))),
+/// # Safety
+/// The type is that of the function.
+unsafe fn find<F: Copy>(library: &'static Library, symbol: &'static str) -> Result<F> {
+    // SAFETY: the caller's promise.
+    unsafe { library.get::<F>(symbol) }.map(|function| *function).map_err(|_| status::missing(symbol))
+}
+
+macro_rules! functions {
+    ($(fn $name:ident = $symbol:ident($($argument:ident: $type:ty),*);)*) => {
+        struct Functions {
+            $($name: unsafe extern "C" fn($($type),*) -> u32,)*
+            describe: unsafe extern "C" fn(u32, *mut *const c_char) -> u32,
+        }
+
+        impl Functions {
+            fn find(library: &'static Library) -> Result<Self> {
+                // SAFETY: the signatures are those of `cuda.h`.
+                unsafe {
+                    Ok(Self { $($name: find(library, stringify!($symbol))?,)* describe: find(library, "cuGetErrorString")? })
+                }
             }
         }
-    )*};
+
+        $(
+            #[cfg(feature = "cuda")]
+            #[allow(non_camel_case_types)]
+            const _: () = {
+                const fn agrees<$($argument),*>(_: unsafe extern "C" fn($($argument),*) -> cust::sys::CUresult) -> bool {
+                    true $(&& size_of::<$argument>() == size_of::<$type>())*
+                }
+                assert!(agrees(cust::sys::$symbol));
+            };
+
+            /// # Safety
+            /// As the CUDA driver API's documentation says.
+            #[inline]
+            #[allow(clippy::too_many_arguments)]
+            pub unsafe fn $name($($argument: $type),*) -> Result<()> {
+                // SAFETY: the caller's promise.
+                match unsafe { (DRIVER.as_ref().map_err(Error::clone)?.$name)($($argument),*) } {
+                    status::SUCCESS => Ok(()),
+                    code => Err(status::error(stringify!($symbol), code, description(code))),
+                }
+            }
+        )*
+    };
 }
 
 functions! {
@@ -109,8 +138,7 @@ functions! {
     fn address_of = cuGetProcAddress(symbol: *const c_char, address: *mut *mut c_void, version: c_int, flags: u64);
 }
 
-/// The functions for kernels that start before the one before them has ended. A driver before CUDA 12.3 lacks them, so they
-/// are looked up and not linked.
+/// The functions for kernels that start before the one before them has ended. A driver before CUDA 12.3 lacks them.
 struct Overlapping {
     launch: unsafe extern "C" fn(*const LaunchConfig, CUfunction, *mut *mut c_void, *mut *mut c_void) -> u32,
     add_edges: unsafe extern "C" fn(CUgraph, *const CUgraphNode, *const CUgraphNode, *const [u8; 8], usize) -> u32,
@@ -187,13 +215,10 @@ pub unsafe fn add_overlapping_edge(graph: CUgraph, from: CUgraphNode, to: CUgrap
 /// The driver's words for a code. The link stub has none.
 #[cold]
 fn description(code: u32) -> Option<&'static str> {
-    unsafe extern "C" {
-        fn cuGetErrorString(code: u32, text: *mut *const c_char) -> u32;
-    }
-    let mut text = ptr::null();
+    let (mut text, describe) = (ptr::null(), DRIVER.as_ref().ok()?.describe);
     // SAFETY: it takes any code, and on success points `text` at a static C string.
     unsafe {
-        let found = cuGetErrorString(code, &mut text) == status::SUCCESS && !text.is_null();
+        let found = describe(code, &mut text) == status::SUCCESS && !text.is_null();
         found.then(|| CStr::from_ptr(text).to_str().ok()).flatten()
     }
 }

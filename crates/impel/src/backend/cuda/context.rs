@@ -1,8 +1,7 @@
 //! Keeps a CUDA context alive, and binds it to a thread for the length of a call.
 
-use super::api;
+use super::{api, sys::*};
 use crate::Result;
-use cust::sys::{CUcontext, CUdevice, CUstreamCaptureMode};
 use std::{marker::PhantomData, ptr};
 
 /// A context that some [`Primary`], or the caller of `open_on_stream`, keeps alive for as long as this is used.
@@ -81,7 +80,7 @@ impl Drop for Primary {
 
 /// Runs calls that CUDA refuses while any stream is being captured, though they are no work for a stream.
 pub fn despite_captures<T>(calls: impl FnOnce() -> Result<T>) -> Result<T> {
-    let mut mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+    let mut mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     // SAFETY: it swaps the thread's mode with this one.
     unsafe { api::exchange_capture_mode(&mut mode) }?;
     let result = calls();

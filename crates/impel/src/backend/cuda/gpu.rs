@@ -1,8 +1,7 @@
 //! Finds a GPU and asks what it is.
 
-use super::{api, status};
+use super::{api, status, sys::*};
 use crate::{Error, Result};
-use cust::sys::{CUdevice, CUdevice_attribute::*};
 use impel_kernels::tuning::{Architecture, Limits};
 use std::ffi::c_int;
 

@@ -3,9 +3,8 @@
 //! A graph serves every backlog with the same kernels in the same order. Where a launch differs from the last replay's, as
 //! when a closure captures a loop's counter, only its node is updated.
 
-use super::{api, modules::Function};
+use super::{api, modules::Function, sys::*};
 use crate::{Result, backend::driver::Launch};
-use cust::sys::{CUDA_KERNEL_NODE_PARAMS, CUgraph, CUgraphExec, CUgraphNode, CUstream};
 use std::{
     collections::VecDeque,
     ffi::c_void,

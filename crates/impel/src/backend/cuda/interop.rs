@@ -1,8 +1,9 @@
 //! Shares a stream and memory with other CUDA code.
 
-use super::{Cuda, api, context::CudaContext, gpu::Card, modules::Modules};
+use super::{Cuda, Owner, api, context::CudaContext, gpu::Card, modules::Modules, sys::*};
 use crate::{Error, Result};
-use cust::sys::{CUcontext, CUdeviceptr, CUgraph, CUmemorytype, CUpointer_attribute::*, CUstreamCaptureStatus};
+#[cfg(feature = "cuda")]
+use std::any::Any;
 use std::{
     ffi::{c_int, c_uint, c_void},
     ptr,
@@ -31,27 +32,46 @@ impl Cuda {
         };
         let _bound = context.bind()?;
         let gpu = Card::current()?;
-        let modules = Modules::of(context, &gpu.limits);
-        Ok(Self { gpu, stream, context, owns_stream: false, graphs: Mutex::default(), modules, primary: None })
+        let modules = Modules::of(context, gpu.limits);
+        Ok(Self { gpu, stream, context, owner: Owner::Caller, graphs: Mutex::default(), modules, primary: None })
+    }
+
+    /// The same for a stream that goes when its owner is dropped. Its context must be a primary one, which can be kept.
+    ///
+    /// # Safety
+    /// The stream is valid until then.
+    #[cfg(feature = "cuda")]
+    pub unsafe fn adopt_stream(stream: *mut c_void, owner: Box<dyn Any + Send + Sync>) -> Result<Self> {
+        // SAFETY: the caller's promise, and it is only returned with a hold on its context.
+        let mut cuda = unsafe { Self::open_on_stream(stream) }?;
+        let primary = super::Primary::retain(cuda.gpu.handle)?;
+        if primary.context != cuda.context {
+            return Err(Error::invalid("the stream is not of its GPU's primary context"));
+        }
+        (cuda.owner, cuda.primary) = (Owner::Value(owner), Some(Arc::new(primary)));
+        Ok(cuda)
+    }
+
+    #[cfg(feature = "cuda")]
+    pub fn stream_owner(&self) -> Option<&(dyn Any + Send + Sync)> {
+        if let Owner::Value(owner) = &self.owner { Some(&**owner) } else { None }
+    }
+
+    /// A copy to the device that names no stream may return before it is done.
+    #[cfg(feature = "cuda")]
+    pub fn wait_for_default_stream(&self) -> Result<()> {
+        // SAFETY: null is the default stream of the bound context.
+        self.bound(|_| unsafe { api::synchronize(ptr::null_mut()) })
     }
 
     /// The id and the graph of the capture that the stream is in. One that is spoilt has no graph.
     pub(super) fn capture(&self) -> Result<Option<(u64, CUgraph)>> {
-        let (mut status, mut id, mut graph) = (0u32, 0, ptr::null_mut());
+        let (mut status, mut id, mut graph) = (CU_STREAM_CAPTURE_STATUS_NONE, 0, ptr::null_mut());
         // Any other stream knows its own context.
         let _bound = (self.stream.addr() <= PER_THREAD_STREAM).then(|| self.context.bind()).transpose()?;
         // SAFETY: it writes one value to each address that is not null.
-        unsafe {
-            api::capture_info(
-                self.stream,
-                (&raw mut status).cast(),
-                &mut id,
-                &mut graph,
-                ptr::null_mut(),
-                ptr::null_mut(),
-            )
-        }?;
-        Ok((status != CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE as u32).then_some((id, graph)))
+        unsafe { api::capture_info(self.stream, &mut status, &mut id, &mut graph, ptr::null_mut(), ptr::null_mut()) }?;
+        Ok((status != CU_STREAM_CAPTURE_STATUS_NONE).then_some((id, graph)))
     }
 
     pub(super) fn give_to_capture(&self, token: Arc<()>) -> Result<()> {
@@ -117,7 +137,7 @@ pub fn is_known(pointer: *const u8) -> Result<bool> {
 /// What the driver knows of an address. It leaves zeros for one that it does not know.
 #[derive(Clone, Copy)]
 struct Allocation {
-    memory_type: c_uint,
+    memory_type: CUmemorytype,
     ordinal: c_int,
     /// Null for memory from a pool, which belongs to the whole GPU.
     context: CUcontext,
@@ -129,7 +149,6 @@ struct Allocation {
 
 impl Allocation {
     const UNKNOWN: Self = Self { memory_type: 0, ordinal: 0, context: ptr::null_mut(), start: 0, bytes: 0, access: 0 };
-    const DEVICE_MEMORY: c_uint = CUmemorytype::CU_MEMORYTYPE_DEVICE as c_uint;
 
     fn at(address: CUdeviceptr) -> Result<Self> {
         let mut found = Self::UNKNOWN;
@@ -151,7 +170,7 @@ impl Allocation {
 
     fn check(self, address: CUdeviceptr, bytes: usize, ordinal: usize, context: CUcontext) -> Result<(), String> {
         let room = address.checked_sub(self.start).map_or(0, |offset| self.bytes.saturating_sub(offset as usize));
-        if self.memory_type != Self::DEVICE_MEMORY {
+        if self.memory_type != CU_MEMORYTYPE_DEVICE {
             Err("is not GPU memory".to_owned())
         } else if self.ordinal as usize != ordinal {
             Err(format!("is memory of GPU {}, not of GPU {ordinal}", self.ordinal))

@@ -1,4 +1,4 @@
-//! NVIDIA GPUs, through the CUDA driver. The only module that names `cust`.
+//! NVIDIA GPUs, through the CUDA driver.
 
 mod api;
 mod context;
@@ -7,6 +7,7 @@ mod graphs;
 mod interop;
 mod modules;
 mod status;
+mod sys;
 #[cfg(test)]
 mod tests;
 
@@ -17,27 +18,35 @@ use super::{
 use crate::{Error, Result};
 use api::address;
 use context::{CudaContext, Primary, despite_captures};
-use cust::sys::{CU_MEMHOSTALLOC_DEVICEMAP, CU_MEMHOSTALLOC_PORTABLE, CUstream, CUstream_flags};
 use gpu::Card;
 use graphs::Graphs;
 use modules::Modules;
 use std::{
     any::Any,
-    ffi::c_uint,
     ptr::{self, NonNull},
     sync::{Arc, Mutex},
 };
+use sys::*;
 
 /// One stream on one GPU.
 pub struct Cuda {
     gpu: Card,
     stream: CUstream,
     context: CudaContext,
-    owns_stream: bool,
+    owner: Owner,
     graphs: Mutex<Graphs>,
     modules: Arc<Modules>,
     /// Absent when the context is a caller's. It comes last, since `modules` needs the context to drop.
     primary: Option<Arc<Primary>>,
+}
+
+/// Who destroys a stream.
+enum Owner {
+    Itself,
+    Caller,
+    /// Something that does so when it is dropped.
+    #[cfg(feature = "cuda")]
+    Value(Box<dyn Any + Send + Sync>),
 }
 
 // SAFETY: the driver is thread-safe, and every method binds the context on the thread that calls it.
@@ -57,9 +66,9 @@ impl Cuda {
         let _bound = context.bind()?;
         let mut stream = ptr::null_mut();
         // SAFETY: it writes one handle.
-        unsafe { api::create_stream(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as c_uint) }?;
-        let modules = Modules::of(context, &gpu.limits);
-        Ok(Self { gpu, stream, context, owns_stream: true, graphs: Mutex::default(), modules, primary })
+        unsafe { api::create_stream(&mut stream, CU_STREAM_NON_BLOCKING) }?;
+        let modules = Modules::of(context, gpu.limits);
+        Ok(Self { gpu, stream, context, owner: Owner::Itself, graphs: Mutex::default(), modules, primary })
     }
 
     /// # Safety
@@ -117,7 +126,7 @@ impl Drop for Cuda {
         self.release(|| {
             *lock(&self.graphs) = Graphs::default();
             // SAFETY: this is the last use of a stream that it made.
-            if self.owns_stream { unsafe { api::destroy_stream(self.stream) } } else { Ok(()) }
+            if let Owner::Itself = self.owner { unsafe { api::destroy_stream(self.stream) } } else { Ok(()) }
         });
     }
 }
@@ -218,6 +227,10 @@ unsafe impl Driver for Cuda {
 
     fn load(&self, launch: &Launch) -> Result<Loaded> {
         Ok(Loaded { can_fail: self.modules.kernel(launch)?.can_fail })
+    }
+
+    fn load_all(&self) -> Result<()> {
+        self.modules.load_all()
     }
 
     unsafe fn launch(&self, launch: &Launch) -> Result<()> {

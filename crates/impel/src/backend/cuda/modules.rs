@@ -1,20 +1,24 @@
-//! The kernels of one context. The driver compiles each from its PTX when it is first launched.
+//! The kernels of one context. Each is loaded when it is first launched, from machine code or else from its PTX.
 
 use super::{
     api,
     context::{CudaContext, despite_captures},
     status,
+    sys::*,
 };
 use crate::{
     Error, Result,
-    backend::{driver::Launch, registry},
+    backend::{
+        driver::Launch,
+        registry::{self, Image},
+    },
 };
-use cust::sys::{
-    CUfunction, CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, CUjit_option::*, CUmodule,
+use impel_kernels::{
+    fitted::Fitted,
+    tuning::{Architecture, Limits},
 };
-use impel_kernels::tuning::{Architecture, Limits};
+use rayon::prelude::*;
 use std::{
-    borrow::Cow,
     collections::{HashMap, hash_map::Entry},
     ffi::{CString, c_int},
     ptr,
@@ -42,21 +46,21 @@ unsafe impl Sync for Function {}
 pub struct Modules {
     /// Whether its kernels wait for earlier work by themselves, and so may be launched before that has ended.
     pub overlaps: bool,
-    processor_threads: usize,
+    limits: Limits,
     context: CudaContext,
     kernels: RwLock<HashMap<u64, Function>>,
 }
 
 impl Modules {
     /// The modules that every device on this context shares. Each must drop them before it lets go of the context.
-    pub fn of(context: CudaContext, &Limits { architecture, processor_threads, .. }: &Limits) -> Arc<Self> {
+    pub fn of(context: CudaContext, limits: Limits) -> Arc<Self> {
         static ALL: Mutex<Vec<(CudaContext, Weak<Modules>)>> = Mutex::new(Vec::new());
-        let overlaps = matches!(architecture, Architecture::Sm(90..)) && api::can_overlap();
+        let overlaps = matches!(limits.architecture, Architecture::Sm(90..)) && api::can_overlap();
         let mut all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
         all.retain(|(_, modules)| modules.strong_count() > 0);
         all.iter().filter(|(other, _)| *other == context).find_map(|(_, modules)| modules.upgrade()).unwrap_or_else(
             || {
-                let modules = Arc::new(Self { overlaps, processor_threads, context, kernels: RwLock::default() });
+                let modules = Arc::new(Self { overlaps, limits, context, kernels: RwLock::default() });
                 all.push((context, Arc::downgrade(&modules)));
                 modules
             },
@@ -66,20 +70,46 @@ impl Modules {
     /// The kernel of a launch, with room for its shared memory.
     #[inline]
     pub fn kernel(&self, launch: &Launch) -> Result<Function> {
-        let known = self.kernels.read().unwrap_or_else(PoisonError::into_inner).get(&launch.id).copied();
+        let (known, bytes, name) = (self.known(launch.id), launch.grid.shared_bytes, launch.type_name);
         match known {
-            Some(kernel) if launch.grid.shared_bytes <= kernel.shared_bytes => Ok(kernel),
-            _ => despite_captures(|| self.prepare(launch, known)),
+            Some(kernel) if bytes <= kernel.shared_bytes => Ok(kernel),
+            _ => {
+                let image =
+                    registry::find(launch.id).ok_or_else(|| Error::MissingKernel { kernel: name.to_owned() })?;
+                despite_captures(|| self.prepare(image, name, bytes))
+            }
         }
     }
 
+    /// Loads every kernel of the program, on rayon's threads.
+    pub fn load_all(&self) -> Result<()> {
+        let images: HashMap<_, _> = registry::all().map(|image| (image.id, image)).collect();
+        images
+            .into_par_iter()
+            .try_for_each(|(_, image)| despite_captures(|| self.prepare(image, image.name, 0)).map(drop))
+    }
+
+    #[inline]
+    fn known(&self, id: u64) -> Option<Function> {
+        self.kernels.read().unwrap_or_else(PoisonError::into_inner).get(&id).copied()
+    }
+
+    /// A driver refuses the machine code of a newer toolkit, but not the PTX.
+    fn load(&self, image: &Image, name: &str) -> Result<Function> {
+        let (Limits { architecture, processor_threads, .. }, overlaps) = (self.limits, self.overlaps);
+        let ready = machine_code(image, architecture).and_then(|code| load_module(code, image, name).ok());
+        let ptx = Fitted { ptx: image.ptx, processor_threads, overlaps };
+        ready.map_or_else(|| load_module(ptx.to_string().as_bytes(), image, name), Ok)
+    }
+
+    /// Errors call the kernel by `name`.
     #[cold]
-    fn prepare(&self, launch: &Launch, known: Option<Function>) -> Result<Function> {
+    fn prepare(&self, image: &Image, name: &str, bytes: usize) -> Result<Function> {
         let _bound = self.context.bind()?;
         // Compiling takes long, so it holds no lock. Two threads may then both do it.
-        let loaded = known.map_or_else(|| load(launch, self.overlaps, self.processor_threads), Ok)?;
+        let loaded = self.known(image.id).map_or_else(|| self.load(image, name), Ok)?;
         let mut kernels = self.kernels.write().unwrap_or_else(PoisonError::into_inner);
-        let kernel = match kernels.entry(launch.id) {
+        let kernel = match kernels.entry(image.id) {
             Entry::Vacant(entry) => entry.insert(loaded),
             Entry::Occupied(entry) => entry.into_mut(),
         };
@@ -89,12 +119,11 @@ impl Modules {
         }
 
         // Under the lock the limit only rises, so it also suffices for launches that other threads are about to make.
-        let bytes = launch.grid.shared_bytes;
         if bytes > kernel.shared_bytes {
             let (attribute, value) = (CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes as c_int);
             // SAFETY: the function's module is loaded.
             unsafe { api::set_function_attribute(kernel.function, attribute, value) }
-                .map_err(|error| status::of_kernel(error, launch.type_name, ""))?;
+                .map_err(|error| status::of_kernel(error, name, ""))?;
             kernel.shared_bytes = bytes;
         }
         Ok(*kernel)
@@ -111,74 +140,44 @@ impl Drop for Modules {
     }
 }
 
-/// The same kernel for compute capability 9.0 and up. It may start as soon as the blocks before it have exited, and first
-/// waits until their stores are visible. In a plain launch that does nothing.
-///
-/// To let the next kernel start any earlier (`griddepcontrol.launch_dependents`) made loops slower on an H100.
-fn overlapping(ptx: &str) -> String {
-    let body = ptx.find(".entry").and_then(|entry| Some(entry + ptx[entry..].find('{')? + 1)).unwrap_or(0);
-    let (head, body) = ptx.split_at(body);
-    let head = head.replacen(".version 7.7", ".version 7.8", 1).replacen(".target sm_75", ".target sm_90", 1);
-    [&head, " griddepcontrol.wait;", body].concat()
+/// The image's machine code that runs on a GPU: that for the latest capability of its own generation that it reaches.
+fn machine_code(image: &Image, architecture: Architecture) -> Option<&'static [u8]> {
+    let Architecture::Sm(own) = architecture else { return None };
+    let fitting = image.machine_code.iter().rfind(|&&(capability, _)| capability / 10 == own / 10 && capability <= own);
+    fitting.map(|&(_, code)| code)
 }
 
-/// The same kernel, asking for no more blocks than a multiprocessor has threads for. The assembler would ignore a larger
-/// number, and leave the registers without any cap.
-fn within_threads(ptx: &str, processor_threads: usize) -> Cow<'_, str> {
-    const BLOCKS: &str = ".minnctapersm ";
-    let number = |directive| ptx.split_once(directive)?.1.split([',', '\n']).next()?.parse::<usize>().ok();
-    match number(".maxntid ").map(|threads| processor_threads / threads).zip(number(BLOCKS)) {
-        Some((most, asked)) if asked > most => {
-            ptx.replacen(&format!("{BLOCKS}{asked}"), &format!("{BLOCKS}{most}"), 1).into()
-        }
-        _ => ptx.into(),
-    }
-}
-
-fn load(launch: &Launch, overlaps: bool, processor_threads: usize) -> Result<Function> {
-    let image =
-        registry::find(launch.id).ok_or_else(|| Error::MissingKernel { kernel: launch.type_name.to_owned() })?;
-    let ptx = within_threads(image.ptx, processor_threads);
-    let ptx = if overlaps { overlapping(&ptx).into() } else { ptx };
-    let [ptx, name] = [&*ptx, image.name].map(|text| CString::new(text).expect("PTX holds no NUL"));
-
-    let mut log = vec![0u8; LOG_BYTES];
+/// Has the driver load a module. The context is bound.
+fn load_module(code: &[u8], image: &Image, kernel: &str) -> Result<Function> {
+    // Machine code must be aligned.
+    let mut words = vec![0u64; code.len() / size_of::<u64>() + 1];
+    // SAFETY: the words have room for the bytes.
+    unsafe { words.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(code.as_ptr(), code.len()) };
+    let (name, mut log) = (CString::new(image.name).expect("a name holds no NUL"), vec![0u8; LOG_BYTES]);
     let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
     // The driver takes a number in the place of a pointer.
     let mut values = [log.as_mut_ptr().cast(), ptr::without_provenance_mut(LOG_BYTES)];
     let (mut module, mut function) = (ptr::null_mut(), ptr::null_mut());
-    // SAFETY: both texts end in NUL, each option has its value, and the log has the size given. A module without the
-    // function is unloaded before anybody sees it.
+    // SAFETY: the code and the name end in NUL, each option has its value, and the log has the size given. A module without
+    // the function is unloaded before anybody sees it.
     let outcome = unsafe {
-        api::load_module(&mut module, ptx.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr()).and_then(
+        api::load_module(&mut module, words.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr()).and_then(
             |()| api::function(&mut function, module, name.as_ptr()).inspect_err(|_| _ = api::unload_module(module)),
         )
     };
-    outcome.map_err(|error| status::of_kernel(error, launch.type_name, &api::text(&log)))?;
+    outcome.map_err(|error| status::of_kernel(error, kernel, &api::text(&log)))?;
     Ok(Function { function, can_fail: image.can_fail, shared_bytes: DEFAULT_SHARED_BYTES, module })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::backend::driver::Grid;
 
     #[test]
-    fn a_kernel_asks_for_no_more_threads_than_there_are() {
-        // The form of the first directive depends on the version of LLVM.
-        for threads in ["256", "256, 1, 1"] {
-            let ptx = |blocks| format!(".entry k()\n.maxntid {threads}\n.minnctapersm {blocks}\n{{\n}}");
-            assert_eq!([1024, 1536, 2048].map(|room| within_threads(&ptx(6), room).into_owned()), [4, 6, 6].map(ptx));
-        }
-        let unbounded = ".entry k()\n.maxntid 256\n{\n}";
-        assert_eq!(within_threads(unbounded, 1024), unbounded);
-    }
-
-    #[test]
-    fn a_kernel_without_ptx_is_missing() {
-        extern "C-unwind" fn entry(_: *const u8) {}
-        let grid = Grid { blocks: 1, threads: 32, shared_bytes: 0 };
-        let launch = Launch { id: 0, type_name: "Fill", entry, argument: ptr::null(), bytes: 0, align: 1, grid };
-        assert_eq!(load(&launch, false, 2048).err(), Some(Error::MissingKernel { kernel: "Fill".to_owned() }));
+    fn machine_code_runs_on_later_gpus_of_its_generation() {
+        let machine_code = &[(80, &b"a"[..]), (86, b"b"), (120, b"c")];
+        let image = Image { id: 0, name: "", ptx: "", can_fail: false, panic_sites: &[], machine_code };
+        let found = [75, 80, 86, 89, 90, 100, 121].map(|own| super::machine_code(&image, Architecture::Sm(own)));
+        assert_eq!(found.map(|code| code.map_or(b'-', |code| code[0])), *b"-abb--c");
     }
 }

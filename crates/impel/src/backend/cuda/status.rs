@@ -31,6 +31,11 @@ pub fn error(symbol: &'static str, code: u32, description: Option<&str>) -> Erro
     Error::Driver { call: symbol.trim_end_matches("_v2"), code, message }
 }
 
+/// The error for a function that the driver lacks.
+pub fn missing(symbol: &'static str) -> Error {
+    error(symbol, CALL_REQUIRES_NEWER_DRIVER, Some("the driver has no such function"))
+}
+
 fn cure(code: u32) -> Option<&'static str> {
     Some(match code {
         INSUFFICIENT_DRIVER | CALL_REQUIRES_NEWER_DRIVER | UNSUPPORTED_PTX_VERSION => {

@@ -122,6 +122,7 @@ fn a_borrowed_stream_shares_memory_and_outlives_the_borrower() {
 }
 
 #[test]
+#[cfg(feature = "cuda")]
 #[ignore = "needs a GPU"]
 fn virtual_memory_counts_only_where_it_is_mapped() {
     use cust::sys::*;

@@ -17,7 +17,10 @@ use std::ffi::{CStr, c_char};
 
 impel::kernels!();
 
+#[link(name = "cuda")]
 unsafe extern "C" {
+    /// How many modules the driver has loaded.
+    pub safe fn loaded_modules() -> usize;
     safe fn launched_ptx() -> *const c_char;
 }
 
