@@ -81,6 +81,11 @@ implement!(Element for cmp::Ordering, num::NonZeroU8, num::NonZeroU16, num::NonZ
 implement!(Element for num::NonZeroI8, num::NonZeroI16, num::NonZeroI32, num::NonZeroI64, num::NonZeroIsize);
 // Numbers have no padding and no invalid value.
 implement!(Plain for u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64, ());
+// Each is any 16 bits.
+#[cfg(feature = "half")]
+implement!(Element for half::f16, half::bf16);
+#[cfg(feature = "half")]
+implement!(Plain for half::f16, half::bf16);
 
 // SAFETY: it holds only elements.
 unsafe impl<T: Element> Element for Option<T> {}

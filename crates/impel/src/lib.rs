@@ -22,6 +22,7 @@
 //! |---|---|
 //! | none | The CPU back end, which needs nothing installed |
 //! | `cuda` | NVIDIA GPUs. The program then needs `libcuda.so.1` to start. |
+//! | `half` | `f16` and `bf16` of the crate `half` as items and sort keys |
 //! | `tracing` | A span for each pass and each sort, with its kernel and size, and for each wait, with its reason |
 
 mod backend;

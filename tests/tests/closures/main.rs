@@ -3,6 +3,7 @@
 mod atomics;
 mod fast;
 mod floats;
+mod halves;
 mod references;
 mod stencils;
 

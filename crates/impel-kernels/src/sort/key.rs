@@ -81,8 +81,23 @@ integers! {
     isize as usize, usize::BITS, isize::MIN;
 }
 
+/// For types that the processor compares itself.
+macro_rules! compared_as_floats {
+    () => {
+        #[inline(always)]
+        fn precedes(&self, other: &Self, falling: bool) -> bool {
+            let follows = if falling { self <= other } else { self >= other };
+            !follows & !self.is_nan()
+        }
+        #[inline(always)]
+        fn first_of(self, other: Self, falling: bool) -> Self {
+            if falling { self.max(other) } else { self.min(other) }
+        }
+    };
+}
+
 macro_rules! floats {
-    ($($type:ty as $unsigned:ty),*) => {$(
+    ($($type:ty as $unsigned:ty $(: $methods:ident)?),*) => {$(
         // SAFETY: it only rearranges the bits of the value.
         unsafe impl Key for $type {
             const BITS: u32 = <$unsigned>::BITS;
@@ -94,19 +109,13 @@ macro_rules! floats {
                 let number = if below_zero { ZERO.wrapping_sub(magnitude) } else { ZERO | magnitude };
                 (if self.is_nan() { <$unsigned>::MAX } else { number }) as u128
             }
-            #[inline(always)]
-            fn precedes(&self, other: &Self, falling: bool) -> bool {
-                let follows = if falling { self <= other } else { self >= other };
-                !follows & !self.is_nan()
-            }
-            #[inline(always)]
-            fn first_of(self, other: Self, falling: bool) -> Self {
-                if falling { self.max(other) } else { self.min(other) }
-            }
+            $($methods!();)?
         }
     )*};
 }
-floats!(f32 as u32, f64 as u64);
+floats!(f32 as u32: compared_as_floats, f64 as u64: compared_as_floats);
+#[cfg(feature = "half")]
+floats!(half::f16 as u16, half::bf16 as u16);
 
 // SAFETY: it only rearranges the bits of the value.
 unsafe impl<K: Key> Key for Reverse<K> {

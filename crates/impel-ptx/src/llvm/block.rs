@@ -42,6 +42,11 @@ impl<'m> Value<'m> {
         (!self.is_declaration()).then(|| Block::new(ffi!(LLVMGetFirstBasicBlock(self.raw))))
     }
 
+    /// The block that holds this instruction.
+    pub fn block(self) -> Block<'m> {
+        Block::new(ffi!(LLVMGetInstructionParent(self.raw)))
+    }
+
     /// Whether this instruction branches on no condition.
     pub fn is_jump(self) -> bool {
         self.terminator() == self && self.operand_count() == 1 && ffi!(LLVMValueIsBasicBlock(self.operand(0).raw)) != 0

@@ -6,6 +6,7 @@ mod bounds;
 mod checks;
 mod costs;
 mod entry;
+mod half;
 mod locals;
 mod loops;
 mod maths;
@@ -142,6 +143,7 @@ fn mark_inlined(function: Value) {
 /// Inlines host code into `root` and into the wrappers of its guards.
 fn flatten(module: &Module, root: &str, sites: &mut Sites) -> Result<()> {
     adopt::strip_host(module)?;
+    half::replace(module)?;
     maths::declare_pure(module);
     unroll::mark_loops(module);
     panics::unify(module, sites)?;
