@@ -23,6 +23,7 @@
 //! | none | The CPU back end, which needs nothing installed |
 //! | `gpu` | NVIDIA GPUs. The build needs nothing installed, and the program also starts where there is no driver. |
 //! | `cuda` | `gpu`, and streams and buffers shared with Rust-CUDA's `cust`, whose build needs the CUDA toolkit |
+//! | `half` | `f16` and `bf16` of the crate `half` as items and sort keys |
 //! | `tracing` | A span for each pass and each sort, with its kernel and size, and for each wait, with its reason |
 
 mod backend;
