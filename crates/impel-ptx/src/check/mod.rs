@@ -58,7 +58,7 @@ pub fn faults(module: &Module, entry: &str, premises: &Premises) -> Faults {
     }
     faults.extend(cycles::find(module).map(|(names, constant)| (Fault::Cycle(names), instruction_using(constant))));
     faults.extend(pointers::faults(&instructions, premises).into_iter().map(|(fault, access)| (fault, Some(access))));
-    if toolkit::find_libdevice().is_none() {
+    if crate::toolkit::find_libdevice().is_none() {
         let needs = |&instruction| Some((Fault::NoLibdevice(maths::from_libdevice(instruction)?), Some(instruction)));
         faults.extend(instructions.iter().filter_map(needs));
     }

@@ -175,7 +175,7 @@ mod tests {
 
     #[test]
     fn machine_code_runs_on_later_gpus_of_its_generation() {
-        let machine_code = &[(80, &b"a"[..]), (86, b"b"), (120, b"c")];
+        let machine_code: &[(u32, &[u8])] = &[(80, b"a"), (86, b"b"), (120, b"c")];
         let image = Image { id: 0, name: "", ptx: "", can_fail: false, panic_sites: &[], machine_code };
         let found = [75, 80, 86, 89, 90, 100, 121].map(|own| super::machine_code(&image, Architecture::Sm(own)));
         assert_eq!(found.map(|code| code.map_or(b'-', |code| code[0])), *b"-abb--c");

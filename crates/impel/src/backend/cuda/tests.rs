@@ -27,13 +27,14 @@ const BROKEN: u64 = 2;
 
 #[linkme::distributed_slice(IMPEL_IMAGES)]
 static IMAGES: &[Image] = &[
-    Image { id: GOOD, name: "store", ptx: STORE, can_fail: true, panic_sites: &["a.rs:1:2"] },
+    Image { id: GOOD, name: "store", ptx: STORE, can_fail: true, panic_sites: &["a.rs:1:2"], machine_code: &[] },
     Image {
         id: BROKEN,
         name: "store",
         ptx: ".version 7.0\n.target sm_75\n.entry store() { nonsense; }",
         can_fail: false,
         panic_sites: &[],
+        machine_code: &[],
     },
 ];
 
