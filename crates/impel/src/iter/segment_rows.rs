@@ -8,7 +8,7 @@ use crate::{DeviceClosure, Element, Result, call::Call};
 use impel_kernels::{
     func,
     pass::Feed,
-    rows::{self, Then},
+    rows::Then,
     simt::Machine,
     step::{Enumerate, Map, Stepped},
 };
@@ -192,9 +192,7 @@ where
         let Segments { input, boundaries, f, stages } = self.segments;
         let source = input.source(call)?;
         let places = boundaries.places(source, call)?;
-        let chain = Then(stages.chain(source, places, true, call)?, Map(f));
-        // SAFETY: the places are those of both.
-        Ok(unsafe { rows::Flatten::new(source, chain, places) })
+        stages.flatten(source, places, f, call)
     }
 }
 

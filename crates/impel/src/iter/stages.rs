@@ -3,7 +3,8 @@
 use super::{Boundaries, Func, Identity, adaptor::adaptor};
 use crate::{Element, Result, call::Call, launch};
 use impel_kernels::{
-    rows::{Column, Places, RowStep, Then, Unchanged, WithTotal},
+    pass::Feed,
+    rows::{Column, Flatten, Places, RowStep, Then, Unchanged, WithTotal},
     source::Source,
     step::{Map, Step, Stepped},
 };
@@ -34,6 +35,20 @@ pub trait Stages<T>: Sized {
     ) -> Result<impl Step<T, Out = Self::Output> + use<Self, T, S, B>> {
         let places = boundaries.places(source, call)?;
         self.chain(source, places, false, call)
+    }
+
+    /// Not public API: the items of all segments in order, after one more function.
+    #[doc(hidden)]
+    fn flatten<S: Source<Item = T>, P: Places, L: Func<(Self::Output,)>>(
+        self,
+        source: S,
+        places: P,
+        last: L,
+        call: &mut Call,
+    ) -> Result<impl Feed<Item = L::Output> + use<Self, T, S, P, L>> {
+        let chain = Then(self.chain(source, places, true, call)?, Map(last));
+        // SAFETY: the places are those of both.
+        Ok(unsafe { Flatten::new(source, chain, places) })
     }
 }
 
@@ -78,6 +93,20 @@ impl<T, E: Stages<T>, F: Func<(E::Output,)>> Stages<T> for SegmentedEnumerate<E,
         let earlier = Then(self.earlier.chain(source, places, flattens, call)?, Map(self.map));
         // SAFETY: segments apply their chain to the source that the places are for.
         Ok(Then(earlier, unsafe { Column::new(places) }))
+    }
+
+    /// What follows the last `enumerate` needs no total, and tends to read a buffer by the position. So it runs once the items
+    /// have left their strip, where neighbouring lanes have neighbouring positions.
+    fn flatten<S: Source<Item = T>, P: Places, L: Func<(Self::Output,)>>(
+        self,
+        source: S,
+        places: P,
+        last: L,
+        call: &mut Call,
+    ) -> Result<impl Feed<Item = L::Output> + use<T, E, F, S, P, L>> {
+        let input = self.earlier.flatten(source, places, self.map, call)?;
+        // SAFETY: that feed is exact, and has the items of the places.
+        Ok(Stepped { input, step: Then(unsafe { Column::new(places) }, Map(last)) })
     }
 }
 
