@@ -55,8 +55,8 @@ impl<I: Source<Item = u8>> Source for Bits<I> {
     ) -> Result<bool, Fault> {
         if const { Self::stages::<M, S>() } {
             let (round, place, mut word) = (slot / S::WIDTH, slot % S::WIDTH, 0);
-            // SAFETY: `stage` filled the slots of this round.
             unroll!(M, k < touched::<S>(), {
+                // SAFETY: `stage` filled the slots of this round.
                 word |= u32::from(unsafe { bytes.get(round * touched::<S>() + k) }) << (8 * k)
             });
             Ok(word >> ((index - place) % 8) & 1 << place != 0)

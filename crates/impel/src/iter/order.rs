@@ -44,6 +44,7 @@ use std::cmp::Ordering;
 )]
 pub trait SortKey: Element + Key {}
 
+#[diagnostic::do_not_recommend]
 impl<K: Element + Key> SortKey for K {}
 
 pub(super) fn ascending<T: SortKey>(a: &T, b: &T) -> Ordering {
