@@ -31,7 +31,7 @@ use std::cmp::Ordering;
 /// let job = |priority, cost| Job { priority, cost };
 /// let jobs = [job(Priority::Routine, Some(0.5)), job(Priority::Routine, None), job(Priority::Urgent, Some(2.0))];
 /// assert_eq!(Device::cpu().upload(&jobs)?.iter().sorted()?.to_vec()?, [jobs[2], jobs[1], jobs[0]]);
-/// # impel::Result::Ok(())
+/// # Ok::<(), impel::Error>(())
 /// ```
 ///
 /// On a GPU a key of up to 128 bits takes a radix sort, with one pass for each byte in which the keys differ. An `Option`
