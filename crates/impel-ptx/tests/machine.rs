@@ -2,12 +2,12 @@
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
 use impel_kernels::{
-    simt::{Kernel, Machine, Probe, Word, entry, kernel_id},
+    simt::{Kernel, Machine, Probe, Word, entry, float_sums, kernel_id},
     unroll,
 };
 use std::{
     hint::black_box,
-    sync::atomic::{AtomicU32, Ordering},
+    sync::atomic::{AtomicU32, AtomicU64, Ordering},
 };
 
 struct Image {
@@ -215,6 +215,15 @@ fn atomics_keep_their_space_and_their_ordering() {
     let ordered = kernel!(|_m: M, data, _| { *data.add(1) = AtomicU32::from_ptr(data).swap(1, Ordering::SeqCst) });
     ordered.has("fence.sc.gpu", 1).has("global.exch", 1).has(".sys", 0);
     assert_eq!(ordered.ptx.matches("fence").count(), 2);
+}
+
+#[test]
+fn an_atomic_sum_of_floats_is_one_instruction() {
+    let sums = kernel!(|_m: M, data, n| {
+        float_sums::add_f32(AtomicU32::from_ptr(data), n as f32);
+        float_sums::add_f64(AtomicU64::from_ptr(data.add(2).cast()), n as f64);
+    });
+    sums.is_lean().has("global.add.f32", 1).has("global.add.f64", 1).has(".cas", 0).has("fence", 0);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The types that a device can hold and run.
 
+use crate::{AtomicF32, AtomicF64};
 use impel_kernels::{for_each_tuple, index};
 use std::{cmp, marker::PhantomData, num, sync::atomic};
 
@@ -124,7 +125,7 @@ pub trait Integer: Element + Ord + index::Integer {}
 
 impl<T: Element + Ord + index::Integer> Integer for T {}
 
-/// An element whose buffers closures can share as atomics: see [`DeviceVec::as_atomic`](crate::DeviceVec::as_atomic).
+/// An integer that is an [`AtomicElement`].
 pub trait Atomic: Integer {
     /// The atomic of `std` with the same layout.
     type Cell: Sync + 'static;
@@ -138,6 +139,36 @@ macro_rules! atomics {
     )*};
 }
 atomics!(u32: AtomicU32, i32: AtomicI32, u64: AtomicU64, i64: AtomicI64, usize: AtomicUsize, isize: AtomicIsize);
+
+/// An element whose buffers closures can share as atomics, through [`as_atomic`](crate::DeviceVec::as_atomic): an integer or
+/// a float of 32 or 64 bits. No other crate can implement it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no atomic",
+    note = "`as_atomic` takes integers and floats of 32 or 64 bits"
+)]
+pub trait AtomicElement: Element + private::Sealed {
+    /// The atomic with the same layout: one of `std`, [`AtomicF32`] or [`AtomicF64`].
+    type Cell: Sync + 'static;
+}
+
+mod private {
+    pub trait Sealed {}
+    impl<T: super::Atomic> Sealed for T {}
+    impl Sealed for f32 {}
+    impl Sealed for f64 {}
+}
+
+impl<T: Atomic> AtomicElement for T {
+    type Cell = <T as Atomic>::Cell;
+}
+
+impl AtomicElement for f32 {
+    type Cell = AtomicF32;
+}
+
+impl AtomicElement for f64 {
+    type Cell = AtomicF64;
+}
 
 /// What every closure of a pipeline must be: `Copy + Send + Sync + 'static`. It is copied to the device, so it must
 /// `move` what it captures. Buffers reach it through [`with`](crate::iter::DeviceIterator::with).

@@ -24,6 +24,7 @@
 //! | `cuda` | NVIDIA GPUs. The program then needs `libcuda.so.1` to start. |
 //! | `tracing` | A span for each pass and each sort, with its kernel and size, and for each wait, with its reason |
 
+mod atomic_float;
 mod backend;
 mod call;
 mod chunks;
@@ -38,9 +39,10 @@ pub mod sink;
 mod sort;
 mod storage;
 
+pub use atomic_float::{AtomicF32, AtomicF64};
 pub use backend::Stats;
 pub use device::Device;
-pub use element::{Atomic, DeviceClosure, Element, Integer, Plain};
+pub use element::{Atomic, AtomicElement, DeviceClosure, Element, Integer, Plain};
 pub use error::{Error, Result};
 pub use impel_macros::{Element, Plain};
 pub use storage::{AtomicSlice, BoundedVec, DeviceSlice, DeviceSliceMut, DeviceVec, PinnedBuffer};

@@ -1,7 +1,7 @@
 //! Atomics in buffers and in locals.
 
 use crate::{agrees, words};
-use impel::prelude::*;
+use impel::{AtomicF32, AtomicF64, prelude::*};
 use impel_tests::{assert_same, everywhere};
 use std::sync::atomic::{
     AtomicBool, AtomicI16, AtomicI64, AtomicPtr, AtomicU8, AtomicU32,
@@ -90,4 +90,60 @@ fn an_atomic_that_is_either_local_or_in_a_buffer() {
         assert_same(&cells.to_vec()?, expected.map(AtomicU32::into_inner));
         Ok(())
     });
+}
+
+/// Does each operation once to each pair of awkward values, and then from many threads to the same cells.
+macro_rules! float_atomics {
+    ($name:ident, $float:ident, $atomic:ident) => {
+        #[test]
+        fn $name() {
+            let (least, normal) = ($float::from_bits(1), $float::MIN_POSITIVE);
+            // Round the value from which an `f32` takes the GPU's own sum.
+            let edge = (22..27).map(|shift| normal * (1 << shift) as $float).flat_map(|v| [v, v.next_down()]);
+            let sizes = [0.0, least, normal.next_down(), normal, 1.5, $float::MAX, $float::INFINITY, $float::NAN];
+            let values = Vec::from_iter(sizes.into_iter().chain(edge).flat_map(|v| [v, -v]));
+            let pairs = Vec::from_iter(values.iter().flat_map(|&old| values.iter().map(move |&new| (old, new))));
+            let bits = |v: $float| (!v.is_nan()).then(|| v.to_bits());
+            let results = |&(old, new): &($float, $float)| {
+                let mut numbers = Vec::from_iter([old, new].into_iter().filter(|v| !v.is_nan()));
+                numbers.sort_by($float::total_cmp);
+                [old + new, *numbers.first().unwrap_or(&old), *numbers.last().unwrap_or(&old), new]
+            };
+            everywhere(|target| {
+                let olds = Vec::from_iter(pairs.iter().flat_map(|pair| [pair.0; 4]));
+                let (x, mut cells) = (target.upload(&pairs)?, target.upload(&olds)?);
+                let returned = x.iter().enumerate().with(cells.as_atomic()).map(|(i, (_, new)), cells| {
+                    let cells = &cells[4 * i..];
+                    let (sum, min) = (cells[0].fetch_add(new, Relaxed), cells[1].fetch_min(new, AcqRel));
+                    [sum, min, cells[2].fetch_max(new, Relaxed), cells[3].swap(new, Relaxed)]
+                });
+                let returned = returned.collect()?.to_vec()?.concat();
+                assert_same(&Vec::from_iter(returned.into_iter().map(bits)), olds.into_iter().map(bits));
+                let found = Vec::from_iter(cells.to_vec()?.into_iter().map(bits));
+                assert_same(&found, pairs.iter().flat_map(results).map(bits));
+
+                let n = if target.is_slow() { 500 } else { 5000 };
+                let mut cells = target.upload(&[0.0, 0.0, -$float::NAN, $float::NAN, 0.0])?;
+                target.range(0..n).with(cells.as_atomic()).for_each(move |i: i32, cells| {
+                    let own = $atomic::new(i as $float);
+                    own.fetch_add(-100.0, SeqCst);
+                    cells[0].fetch_add((i % 2) as $float, SeqCst);
+                    cells[1].fetch_add(least, Release);
+                    cells[2].fetch_min(own.load(Relaxed), Relaxed);
+                    cells[3].fetch_max(own.load(Acquire), Acquire);
+                    cells[4].store(2.5, Relaxed);
+                })?;
+                let n = n as $float;
+                assert_eq!(cells.to_vec()?, [n / 2.0, n * least, -100.0, n - 101.0, 2.5]);
+                Ok(())
+            });
+        }
+    };
+}
+float_atomics!(atomics_of_f32, f32, AtomicF32);
+float_atomics!(atomics_of_f64, f64, AtomicF64);
+
+/// Compiles only if generic code over integers still sees their own cells.
+fn _lend<T: impel::Atomic>(x: &mut DeviceVec<T>, visit: impl Fn(&T::Cell) + impel::DeviceClosure) -> impel::Result<()> {
+    x.device().clone().range(0..x.len()).with(x.as_atomic()).for_each(move |i, cells: &[T::Cell]| visit(&cells[i]))
 }

@@ -1,5 +1,6 @@
 //! What a thread can do. Kernels are written against [`Machine`], which is a GPU or one CPU core.
 
+pub mod float_sums;
 mod gpu;
 pub mod intrinsics;
 

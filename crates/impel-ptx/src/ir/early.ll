@@ -226,6 +226,16 @@ define void @__impel_post_pair_to_host(ptr %to, i64 %first, i64 %second) {
   ret void
 }
 
+define float @__impel_add_f32(ptr %cell, float %value) {
+  %old = atomicrmw fadd ptr %cell, float %value monotonic, align 4
+  ret float %old
+}
+
+define double @__impel_add_f64(ptr %cell, double %value) {
+  %old = atomicrmw fadd ptr %cell, double %value monotonic, align 8
+  ret double %old
+}
+
 ; The functions of `impel::fast`.
 define float @__impel_fast_rsqrt(float %x) {
   %result = call float asm "rsqrt.approx.f32 $0, $1;", "=f,f"(float %x) #4

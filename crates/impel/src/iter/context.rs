@@ -1,6 +1,6 @@
 //! Buffers that a closure reads freely.
 
-use crate::{Atomic, AtomicSlice, DeviceSlice, DeviceSliceMut, DeviceVec, Element, Result, call::Call};
+use crate::{AtomicElement, AtomicSlice, DeviceSlice, DeviceSliceMut, DeviceVec, Element, Result, call::Call};
 use impel_kernels::{
     for_each_tuple,
     func::{Func, SliceView, View},
@@ -54,7 +54,7 @@ buffers! {
     DeviceSlice<'a, T>, T: Element => T, |self| self;
     &DeviceSlice<'a, T>, T: Element => T, |self| self.into();
     &'a DeviceSliceMut<'_, T>, T: Element => T, |self| self.into();
-    AtomicSlice<'a, T>, T: Atomic => T::Cell, |self| self.0;
+    AtomicSlice<'a, T>, T: AtomicElement => T::Cell, |self| self.0;
 }
 
 macro_rules! tuple {

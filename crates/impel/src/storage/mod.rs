@@ -106,7 +106,7 @@ macro_rules! writing_methods {
         /// Lends the items to closures as atomics, through [`with`](crate::iter::DeviceIterator::with).
         pub fn as_atomic(&mut self) -> $crate::AtomicSlice<'_, T>
         where
-            T: $crate::Atomic,
+            T: $crate::AtomicElement,
         {
             $crate::AtomicSlice(self.as_mut_slice().0)
         }
