@@ -1,7 +1,8 @@
 //! Histograms, scatters that reduce, and shuffles, against plain loops.
 
 use impel::{Error, Result, prelude::*};
-use impel_tests::{Rng, Target, assert_same, everywhere, h, on_hardware, weighted_sum};
+use impel_emulator::{Options, Sum};
+use impel_tests::{Rng, Target, assert_same, emulated, everywhere, h, is_chosen, on_hardware, weighted_sum};
 use std::{collections::HashMap, fmt::Debug};
 
 impel::kernels!();
@@ -9,14 +10,16 @@ impel::kernels!();
 /// Bins that fit in shared memory many times, once, in part, and not at all: on the emulator, and on a GPU.
 const BINS: [usize; 8] = [1, 7, 256, 1500, 3000, 50_000, 70_000, 300_000];
 
-/// Stretches of uniform indices, of a few hot ones, and of one.
+/// Stretches of uniform indices, of a few hot ones, of one, of one among many, and of all degrees of popularity.
 fn indices(rng: &mut Rng, len: usize, bins: usize) -> Vec<u32> {
     let mut indices = Vec::new();
     while indices.len() < len {
-        let used = [bins, bins, bins.min(3), 1][rng.below(4)];
-        let first = rng.below(bins - used + 1);
-        let stretch = 1 + rng.below(len.min(2000));
-        indices.extend((0..stretch).map(|_| (first + rng.below(used)) as u32));
+        // Some stretches are far apart and have the same popular bins.
+        let (kind, first) = (rng.below(7), [bins - 1, rng.below(bins)][rng.below(2)]);
+        for _ in 0..1 + rng.below(len.min(2000)) {
+            let used = [bins, bins, 3, 20, 1, [1, bins, bins][rng.below(3)], 1 << rng.below(20)][kind];
+            indices.push(((first + rng.below(used)) % bins) as u32);
+        }
     }
     indices.truncate(len);
     indices
@@ -92,9 +95,32 @@ fn values_of_every_size() {
         for skip in [0, 1] {
             check_scatter(device, skip, |word| word as u8, u8::wrapping_add)?;
         }
-        check_scatter(device, 0, f64::from, |a, b| a + b)?;
+        check_scatter(device, 0, f64::from, f64::max)?;
         check_scatter(device, 0, |word| (u64::from(word), 1u64), |a, b| (a.0.max(b.0), a.1 + b.1))?;
         check_scatter(device, 1, |word| [word, !word, 1], |a, b| [a[0].max(b[0]), a[1] ^ b[1], a[2] + b[2]])
+    });
+}
+
+/// Runs the body on the CPU, on the GPU, and on an emulator that takes every operator for this sum.
+fn summing(sum: Sum, body: impl Fn(&Target) -> Result<()>) {
+    on_hardware(&body);
+    if is_chosen("emulator") {
+        body(&emulated(Options { sum, ..Options::default() }).0).unwrap();
+    }
+}
+
+#[test]
+fn sums_that_a_gpu_has_itself() {
+    summing(Sum::Integers, |device| {
+        check_scatter(device, 1, |word| word, u32::wrapping_add)?;
+        check_scatter(device, 0, |word| -i64::from(word) << 20, i64::wrapping_add)
+    });
+    summing(Sum::Floats, |device| {
+        // All sums are exact. The GPU's own would drop the subnormal ones.
+        for unit in [1.0, f32::from_bits(1)] {
+            check_scatter(device, 0, |word| (word % 3) as f32 * unit - unit, |a, b| a + b)?;
+        }
+        check_scatter(device, 0, f64::from, |a, b| a + b)
     });
 }
 
@@ -125,6 +151,14 @@ fn after_collective_stages() {
             expected[run[0] as usize] = expected[run[0] as usize].max(run.len() as u32);
         }
         assert_eq!(longest.to_vec()?, expected);
+
+        // An open pass, whose blocks use their caches for tile after tile.
+        let (mut kept, mut parities) = (BoundedVec::with_capacity(device, len)?, device.zeros::<u32>(300_000)?);
+        let (bin_of, mut expected) = (|word: u32| (word >> (word % 32)) as usize % 300_000, vec![0; 300_000]);
+        x.iter().collect_bounded(&mut kept)?;
+        kept.iter().map(move |word| (bin_of(word), word)).scatter_reduce_into(&mut parities, |a, b| a ^ b)?;
+        words.iter().for_each(|&word| expected[bin_of(word)] ^= word);
+        assert_same(&parities.to_vec()?, expected);
 
         let found = device.range(0..len).difference(device.range(9..len / 2)).map(|i| i % 100).histogram(100)?;
         assert_same(&found.to_vec()?, counts((0..9).chain(len / 2..len).map(|i| i % 100), 100));
@@ -159,8 +193,9 @@ fn faults_are_errors() {
             assert!(indices().map(|index| (index, 1)).scatter_reduce_into(&mut target, u32::max).is_err_and(is_named));
         }
         // The operator fails in a lane, in a block's table, or only once it meets the target's old value.
-        for (limit, old) in [(1, 0), (50, 0), (u64::MAX - 1, u64::MAX - 1)] {
-            let mut target = device.upload(&[[old; 2]; 9])?;
+        let limits = [(1, 0), (50, 0), (u64::MAX - 1, u64::MAX - 1)];
+        for ((limit, old), bins) in limits.into_iter().flat_map(|limit| [9, 200, 100_000].map(|bins| (limit, bins))) {
+            let mut target = device.upload(&vec![[old; 2]; bins])?;
             let failed = device.range(0..len).map(|i| (i % 9, [1; 2])).scatter_reduce_into(&mut target, move |a, b| {
                 [a[0].checked_add(b[0]).filter(|&sum| sum <= limit).expect("too much"); 2]
             });

@@ -8,7 +8,7 @@ use crate::{
     thread::{Collective, Offer, Running},
 };
 use impel_kernels::simt::{
-    Word,
+    Sum, Word,
     intrinsics::{self, Site},
 };
 use std::arch::asm;
@@ -154,6 +154,10 @@ unsafe impl intrinsics::Emulator for Intrinsics {
         state::with(|state| state.closure_cost >= costly)
     }
 
+    unsafe fn sum(&self, _probe: unsafe extern "C-unwind" fn(*mut u8)) -> Sum {
+        state::with(|state| state.sum)
+    }
+
     unsafe fn spread(&self) {
         state::with(|state| state.spreads = true);
     }
@@ -186,6 +190,21 @@ unsafe impl intrinsics::Emulator for Intrinsics {
         check_wide(to, from, true);
         // SAFETY: `to` is live, and the caller vouches for its local.
         unsafe { to.copy_from_nonoverlapping(from, WIDE) }
+    }
+
+    unsafe fn add(&self, to: *mut u8, bits: u64, is_long: bool, is_float: bool) {
+        let bytes = if is_long { size_of::<u64>() } else { size_of::<u32>() };
+        checked(|state, id| state.access(id, to.addr(), bytes, bytes, false));
+        let flushed = |value: f32| if value.is_subnormal() { 0f32.copysign(value) } else { value };
+        // SAFETY: the number is live and aligned, and no other emulated thread is running.
+        unsafe {
+            match (is_long, is_float) {
+                (false, false) => *to.cast() = (*to.cast::<u32>()).wrapping_add(bits as u32),
+                (true, false) => *to.cast() = (*to.cast::<u64>()).wrapping_add(bits),
+                (false, true) => *to.cast() = flushed(flushed(*to.cast()) + flushed(f32::from_bits(bits as u32))),
+                (true, true) => *to.cast::<f64>() += f64::from_bits(bits),
+            }
+        }
     }
 
     unsafe fn peek(&self, from: *const u32) -> u32 {

@@ -26,7 +26,7 @@ mod state;
 mod thread;
 
 pub use capture::Graph;
-pub use options::{Options, Schedule};
+pub use options::{Options, Schedule, Sum};
 
 use fastrand::Rng;
 use impel::{

@@ -1,5 +1,7 @@
 //! How an emulator behaves.
 
+pub use impel_kernels::simt::Sum;
+
 /// The settings of an [`Emulator`](crate::Emulator).
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -22,6 +24,8 @@ pub struct Options {
     ///
     /// The host learns that a kernel spreads its items from the kernel's first launch, so the later ones have other tiles.
     pub closure_cost: u32,
+    /// The sum that every operator of a scatter on 4 or 8 bytes is taken for. Only the PTX build can tell.
+    pub sum: Sum,
 }
 
 impl Default for Options {
@@ -34,6 +38,7 @@ impl Default for Options {
             skip_site: None,
             device_races: false,
             closure_cost: 0,
+            sum: Sum::None,
         }
     }
 }

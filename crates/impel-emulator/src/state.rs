@@ -47,6 +47,7 @@ pub struct State {
     pub activity: Activity,
     pub fault: Option<String>,
     pub closure_cost: u32,
+    pub sum: impel_kernels::simt::Sum,
     /// Whether the kernel has said that it spreads its items.
     pub spreads: bool,
     slots: Vec<Slot>,
@@ -84,6 +85,7 @@ impl State {
             activity: Activity::default(),
             fault: None,
             closure_cost: options.closure_cost,
+            sum: options.sum,
             spreads: false,
             slots: Vec::new(),
             posts: Posts::default(),

@@ -2,7 +2,7 @@
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
 use impel_kernels::{
-    simt::{Kernel, Machine, Probe, Word, entry, float_sums, kernel_id},
+    simt::{Kernel, Machine, Probe, Sum, Word, entry, float_sums, kernel_id},
     unroll,
 };
 use std::{
@@ -215,6 +215,8 @@ fn atomics_keep_their_space_and_their_ordering() {
     let ordered = kernel!(|_m: M, data, _| { *data.add(1) = AtomicU32::from_ptr(data).swap(1, Ordering::SeqCst) });
     ordered.has("fence.sc.gpu", 1).has("global.exch", 1).has(".sys", 0);
     assert_eq!(ordered.ptx.matches("fence").count(), 2);
+    let shared = kernel!(|m: M, data, _| { *data = AtomicU32::from_ptr(m.shared().cast()).swap(1, Ordering::AcqRel) });
+    shared.has("fence.acq_rel.cta", 2).has(".gpu", 0);
 }
 
 #[test]
@@ -224,6 +226,11 @@ fn an_atomic_sum_of_floats_is_one_instruction() {
         float_sums::add_f64(AtomicU64::from_ptr(data.add(2).cast()), n as f64);
     });
     sums.is_lean().has("global.add.f32", 1).has("global.add.f64", 1).has(".cas", 0).has("fence", 0);
+    let unawaited = kernel!(|_m: M, data, n| {
+        M::add(data.cast(), n as u64, false, Sum::Floats);
+        M::add(data.add(2).cast(), n as u64, true, Sum::Integers);
+    });
+    unawaited.is_lean().has("red.", 2).has("global.add.f32", 1).has("global.add.u64", 1);
 }
 
 #[test]
@@ -355,6 +362,46 @@ fn loops_and_long_code_are_costly() {
     weighed(|i, _| (0..3).fold(i as u32, |x, _| x.wrapping_mul(x) ^ 5)).has("// spreads", 0);
     weighed(|i, _| (0..60).fold(i as u32, |x, _| x.wrapping_mul(x) ^ 5)).has("// spreads", 1).has("minnctapersm", 0);
     assert!(weighed(|i, _| (0..i).fold(7u32, |x, _| x.wrapping_mul(x) ^ 5)).ptx.starts_with("// spreads\n"));
+}
+
+/// Stores 4711 if an operator is the sum of integers, 4712 if it is that of floats, and otherwise 4710.
+#[derive(Clone, Copy)]
+struct Summed<T, F>(*mut T, F);
+
+impl<T: Copy, F: Fn(T, T) -> T + Copy> Probe for Summed<T, F> {
+    unsafe extern "C-unwind" fn run<M: Machine>(data: *mut u8) {
+        let values = data.cast::<T>();
+        // SAFETY: it never runs.
+        unsafe { values.add(2).write(values.add(3).cast::<F>().read()(values.read(), values.add(1).read())) }
+    }
+}
+
+impl<T: Copy, F: Fn(T, T) -> T + Copy> Kernel for Summed<T, F> {
+    const MAX_THREADS: u32 = 256;
+    const MIN_BLOCKS: u32 = 1;
+    unsafe fn run<M: Machine>(&self, _: M) {
+        // SAFETY: this kernel is compiled and never run.
+        unsafe { *M::global(self.0).cast() = 4710 + M::sum::<Self>() as u32 }
+    }
+}
+
+#[test]
+fn only_a_plain_sum_is_taken_for_one() {
+    fn is<T: Copy>(sum: Sum, op: impl Fn(T, T) -> T + Copy) {
+        image(Summed(std::ptr::null_mut(), op)).has(&(4710 + sum as u32).to_string(), 1);
+    }
+    is(Sum::Integers, u32::wrapping_add);
+    is(Sum::Integers, |a: [i64; 1], b| [b[0].wrapping_add(a[0])]);
+    is(Sum::Floats, |a: f32, b| a + b);
+    is(Sum::Floats, |a: f64, b| b + a);
+    is(Sum::None, |a: u32, b| a.checked_add(b).unwrap());
+    is(Sum::None, u32::saturating_add);
+    is(Sum::None, |a: f32, b| a - b);
+    is(Sum::None, |a: f32, _| a + a);
+    is(Sum::None, |a: [f32; 2], b| [a[0] + b[0], a[1] + b[1]]);
+    is(Sum::None, |a: [u32; 2], b| [a[0].wrapping_add(b[0]), a[1]]);
+    let step = black_box(1.0);
+    is(Sum::None, move |a: f32, b| a + b + step);
 }
 
 #[test]

@@ -30,7 +30,11 @@ const CALLS: &[Call] = &[
     |device| describe(words(device, 600)?.iter().map(|word| word % 50).histogram(50)?),
     |device| {
         let items = words(device, 600)?;
-        changed(device, 50, |x| items.iter().map(|word| (word % 50, word)).scatter_reduce_into(x, u32::wrapping_add))
+        let add = |x: &mut DeviceVec<u32>| {
+            items.iter().map(|word| (word % 50, word)).scatter_reduce_into(x, u32::wrapping_add)
+        };
+        // Few bins lie in a table, and many go through a cache.
+        Ok(changed(device, 50, add)? + &changed(device, 5000, add)?)
     },
     |device| describe(device.range(0..900u32).step_by(2).merge(device.range(0..700)).collect()?),
     |device| describe(device.range(0..900u32).step_by(2).union(device.range(0..700)).collect()?),

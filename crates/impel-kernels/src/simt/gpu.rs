@@ -1,6 +1,6 @@
 //! The GPU as a [`Machine`], and the entry through which the PTX build finds a kernel.
 
-use super::{Kernel, Machine, PanicSite, Probe, Word, intrinsics};
+use super::{Kernel, Machine, PanicSite, Probe, Sum, Word, intrinsics};
 use crate::tuning::MAX_WIDTH;
 use core::{
     hash::{Hash, Hasher},
@@ -182,6 +182,10 @@ unsafe impl Machine for Gpu {
         call!(is_costly(P::run::<Self>, P::COSTLY))
     }
     #[inline(always)]
+    fn sum<P: Probe>() -> Sum {
+        call!(sum(P::run::<Self>))
+    }
+    #[inline(always)]
     fn spread() {
         call!(spread())
     }
@@ -218,6 +222,11 @@ unsafe impl Machine for Gpu {
     unsafe fn store_wide(to: *mut u8, from: *const u8) {
         // SAFETY: the caller's promise.
         unsafe { intrinsics::store_wide(to, from) }
+    }
+    #[inline(always)]
+    unsafe fn add(to: *mut u8, bits: u64, is_long: bool, sum: Sum) {
+        // SAFETY: the caller's promise.
+        unsafe { intrinsics::add(to, bits, is_long, sum == Sum::Floats) }
     }
     #[inline(always)]
     unsafe fn peek(from: *const u32) -> u32 {

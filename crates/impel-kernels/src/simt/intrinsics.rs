@@ -2,7 +2,7 @@
 //!
 //! [`Machine`](super::Machine) says what each does.
 
-use super::Word;
+use super::{Sum, Word};
 use core::{
     panic::Location,
     sync::atomic::{AtomicPtr, Ordering},
@@ -61,6 +61,7 @@ intrinsics! {
     /// Calls `body(data)`. Returns 0, or the site of the panic that ended it.
     fn guard(body: unsafe extern "C-unwind" fn(*mut u8), data: *mut u8) -> u32;
     fn is_costly(probe: unsafe extern "C-unwind" fn(*mut u8), costly: u32) -> bool;
+    fn sum(probe: unsafe extern "C-unwind" fn(*mut u8)) -> Sum;
     fn spread();
     fn freeze(word: Word) -> u32;
     fn global(pointer: *mut u8) -> *mut u8;
@@ -68,6 +69,7 @@ intrinsics! {
     fn prefetch(pointer: *const u8);
     fn load_wide(to: *mut u8, from: *const u8, streams: bool);
     fn store_wide(to: *mut u8, from: *const u8);
+    fn add(to: *mut u8, bits: u64, is_long: bool, is_float: bool);
     fn peek(from: *const u32) -> u32;
     fn glance(from: *const u32) -> u32;
     fn post(to: *mut u32, value: u32);

@@ -55,10 +55,23 @@ pub trait Kernel: Copy {
     unsafe fn run<M: Machine>(&self, m: M);
 }
 
-/// Code that is never run, only weighed: see [`Machine::is_costly`].
+/// An atomic sum that a GPU has for numbers of 4 and 8 bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Sum {
+    /// Neither.
+    #[default]
+    None = 0,
+    /// That of integers, which wraps.
+    Integers = 1,
+    /// That of floats.
+    Floats = 2,
+}
+
+/// Code that is never run, only examined: see [`Machine::is_costly`] and [`Machine::sum`].
 pub trait Probe {
     /// The cost from which it counts as costly, in about the instructions of a GPU. Any loop costs more.
-    const COSTLY: u32;
+    const COSTLY: u32 = u32::MAX;
 
     /// Reads its inputs from `data` and writes its result there, both of which are free.
     ///
@@ -158,6 +171,12 @@ pub unsafe trait Machine: Copy {
     fn is_costly<P: Probe>() -> bool {
         false
     }
+    /// Which sum the probe is, if all that it does is to add the first two numbers of its data and store that as the third.
+    /// The PTX build makes it a constant. `None` is always a right answer.
+    #[inline(always)]
+    fn sum<P: Probe>() -> Sum {
+        Sum::None
+    }
     /// Marks the path that gives each lane one item at a time. Where it is taken, the host picks the tile to suit.
     #[inline(always)]
     fn spread() {}
@@ -185,6 +204,16 @@ pub unsafe trait Machine: Copy {
     /// # Safety
     /// Both are valid for 16 bytes; `to` is aligned to 16 and `from` to 4.
     unsafe fn store_wide(to: *mut u8, from: *const u8);
+
+    /// Adds the bits of a number to one of 4 bytes, or of 8 if it `is_long`, in relaxed order and without waiting. A sum of
+    /// `f32` takes subnormal numbers for zero.
+    ///
+    /// # Safety
+    /// `to` is as for [`peek`](Self::peek), and `sum` is an answer of [`sum`](Self::sum) other than `None`.
+    #[inline(always)]
+    unsafe fn add(_to: *mut u8, _bits: u64, _is_long: bool, _sum: Sum) {
+        unreachable!("only a GPU has sums of its own")
+    }
 
     /// A relaxed atomic load of state that another block posts.
     ///

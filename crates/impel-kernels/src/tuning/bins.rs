@@ -8,6 +8,10 @@ pub const CROWD: u32 = 4;
 pub const UNSHARED_TRIES: u32 = 2;
 /// How many bins a thread sends to device memory at once.
 pub const FLUSH_WIDTH: usize = 8;
+/// One in so many items gets into a block's cache by lot. Not measured yet.
+pub const ADMITTED_ONE_IN: u32 = 32;
+/// How many slots of a block's cache a bin may have if the GPU's own sums reach the target. Not measured yet.
+pub const SUM_TEAMS: u32 = 4;
 
 /// The items in a lane's run.
 pub(super) const fn width(pass: &Profile) -> usize {
@@ -16,7 +20,7 @@ pub(super) const fn width(pass: &Profile) -> usize {
 
 /// The bytes that a lane loads at once. Bytes that lie off a wide load's alignment take a register each.
 pub(super) const fn loaded_bytes(pass: &Profile) -> usize {
-    min(64, 32 * pass.loaded)
+    min(64, if pass.locks { 2 * width(pass) } else { 32 } * pass.loaded)
 }
 
 /// How many ordinary blocks' warps share one table. Large bins leave room for only one block on a multiprocessor.
@@ -68,6 +72,30 @@ impl Limits {
             _ => ((tile.warps << 13).saturating_sub(used), most),
         };
         (private, afford((bytes.min(room) / cell_bytes).min(items / 4), private, most))
+    }
+
+    /// Whether a tile that has `used` some bytes gives each thread its own replica of the bins, at `bin_bytes` for each bin.
+    pub fn has_own_bins(&self, tile: Tile, used: usize, bins: usize, bin_bytes: usize) -> bool {
+        // A thread clears and sends out each of its cells, so it must have at least as many items.
+        let (room, items) = (self.block_shared_bytes.saturating_sub(used + 512), tile.span / self.lanes());
+        self.lanes() > 1 && bins <= items.min(room / bin_bytes)
+    }
+
+    /// The slots of the cache of a tile that has `used` some bytes: an even number, and not 0. Not measured yet.
+    pub fn cache_slots(&self, tile: Tile, used: usize, slot_bytes: usize) -> usize {
+        let bytes = match self.architecture {
+            Architecture::Cpu => 64 << 10,
+            Architecture::Emulator => 2 << 10,
+            Architecture::Sm(_) => (tile.warps << 13).saturating_sub(used).max(4 << 10),
+        };
+        let bytes = bytes.min(self.block_shared_bytes.saturating_sub(used + 512));
+        (bytes / slot_bytes).min(tile.warps * tile.span / 4).max(2) & !1
+    }
+
+    /// The slots in device memory behind the caches of so many tiles: an even number. A few tiles, and the threads of a CPU,
+    /// can wait for each other instead. Not measured yet.
+    pub fn overflow_slots(&self, tiles: usize, cache_slots: usize, slot_bytes: usize) -> usize {
+        if self.lanes() == 1 || tiles < 4 { 0 } else { (tiles * cache_slots / 4).min((3 << 20) / slot_bytes) & !1 }
     }
 
     /// Over how many copies in device memory `tiles` tiles spread their bins, so that few wait for each other.

@@ -37,6 +37,8 @@ pub struct Profile {
     pub merged: usize,
     /// Whether it ends in bins.
     pub bins: bool,
+    /// Whether their values are so large that they take locks. A round of that is much code, and takes many registers.
+    pub locks: bool,
     /// Whether the length of its source is on the device.
     pub bounded: bool,
 }
@@ -60,6 +62,7 @@ impl Profile {
         striped: false,
         merged: 0,
         bins: false,
+        locks: false,
         bounded: false,
     };
 
@@ -87,6 +90,7 @@ impl Profile {
             striped: self.striped | other.striped,
             merged: max(self.merged, other.merged),
             bins: self.bins | other.bins,
+            locks: self.locks | other.locks,
             bounded: self.bounded | other.bounded,
         }
     }

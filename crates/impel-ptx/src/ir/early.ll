@@ -189,6 +189,29 @@ define void @__impel_store_wide(ptr %to, ptr %from) {
   ret void
 }
 
+; `ptxas` makes a `red` of an `atom` whose result is unused only in a kernel without fences.
+define void @__impel_add(ptr %to, i64 %bits, i1 zeroext %is_long, i1 zeroext %is_float) {
+  %global = addrspacecast ptr %to to ptr addrspace(1)
+  %word = trunc i64 %bits to i32
+  br i1 %is_long, label %long, label %short
+short:
+  br i1 %is_float, label %f32, label %u32
+long:
+  br i1 %is_float, label %f64, label %u64
+u32:
+  call void asm sideeffect "red.relaxed.gpu.global.add.u32 [$0], $1;", "l,r,~{memory}"(ptr addrspace(1) %global, i32 %word) #3
+  ret void
+f32:
+  call void asm sideeffect "red.relaxed.gpu.global.add.f32 [$0], $1;", "l,r,~{memory}"(ptr addrspace(1) %global, i32 %word) #3
+  ret void
+u64:
+  call void asm sideeffect "red.relaxed.gpu.global.add.u64 [$0], $1;", "l,l,~{memory}"(ptr addrspace(1) %global, i64 %bits) #3
+  ret void
+f64:
+  call void asm sideeffect "red.relaxed.gpu.global.add.f64 [$0], $1;", "l,l,~{memory}"(ptr addrspace(1) %global, i64 %bits) #3
+  ret void
+}
+
 define i32 @__impel_peek(ptr %from) {
   %global = addrspacecast ptr %from to ptr addrspace(1)
   %value = call i32 asm sideeffect "ld.relaxed.gpu.global.u32 $0, [$1];", "=r,l,~{memory}"(ptr addrspace(1) %global) #3

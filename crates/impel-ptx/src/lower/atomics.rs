@@ -64,13 +64,14 @@ pub fn lower(module: &Module) {
             atomic.set_scope("device");
             continue;
         }
-        atomic.set_scope(if address(atomic).address_space() == Some(SHARED) { "block" } else { "device" });
+        let scope = if address(atomic).address_space() == Some(SHARED) { "block" } else { "device" };
+        atomic.set_scope(scope);
         let ordering = atomic.relax();
         if ordering.releases {
-            Builder::before(module, atomic).fence(ordering.sequential).set_scope("device");
+            Builder::before(module, atomic).fence(ordering.sequential).set_scope(scope);
         }
         if let Some(next) = atomic.next().filter(|_| ordering.acquires && !atomic.is_store()) {
-            Builder::before(module, next).fence(false).set_scope("device");
+            Builder::before(module, next).fence(false).set_scope(scope);
         }
     }
 }

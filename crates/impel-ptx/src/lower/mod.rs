@@ -10,7 +10,9 @@ mod locals;
 mod loops;
 mod maths;
 mod panics;
+mod probes;
 mod selects;
+mod sums;
 mod unroll;
 
 use crate::{
@@ -67,7 +69,7 @@ fn lower(
     let premises = Premises { captures, casts_numbers: check::casts_numbers(module) };
     let mut sites = Sites::after(kernel.sites.len());
 
-    let mut uses_dependency = costs::answer(module, libraries)?;
+    let mut uses_dependency = costs::answer(module, libraries)? | sums::answer(module, libraries)?;
     uses_dependency |= gather(module, &kernel.symbol, libraries, &mut sites, debug_information)?;
     let spreads = costs::take_spread(module);
     settle_calls(module, &kernel.symbol)?;

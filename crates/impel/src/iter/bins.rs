@@ -39,8 +39,11 @@ pub trait BinOps: DeviceIterator {
     /// error, after which the target holds some of the values.
     ///
     /// The operator must be associative and commute, and may run more often than there are items. It sees only real
-    /// values and their totals, and the target's old value counts once. Values of more than eight bytes take locks, and
-    /// are slower.
+    /// values and their totals, and the target's old value counts once.
+    ///
+    /// Popular indices need no care: their values are joined on the chip first. Among many bins, an operator that only adds
+    /// two numbers of 4 or 8 bytes is fastest, since a GPU has an instruction for that. An overflow check is more than that.
+    /// Values of more than eight bytes take locks and are slower, unless the bins are so few that each thread has its own.
     ///
     /// The order differs from run to run, and with it a float sum, by more than its last bits: values may join a bin one
     /// by one, so an `f32` bin that holds 2^24 can lose every 1.0 sent to it. Sum in `f64`, or in integers, which are

@@ -1,9 +1,12 @@
 //! Passes that end in bins.
 
-use super::{drain, queue, queue_with};
+use super::{
+    drain, queue,
+    queue::{laid_out, queue_ready, ready},
+};
 use crate::{DeviceVec, Result, call::Call};
 use impel_kernels::{
-    consumer::bins::{Count, LOCKS, Reduce, Settle, Target},
+    consumer::bins::{Cached, Count, Empty, LOCKS, Reduce, Target},
     feed::Linear,
     func::Operator,
     index::Integer,
@@ -31,9 +34,32 @@ pub fn reduce<N: Integer, T: Copy>(
     values: Slice<T>,
     op: impl Operator<T>,
 ) -> Result<()> {
-    let locks = call.zeroed(if Target::needs_locks(values) { LOCKS } else { 0 })?.start();
-    let mut reduce = Reduce::new(Target { values, locks }, op);
-    queue_with(call, feed, reduce, |call, consumer| {
+    let feed = ready(call, feed)?;
+    let locks = call.zeroed(if Target::needs_locks(values) { LOCKS.min(values.len()) } else { 0 })?.start();
+    let target = Target { values, locks };
+    if const { size_of::<T>() > size_of::<u64>() } {
+        let own = Reduce::<_, _, true>::new(target, op);
+        if laid_out(call, feed, own).fits() {
+            return in_tables(call, feed, own);
+        }
+    }
+    let shared = Reduce::<_, _, false>::new(target, op);
+    if laid_out(call, feed, shared).fits() {
+        in_tables(call, feed, shared)
+    } else {
+        through_caches(call, feed, Cached::new(target, op))
+    }
+}
+
+fn in_tables<N: Integer, T: Copy, Op: Operator<T>, const OWN: bool>(
+    call: &mut Call,
+    feed: impl Feed<Item = (N, T)>,
+    mut reduce: Reduce<T, Op, OWN>,
+) -> Result<()> {
+    queue_ready(call, feed, reduce, |call, consumer| {
+        if !consumer.fits() {
+            unreachable!("a pass is laid out the same way each time");
+        }
         consumer.copy_memory = call.zeroed(consumer.copy_bytes() / size_of::<u32>())?.start().cast();
         reduce = *consumer;
         Ok(())
@@ -41,5 +67,21 @@ pub fn reduce<N: Integer, T: Copy>(
     if reduce.copied_bins() == 0 {
         return Ok(());
     }
-    drain(call, Stepped { input: Linear(Counting { start: 0, len: reduce.copied_bins() }), step: Settle(reduce) })
+    drain(call, Stepped { input: Linear(Counting { start: 0, len: reduce.copied_bins() }), step: reduce.settle() })
+}
+
+fn through_caches<N: Integer, T: Copy, Op: Operator<T>>(
+    call: &mut Call,
+    feed: impl Feed<Item = (N, T)>,
+    mut cached: Cached<T, Op>,
+) -> Result<()> {
+    queue_ready(call, feed, cached, |call, consumer| {
+        consumer.overflow = call.zeroed(consumer.overflow_bytes() / size_of::<u32>())?.start().cast();
+        cached = *consumer;
+        Ok(())
+    })?;
+    if cached.overflow_slots() == 0 {
+        return Ok(());
+    }
+    queue(call, Linear(Counting { start: 0, len: cached.overflow_slots() }), Empty(cached))
 }

@@ -1,8 +1,9 @@
 //! Queues the launches of one pass.
 
 use super::plan::{Plan, spread_tile};
-use crate::{Result, call::Call};
+use crate::{Result, backend::Backend, call::Call};
 use impel_kernels::{
+    memory::Region,
     pass::{Consumer, Feed, LAPS, OpenPass, Pass},
     simt::{Kernel, Waiting, kernel_id},
 };
@@ -19,14 +20,8 @@ pub struct Launcher<'c, F, C> {
 impl<'c, F: Feed, C: Consumer<F::Item>> Launcher<'c, F, C> {
     /// The feed has [learnt](Feed::learn) its size.
     pub fn new(call: &'c mut Call, mut feed: F, mut consumer: C) -> Result<Self> {
-        let most_tiles = consumer.most_tiles(&call.backend().limits);
-        let arranged = feed.arrange(&call.backend().limits, &Pass::<F, C>::PROFILE);
-        let (kernel, profile) = (kernel_id::<Pass<F, C>>(), &Pass::<F, C>::PROFILE);
-        let arranged = arranged.or(spread_tile(call.backend(), kernel, profile, feed.work(), most_tiles));
-        let mut plan = Plan::new(call.backend(), profile, feed.work(), arranged, most_tiles);
-        feed.reserve(&mut plan.layout);
-        consumer.reserve(&mut plan.layout);
-        let header = plan.first_header(call, kernel)?;
+        let plan = lay_out(call.backend(), &mut feed, &mut consumer);
+        let header = plan.first_header(call, kernel_id::<Pass<F, C>>())?;
         Ok(Self {
             #[cfg(feature = "tracing")]
             _span: span::<Pass<F, C>>(plan.work),
@@ -64,18 +59,29 @@ impl<'c, F: Feed, C: Consumer<F::Item>> Launcher<'c, F, C> {
     }
 }
 
-/// Queues a pass whose size is on the device. `finish` sees the consumer once it has its share of the memory.
-pub fn launch_open<F: Feed, C: Consumer<F::Item>>(
-    call: &mut Call,
-    mut feed: F,
-    mut consumer: C,
-    finish: impl FnOnce(&mut Call, &mut C) -> Result<()>,
-) -> Result<()> {
+/// Picks the tile of a pass, and gives its parts their shares of the memory. It queues nothing.
+pub fn lay_out<F: Feed, C: Consumer<F::Item>>(backend: &Backend, feed: &mut F, consumer: &mut C) -> Plan {
+    let most_tiles = consumer.most_tiles(&backend.limits);
+    let arranged = feed.arrange(&backend.limits, &Pass::<F, C>::PROFILE);
+    let (kernel, profile) = (kernel_id::<Pass<F, C>>(), &Pass::<F, C>::PROFILE);
+    let arranged = arranged.or(spread_tile(backend, kernel, profile, feed.work(), most_tiles));
+    let mut plan = Plan::new(backend, profile, feed.work(), arranged, most_tiles);
+    feed.reserve(&mut plan.layout);
+    consumer.reserve(&mut plan.layout);
+    plan
+}
+
+/// The same for an open pass, with its blocks and the place of their tickets.
+pub fn lay_out_open<F: Feed, C: Consumer<F::Item>>(
+    backend: &Backend,
+    feed: &mut F,
+    consumer: &mut C,
+) -> (Plan, usize, Region<u64>) {
     // Any more work has the same tiles.
     const AMPLE_WORK: usize = 1 << 40;
-    let (limits, most_work) = (call.backend().limits, feed.work().min(AMPLE_WORK));
-    let mut plan = Plan::new(call.backend(), &Pass::<F, C>::PROFILE, most_work, None, consumer.most_tiles(&limits));
-    if call.backend().spreads(kernel_id::<OpenPass<F, C>>()) {
+    let (limits, most_work) = (backend.limits, feed.work().min(AMPLE_WORK));
+    let mut plan = Plan::new(backend, &Pass::<F, C>::PROFILE, most_work, None, consumer.most_tiles(&limits));
+    if backend.spreads(kernel_id::<OpenPass<F, C>>()) {
         plan.layout.width = 1;
     }
     let (resident, lap) = limits.open_grid(OpenPass::<F, C>::MIN_BLOCKS);
@@ -84,6 +90,17 @@ pub fn launch_open<F: Feed, C: Consumer<F::Item>>(
     let ticket = OpenPass::<F, C>::reserve(&mut plan.layout);
     feed.reserve(&mut plan.layout);
     consumer.reserve(&mut plan.layout);
+    (plan, blocks, ticket)
+}
+
+/// Queues a pass whose size is on the device. `finish` sees the consumer once it has its share of the memory.
+pub fn launch_open<F: Feed, C: Consumer<F::Item>>(
+    call: &mut Call,
+    mut feed: F,
+    mut consumer: C,
+    finish: impl FnOnce(&mut Call, &mut C) -> Result<()>,
+) -> Result<()> {
+    let (plan, blocks, ticket) = lay_out_open(call.backend(), &mut feed, &mut consumer);
     finish(call, &mut consumer)?;
 
     let mut header = plan.first_header(call, kernel_id::<OpenPass<F, C>>())?;

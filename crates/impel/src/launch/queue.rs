@@ -1,6 +1,6 @@
 //! Passes that store their items, or only act on them.
 
-use super::launcher::{Launcher, launch_open};
+use super::launcher::{Launcher, launch_open, lay_out, lay_out_open};
 use crate::{Error, Result, call::Call};
 use impel_kernels::{
     consumer::{Apart, Counted, Pack, Write},
@@ -18,14 +18,42 @@ pub fn queue<F: Feed>(call: &mut Call, feed: F, consumer: impl Consumer<F::Item>
 /// The same, where `finish` sees the consumer once it has its share of the launch's memory.
 pub fn queue_with<F: Feed, C: Consumer<F::Item>>(
     call: &mut Call,
-    mut feed: F,
+    feed: F,
+    consumer: C,
+    finish: impl FnOnce(&mut Call, &mut C) -> Result<()>,
+) -> Result<()> {
+    let feed = ready(call, feed)?;
+    queue_ready(call, feed, consumer, finish)
+}
+
+/// Has a feed [learn](Feed::learn) its size, unless it is queued as an open pass.
+pub fn ready<F: Feed>(call: &mut Call, mut feed: F) -> Result<F> {
+    if const { !F::PROFILE.bounded } {
+        feed.learn(call)?;
+    }
+    Ok(feed)
+}
+
+/// The consumer with the share of the memory that it would get after a [`ready`] feed.
+pub fn laid_out<F: Feed, C: Consumer<F::Item>>(call: &Call, mut feed: F, mut consumer: C) -> C {
+    if const { F::PROFILE.bounded } {
+        lay_out_open(call.backend(), &mut feed, &mut consumer);
+    } else {
+        lay_out(call.backend(), &mut feed, &mut consumer);
+    }
+    consumer
+}
+
+/// [`queue_with`] for a [`ready`] feed.
+pub fn queue_ready<F: Feed, C: Consumer<F::Item>>(
+    call: &mut Call,
+    feed: F,
     consumer: C,
     finish: impl FnOnce(&mut Call, &mut C) -> Result<()>,
 ) -> Result<()> {
     if const { F::PROFILE.bounded } {
         return launch_open(call, feed, consumer, finish);
     }
-    feed.learn(call)?;
     let mut launcher = Launcher::new(call, feed, consumer)?;
     finish(launcher.call, &mut launcher.pass.consumer)?;
     launcher.launch_all()

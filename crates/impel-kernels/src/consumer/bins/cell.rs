@@ -1,6 +1,6 @@
 //! Values that many threads update with any operator. They have no padding, and are valid for any bits.
 //!
-//! A value of up to eight bytes is updated by compare-and-swap, and a larger one under a lock.
+//! A value of up to eight bytes is kept in one atomic word, and a larger one under a lock.
 
 use crate::{
     fault::Thread,
@@ -8,7 +8,6 @@ use crate::{
     memory,
     run::{Run, Shape},
     simt::Machine,
-    source::Slice,
     unroll,
 };
 use core::{
@@ -22,7 +21,7 @@ use core::{
 };
 
 #[inline(always)]
-fn to_bits<T>(value: T) -> u64 {
+pub(super) fn to_bits<T>(value: T) -> u64 {
     let mut bits = 0u64;
     // SAFETY: no more is copied than both have, and the value has no padding.
     unsafe { (&raw mut bits).cast::<u8>().copy_from_nonoverlapping((&raw const value).cast(), size_of::<T>().min(8)) };
@@ -32,7 +31,7 @@ fn to_bits<T>(value: T) -> u64 {
 /// # Safety
 /// `T` has at most eight bytes.
 #[inline(always)]
-unsafe fn from_bits<T>(bits: u64) -> T {
+pub(super) unsafe fn from_bits<T>(bits: u64) -> T {
     let mut value = MaybeUninit::<T>::uninit();
     // SAFETY: the bits fill the value, and any are valid.
     unsafe {
@@ -43,7 +42,7 @@ unsafe fn from_bits<T>(bits: u64) -> T {
 
 /// An aligned word of 1, 2, 4 or 8 bytes that threads access only through this type.
 #[derive(Clone, Copy)]
-struct Word {
+pub(super) struct Word {
     at: *mut u8,
     bytes: usize,
     /// Whether only one thread has it.
@@ -70,19 +69,24 @@ impl Word {
     /// # Safety
     /// It is such a word.
     #[inline(always)]
-    unsafe fn new<M: Machine>(at: *mut u8, bytes: usize, alone: bool) -> Self {
+    pub unsafe fn new<M: Machine>(at: *mut u8, bytes: usize, alone: bool) -> Self {
         M::check(at, bytes, false);
         Self { at, bytes, alone }
     }
 
     #[inline(always)]
-    fn load(self) -> u64 {
+    pub fn load(self) -> u64 {
         with_atomic!(self, |atomic| atomic.load(Relaxed).into())
+    }
+
+    #[inline(always)]
+    fn swap(self, new: u64) -> u64 {
+        with_atomic!(self, |atomic| atomic.swap(new as _, Relaxed).into())
     }
 
     /// Stores `new` if it still holds `old`, and otherwise returns what it holds.
     #[inline(always)]
-    fn replace(self, old: u64, new: u64) -> Result<(), u64> {
+    pub fn replace(self, old: u64, new: u64) -> Result<(), u64> {
         if self.alone {
             with_atomic!(self, |atomic| atomic.store(new as _, Relaxed));
             return Ok(());
@@ -93,29 +97,54 @@ impl Word {
     }
 }
 
-/// Runs `f` under a lock whose other states are 0 and 1. It gets the state, and gives the next.
+/// Runs `f` under a lock whose other states are 0 and 1, unless it is taken. `f` gets the state, and gives the next.
 ///
 /// # Safety
-/// Threads access the lock only through this function, and `f` does not panic.
+/// Threads access the lock only through this function and [`locked`], and `f` does not panic.
 #[inline(always)]
-unsafe fn locked<M: Machine>(m: M, lock: *mut u32, alone: bool, f: impl FnOnce(u32) -> u32) {
+pub(super) unsafe fn try_locked<M: Machine>(m: M, lock: *mut u32, f: impl FnOnce(u32) -> u32) -> bool {
     const TAKEN: u32 = 2;
     M::check(lock, 1, false);
     // SAFETY: the caller's promise.
     let lock = unsafe { AtomicU32::from_ptr(lock) };
-    if alone {
-        return lock.store(f(lock.load(Relaxed)), Relaxed);
+    let state = lock.swap(TAKEN, Acquire);
+    if state != TAKEN {
+        lock.swap(f(state), Release);
+    } else if M::LANES == 1 {
+        m.sleep(0);
     }
-    loop {
-        let state = lock.swap(TAKEN, Acquire);
-        if state != TAKEN {
-            lock.swap(f(state), Release);
-            return;
+    state != TAKEN
+}
+
+/// The same, however long it takes.
+///
+/// # Safety
+/// As for [`try_locked`]. Only one thread has the lock if `alone`.
+#[inline(always)]
+pub(super) unsafe fn locked<M: Machine>(m: M, lock: *mut u32, alone: bool, f: impl Fn(u32) -> u32) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if alone {
+            return memory::write::<M, u32>(lock, f(memory::read::<M, u32>(lock)));
         }
-        if M::LANES == 1 {
-            m.sleep(0);
-        }
+        while !try_locked(m, lock, &f) {}
     }
+}
+
+/// Stores a value by atomic swaps, since `compute-sanitizer` knows no locks and would report a plain store.
+///
+/// # Safety
+/// `to` is room for the value in whole words, under a lock that is held. The value has no padding.
+#[inline(always)]
+pub(super) unsafe fn store_words<M: Machine, T>(to: *mut u32, value: T) {
+    unroll!(M, word < size_of::<T>().div_ceil(4), {
+        let (mut bits, bytes) = (0u32, (size_of::<T>() - 4 * word).min(4));
+        // SAFETY: the caller's promise.
+        unsafe {
+            (&raw mut bits).cast::<u8>().copy_from_nonoverlapping((&raw const value).byte_add(4 * word).cast(), bytes);
+            AtomicU32::from_ptr(to.add(word)).swap(bits, Relaxed);
+        }
+    });
 }
 
 #[repr(C)]
@@ -135,11 +164,11 @@ pub struct Cells<T> {
 
 impl<T: Copy> Cells<T> {
     const ARE_WORDS: bool = size_of::<T>() <= 8;
-    /// The size of one.
+    /// The size of one. A large one takes an odd number of its own words, so that neighbours lie in different banks.
     pub const BYTES: usize = match size_of::<T>() {
         0..=4 => 4,
         5..=8 => 8,
-        _ => size_of::<Locked<T>>(),
+        _ => size_of::<Locked<T>>() | align_of::<Locked<T>>(),
     };
     /// A word holds its value's bits XOR these, so the one value that has them does not fit. It is a rare one.
     const EMPTY_BITS: u64 = 0xFFF5_C3A1_FFA5_3C97 & (u64::MAX >> if Self::BYTES == 4 { 32 } else { 0 });
@@ -201,48 +230,46 @@ impl<T: Copy> Cells<T> {
     #[inline(always)]
     pub(super) fn join<M: Machine>(self, t: &Thread<M>, op: &impl Operator<T>, cell: u32, value: T) -> Option<T> {
         if const { Self::ARE_WORDS } {
-            let word = self.word::<M>(cell);
-            let mut old = word.load();
+            // Of threads that compare and swap, one gets through at a time. These take the cell's value out and put
+            // their total back, and if another came between, go on with that one's. So each turn of each is progress.
+            let (word, mut value) = (self.word::<M>(cell), value);
             loop {
-                let new = Self::joined(t, op, old, value);
-                match word.replace(old, new) {
-                    Ok(()) => return Self::like_empty().filter(|_| new == 0),
-                    Err(found) => old = found,
+                let new = Self::joined(t, op, if self.alone { word.load() } else { word.swap(0) }, value);
+                if self.alone {
+                    _ = word.replace(0, new);
+                }
+                match if self.alone || new == 0 { None } else { Self::decode(word.swap(new)) } {
+                    Some(other) => value = other,
+                    None => return Self::like_empty().filter(|_| new == 0),
                 }
             }
         }
-        let guarded = self.at(cell).cast::<Locked<T>>();
-        // SAFETY: the promise of `new`. The value is used only under its lock, and a state of 1 says that it was written.
-        unsafe {
-            locked(t.m, &raw mut (*guarded).state, self.alone, |state| {
-                let total = if state == 1 { t.apply(op, (*guarded).value.assume_init(), value) } else { value };
-                self.store::<M>(guarded, total);
-                1
-            });
-        }
+        // SAFETY: the promise of `new`, and the lock is held.
+        unsafe { locked(t.m, self.at(cell).cast(), self.alone, |state| self.join_locked(t, op, cell, state, value)) };
         None
     }
 
-    /// Shared cells are stored by atomic swaps, since `compute-sanitizer` knows no locks and would report a plain store.
+    /// Joins a value into a cell whose lock had this state, and returns the next.
     ///
     /// # Safety
     /// The cell is one of these, and its lock is held.
     #[inline(always)]
-    unsafe fn store<M: Machine>(self, cell: *mut Locked<T>, value: T) {
-        // SAFETY: the caller's promise. The value starts on a word of its cell, which is whole words, and has no padding.
+    unsafe fn join_locked<M: Machine>(
+        self,
+        t: &Thread<M>,
+        op: &impl Operator<T>,
+        cell: u32,
+        state: u32,
+        value: T,
+    ) -> u32 {
+        // SAFETY: the caller's promise, and a state of 1 says that the value was written. It starts on a word of its cell,
+        // which is whole words.
         unsafe {
-            if self.alone {
-                (*cell).value.write(value);
-                return;
-            }
-            unroll!(M, word < size_of::<T>().div_ceil(4), {
-                let (mut bits, bytes) = (0u32, (size_of::<T>() - 4 * word).min(4));
-                (&raw mut bits)
-                    .cast::<u8>()
-                    .copy_from_nonoverlapping((&raw const value).byte_add(4 * word).cast(), bytes);
-                AtomicU32::from_ptr((&raw mut (*cell).value).cast::<u32>().add(word)).swap(bits, Relaxed);
-            });
+            let room = &raw mut (*self.at(cell).cast::<Locked<T>>()).value;
+            let total = if state == 1 { t.apply(op, (*room).assume_init(), value) } else { value };
+            if self.alone { room.write(MaybeUninit::new(total)) } else { store_words::<M, T>(room.cast(), total) }
         }
+        1
     }
 
     /// Tries once to join each item into its cell, if it has one, and removes those that got in. A CPU does not try.
@@ -257,11 +284,22 @@ impl<T: Copy> Cells<T> {
         run: &mut Run<(usize, T), S>,
         (cell_of, spare): (impl Fn(usize, usize) -> Option<u32>, u32),
     ) {
-        if const { !Self::ARE_WORDS || M::LANES == 1 } {
+        if const { M::LANES == 1 } {
             return;
         }
-        let mut seen = Run::<(Word, u64), S>::empty(0);
         let item = |run: &Run<(usize, T), S>, k| run.get(k).and_then(|(bin, value)| Some((cell_of(bin, k)?, value)));
+        if const { !Self::ARE_WORDS } {
+            return unroll!(M, k < S::WIDTH, {
+                if let Some((cell, value)) = item(run, k) {
+                    // SAFETY: the promise of `new`, the lock is held, and no slot gains an item.
+                    unsafe {
+                        let join = |state| self.join_locked(t, op, cell, state, value);
+                        run.assume(k, !try_locked(t.m, self.at(cell).cast(), join));
+                    }
+                }
+            });
+        }
+        let mut seen = Run::<(Word, u64), S>::empty(0);
         unroll!(M, k < S::WIDTH, {
             let word = self.word::<M>(item(run, k).map_or(spare, |(cell, _)| cell));
             seen.set(k, Some((word, word.load())));
@@ -274,55 +312,5 @@ impl<T: Copy> Cells<T> {
                 unsafe { run.assume(k, run.has(k) & !got_in) };
             }
         });
-    }
-}
-
-/// How many locks the values of a [`Target`] share.
-pub const LOCKS: usize = 1 << 14;
-
-/// A buffer of values that nothing else uses during the pass.
-#[derive(Clone, Copy)]
-pub struct Target<T> {
-    /// The values.
-    pub values: Slice<T>,
-    /// [`LOCKS`] zeroed words, if it [needs](Self::needs_locks) them.
-    pub locks: *mut u32,
-}
-
-impl<T: Copy> Target<T> {
-    /// Whether its values are no aligned words. A GPU swaps a smaller value as the whole word round it, which must not
-    /// reach outside the buffer.
-    #[inline(always)]
-    pub fn needs_locks(values: Slice<T>) -> bool {
-        let (start, size) = (values.start.addr(), size_of::<T>());
-        match size {
-            1 | 2 => !start.is_multiple_of(4) || !(values.len * size).is_multiple_of(4),
-            4 | 8 => align_of::<T>() < size && !start.is_multiple_of(size),
-            _ => true,
-        }
-    }
-
-    /// Joins a value into a bin.
-    ///
-    /// # Safety
-    /// The bin is in range, and the memory of the target is still there.
-    #[inline(always)]
-    pub(super) unsafe fn join<M: Machine>(self, t: &Thread<M>, op: &impl Operator<T>, bin: usize, value: T) {
-        // SAFETY: the caller's promise, and all threads access the values in the same one of the two ways.
-        unsafe {
-            let total = self.values.at::<M>(bin);
-            if Self::needs_locks(self.values) {
-                M::check(total, 1, false);
-                return locked(t.m, M::global(self.locks).add(bin % LOCKS), false, |state| {
-                    *total = t.apply(op, *total, value);
-                    state
-                });
-            }
-            let word = Word::new::<M>(total.cast(), size_of::<T>(), false);
-            let mut old = word.load();
-            while let Err(found) = word.replace(old, to_bits(t.apply(op, from_bits(old), value))) {
-                old = found;
-            }
-        }
     }
 }

@@ -1,18 +1,25 @@
 //! Consumers that combine the items of each index.
 //!
-//! A block keeps the bins in its own shared memory, or as many as fit, and sends them to device memory when it ends.
-//! Items for the other bins go there at once, after those with equal indices in a lane and in a warp are joined.
+//! A block keeps the bins in its own shared memory, and sends them to device memory when it ends. Of more bins than fit
+//! there, [`Count`] keeps the first and [`Cached`] the popular ones. Items for the others go to device memory at once, after
+//! those with equal indices in a lane and in a warp are joined.
 
+mod cache;
+mod cached;
 mod cell;
 mod count;
+mod peers;
 mod reduce;
+mod target;
 
-pub use cell::{LOCKS, Target};
+pub use cached::{Cached, Empty};
 pub use count::Count;
 pub use reduce::{Reduce, Settle};
+pub use target::{LOCKS, Target};
 
 use crate::{
     func::Operator,
+    index::Integer,
     memory::{self, Region},
     pass::{Layout, PassThread},
     run::{Run, Shape},
@@ -20,8 +27,10 @@ use crate::{
     tuning, unroll,
     warp::{self, From, Lanes},
 };
+use cache::Cache;
 use cell::Cells;
 use core::{hint::select_unpredictable, mem::MaybeUninit};
+use peers::join_peers;
 
 /// A block's own cells for the first `bins` bins. The replicas of a bin lie side by side, and so in different banks.
 #[derive(Clone, Copy)]
@@ -38,6 +47,10 @@ impl Table {
     fn place(layout: &mut Layout, bins: usize, cell_bytes: usize, most_replicas: usize) -> Self {
         let (bins, replicas) =
             layout.limits.private_bins(layout.tile, layout.shared_bytes, bins, cell_bytes, most_replicas);
+        Self::of(layout, bins, replicas, cell_bytes)
+    }
+
+    fn of(layout: &mut Layout, bins: usize, replicas: usize, cell_bytes: usize) -> Self {
         // As far as any element is aligned.
         layout.shared_bytes = layout.shared_bytes.next_multiple_of(128);
         let region = Region::place(&mut layout.shared_bytes, 1, Self::pieces(bins * replicas, cell_bytes));
@@ -81,7 +94,7 @@ impl Table {
 
 /// Takes the first item out of a run.
 #[inline(always)]
-fn pop<M: Machine, T: Copy, S: Shape>(run: &mut Run<T, S>) -> Option<T> {
+pub(super) fn pop<M: Machine, T: Copy, S: Shape>(run: &mut Run<T, S>) -> Option<T> {
     let (mut first, mut found) = (MaybeUninit::uninit(), false);
     unroll!(M, k < S::WIDTH, {
         // SAFETY: the slot is in the run, and is copied whether or not it holds an item. No slot gains one.
@@ -112,6 +125,40 @@ fn hold<M: Machine, T: Copy>(
         }
         _ => held.replace((bin, value)),
     }
+}
+
+/// Whether the warp's indices all lie below `len`. One that does not is a fault.
+///
+/// It is one test for the whole run. The step `Locate`, which ends a run at each index, makes the pass a fifth slower.
+#[inline(always)]
+fn check_run<M: Machine, I: Integer, T: Copy, S: Shape>(cx: &PassThread<M>, run: &Run<(I, T), S>, len: usize) -> bool {
+    let mut in_range = true;
+    unroll!(M, k < S::WIDTH, { in_range &= run.get(k).is_none_or(|(index, _)| index.position(len).is_ok()) });
+    let has_stray = cx.m.any(!in_range);
+    if has_stray {
+        cx.attempt(|| {
+            unroll!(M, k < S::WIDTH, {
+                run.get(k).map(|(index, _)| index.position(len)).transpose()?;
+            });
+            Ok(())
+        });
+    }
+    !has_stray
+}
+
+/// [`hold`]s each item of a run whose indices are checked, and returns those that are due.
+#[inline(always)]
+fn hold_run<M: Machine, I: Integer, T: Copy, S: Shape>(
+    cx: &PassThread<M>,
+    op: &impl Operator<T>,
+    held: &mut Option<(usize, T)>,
+    run: Run<(I, T), S>,
+) -> Run<(usize, T), S> {
+    let mut due = Run::empty(0);
+    unroll!(M, k < S::WIDTH, {
+        due.set(k, hold(cx, op, held, run.get(k).map(|(index, value)| (index.widen() as usize, value))));
+    });
+    due
 }
 
 /// Joins the items of lanes with equal indices, for as long as that seems to pay.

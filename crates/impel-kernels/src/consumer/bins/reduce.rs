@@ -1,9 +1,9 @@
-//! Joins the values of each index with an operator that commutes.
+//! Joins the values of each index with an operator that commutes, where shared memory has room for all bins.
 //!
-//! Compare-and-swap lets one thread through at a time, so the blocks do not all send their bins to the target. They
-//! spread them over a few copies, which a second pass [`Settle`]s.
+//! A bin of the target lets one thread through at a time, so the blocks do not all send their bins there. They spread them
+//! over a few copies, which a second pass [`Settle`]s.
 
-use super::{Cells, Table, Target, hold, join_lanes, pop};
+use super::{Cells, Table, Target, check_run, hold, hold_run, join_peers, pop};
 use crate::{
     fault::{Fault, Thread},
     func::Operator,
@@ -17,9 +17,12 @@ use crate::{
     unroll,
 };
 
-/// Joins the value of each `(index, value)` item into the target, or into the copies.
+/// Joins the value of each `(index, value)` item into the target, or into the copies. It runs only if it
+/// [`fits`](Self::fits).
+///
+/// With `OWN`, each thread has a replica of every bin to itself, which spares large values their locks.
 #[derive(Clone, Copy)]
-pub struct Reduce<T, Op> {
+pub struct Reduce<T, Op, const OWN: bool = false> {
     target: Target<T>,
     op: Op,
     table: Table,
@@ -27,12 +30,23 @@ pub struct Reduce<T, Op> {
     /// [`copy_bytes`](Self::copy_bytes) of zeroed device memory.
     pub copy_memory: *mut u8,
 }
-crate::seal!([T, Op] Reduce<T, Op>);
+crate::seal!([T, Op, const OWN: bool] Reduce<T, Op, OWN>);
 
-impl<T: Copy, Op: Operator<T>> Reduce<T, Op> {
+impl<T: Copy, Op: Operator<T>, const OWN: bool> Reduce<T, Op, OWN> {
     /// The values have no padding and are valid for any bits.
     pub fn new(target: Target<T>, op: Op) -> Self {
         Self { target, op, table: Table::UNPLACED, copies: 0, copy_memory: core::ptr::null_mut() }
+    }
+
+    /// Whether shared memory has room for all bins, once the launch is laid out.
+    pub fn fits(&self) -> bool {
+        self.copied_bins() == self.target.values.len
+    }
+
+    /// The step that follows the pass.
+    pub fn settle(self) -> Settle<T, Op> {
+        let Self { target, op, table, copies, copy_memory } = self;
+        Settle(Reduce { target, op, table, copies, copy_memory })
     }
 
     /// How many of the first bins have copies, once the launch is laid out.
@@ -47,8 +61,8 @@ impl<T: Copy, Op: Operator<T>> Reduce<T, Op> {
 
     #[inline(always)]
     fn private<M: Machine>(&self, m: M) -> Cells<T> {
-        // SAFETY: `reserve` made room for the table, and a CPU's block has one thread.
-        unsafe { Cells::new(self.table.start(m), M::LANES == 1) }
+        // SAFETY: `reserve` made room for the table, with a replica for each thread if `OWN`. A CPU's block has one thread.
+        unsafe { Cells::new(self.table.start(m), OWN || M::LANES == 1) }
     }
 
     #[inline(always)]
@@ -58,29 +72,23 @@ impl<T: Copy, Op: Operator<T>> Reduce<T, Op> {
         unsafe { Cells::new(M::global(self.copy_memory).wrapping_add(offset), false) }
     }
 
-    /// Joins a value into its cell, or into the target if it has none or does not fit there. The bin is in range.
+    /// Joins a value into its cell, or into the target if it does not fit there. The bin is in range.
     #[inline(always)]
-    fn join<M: Machine>(&self, t: &Thread<M>, cells: Cells<T>, cell: Option<u32>, (bin, value): (usize, T)) {
-        let left = match cell {
-            Some(cell) => cells.join(t, &self.op, cell, value),
-            None => Some(value),
-        };
-        if let Some(value) = left {
+    fn join<M: Machine>(&self, t: &Thread<M>, cells: Cells<T>, cell: u32, (bin, value): (usize, T)) {
+        if let Some(value) = cells.join(t, &self.op, cell, value) {
             // SAFETY: `accept` has checked the bin.
             unsafe { self.target.join(t, &self.op, bin, value) };
         }
     }
 
-    #[inline(always)]
-    fn private_cell<M: Machine>(&self, m: M, bin: usize, turn: usize) -> Option<u32> {
-        (bin < self.copied_bins()).then(|| self.table.cell(m, bin as u32, turn))
-    }
-
     /// Joins each lane's item into its bin, however long that takes.
     #[inline(always)]
-    fn insist<M: Machine>(&self, cx: &PassThread<M>, item: Option<(usize, T)>) {
-        if let Some(item) = join_lanes(cx, &self.op, item) {
-            self.join(cx, self.private(cx.m), self.private_cell(cx.m, item.0, 0), item);
+    fn insist<M: Machine>(&self, cx: &PassThread<M>, mut item: Option<(usize, T)>) {
+        if cx.m.ballot(item.is_some()).count_ones() >= tuning::bins::CROWD {
+            item = join_peers(cx, &self.op, item);
+        }
+        if let Some(item) = item {
+            self.join(cx, self.private(cx.m), self.table.cell(cx.m, item.0 as u32, 0), item);
         }
     }
 
@@ -109,18 +117,26 @@ impl<T: Copy, Op: Operator<T>> Reduce<T, Op> {
             });
             copy.try_join(cx, &self.op, &mut run, (|bin, _| Some(bin as u32), spare));
             while let Some(item) = pop::<M, _, _>(&mut run) {
-                self.join(cx, copy, Some(item.0 as u32), item);
+                self.join(cx, copy, item.0 as u32, item);
             }
         }
     }
 }
 
-impl<I: Integer, T: Copy, Op: Operator<T>> Consumer<(I, T)> for Reduce<T, Op> {
-    const PROFILE: Profile = Profile { bins: true, largest: size_of::<(usize, T)>(), ..Profile::NONE };
+impl<I: Integer, T: Copy, Op: Operator<T>, const OWN: bool> Consumer<(I, T)> for Reduce<T, Op, OWN> {
+    const PROFILE: Profile =
+        Profile { bins: true, locks: !OWN && size_of::<T>() > 8, largest: size_of::<(usize, T)>(), ..Profile::NONE };
 
     fn reserve(&mut self, layout: &mut Layout) {
         let threads = layout.tile.warps * layout.limits.lanes();
-        self.table = Table::place(layout, self.target.values.len, Cells::<T>::BYTES, threads);
+        let (bins, cell_bytes) = (self.target.values.len, Cells::<T>::BYTES);
+        self.table = if OWN {
+            let replicas = threads.next_power_of_two();
+            let fits = layout.limits.has_own_bins(layout.tile, layout.shared_bytes, bins, replicas * cell_bytes);
+            Table::of(layout, if fits { bins } else { 0 }, replicas, cell_bytes)
+        } else {
+            Table::place(layout, bins, cell_bytes, threads)
+        };
         self.copies = layout.limits.bin_copies(layout.tiles) as u32;
         if Cells::<T>::BYTES > 8 || Target::needs_locks(self.target.values) {
             layout.waiting = Waiting::Any;
@@ -128,7 +144,8 @@ impl<I: Integer, T: Copy, Op: Operator<T>> Consumer<(I, T)> for Reduce<T, Op> {
     }
 
     fn most_tiles(&self, limits: &Limits) -> Option<usize> {
-        Some(limits.bin_tiles(self.target.values.len, Cells::<T>::BYTES))
+        let replicas = if OWN { tuning::MAX_WARPS * limits.lanes() } else { 1 };
+        Some(limits.bin_tiles(self.target.values.len, replicas * Cells::<T>::BYTES))
     }
 
     #[inline(always)]
@@ -142,55 +159,46 @@ impl<I: Integer, T: Copy, Op: Operator<T>> Consumer<(I, T)> for Reduce<T, Op> {
     }
 }
 
-struct Binning<'a, T, Op> {
-    reduce: &'a Reduce<T, Op>,
+struct Binning<'a, T, Op, const OWN: bool> {
+    reduce: &'a Reduce<T, Op, OWN>,
     /// The latest bin, with what this lane still owes it.
     held: Option<(usize, T)>,
 }
 
-impl<T: Copy, Op: Operator<T>> Binning<'_, T, Op> {
-    /// Takes an item on a CPU, where no other thread has the table.
+impl<T: Copy, Op: Operator<T>, const OWN: bool> Binning<'_, T, Op, OWN> {
+    /// Takes an item where no other thread has its cell.
     #[inline(always)]
     fn accept_alone<M: Machine>(&mut self, cx: &PassThread<M>, (bin, value): (usize, T)) {
         let (m, reduce) = (cx.m, self.reduce);
-        let left = match reduce.private_cell(m, bin, 0) {
-            Some(cell) => reduce.private(m).join(cx, &reduce.op, cell, value),
-            None => Some(value),
-        };
-        if let Some(value) = left {
-            reduce.insist(cx, hold(cx, &reduce.op, &mut self.held, Some((bin, value))));
+        let left = reduce.private(m).join(cx, &reduce.op, reduce.table.cell(m, bin as u32, 0), value);
+        if let Some((bin, value)) = hold(cx, &reduce.op, &mut self.held, left.map(|value| (bin, value))) {
+            // SAFETY: `accept` has checked the bin.
+            unsafe { reduce.target.join(cx, &reduce.op, bin, value) };
         }
     }
 }
 
-impl<I: Integer, T: Copy, Op: Operator<T>> Drain<(I, T)> for Binning<'_, T, Op> {
+impl<I: Integer, T: Copy, Op: Operator<T>, const OWN: bool> Drain<(I, T)> for Binning<'_, T, Op, OWN> {
     const TAKES_LATE: bool = true;
 
     #[inline(always)]
     fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, run: Run<(I, T), S>) {
-        let (m, reduce, len) = (cx.m, self.reduce, self.reduce.target.values.len);
-        // One test for the whole run. The step `Locate`, which ends a run at each index, makes the pass a fifth slower.
-        let mut in_range = true;
-        unroll!(M, k < S::WIDTH, { in_range &= run.get(k).is_none_or(|(index, _)| index.position(len).is_ok()) });
-        if m.any(!in_range) {
-            cx.attempt(|| {
-                unroll!(M, k < S::WIDTH, {
-                    run.get(k).map(|(index, _)| index.position(len)).transpose()?;
-                });
-                Ok(())
-            });
+        let (m, reduce) = (cx.m, self.reduce);
+        if !check_run(cx, &run, reduce.target.values.len) {
             return;
         }
-        let item = |k| run.get(k).map(|(index, value)| (index.widen() as usize, value));
-        if M::LANES == 1 {
-            return item(0).map_or((), |item| self.accept_alone(cx, item));
+        if const { OWN || M::LANES == 1 } {
+            return unroll!(M, k < S::WIDTH, {
+                if let Some((index, value)) = run.get(k) {
+                    self.accept_alone(cx, (index.widen() as usize, value));
+                }
+            });
         }
-        let mut due = Run::<_, S>::empty(0);
-        unroll!(M, k < S::WIDTH, { due.set(k, hold(cx, &reduce.op, &mut self.held, item(k))) });
+        let mut due = hold_run(cx, &reduce.op, &mut self.held, run);
         if !m.any(!due.is_empty::<M>()) {
             return;
         }
-        let cell_of = |bin, turn| reduce.private_cell(m, bin, turn);
+        let cell_of = |bin, turn| Some(reduce.table.cell(m, bin as u32, turn));
         reduce.private(m).try_join(cx, &reduce.op, &mut due, (cell_of, m.lane() as u32));
         while m.any(!due.is_empty::<M>()) {
             reduce.insist(cx, pop::<M, _, _>(&mut due));
@@ -204,7 +212,10 @@ impl<I: Integer, T: Copy, Op: Operator<T>> Drain<(I, T)> for Binning<'_, T, Op> 
 
     #[inline(always)]
     fn close<M: Machine>(self, cx: &PassThread<M>) {
-        self.reduce.insist(cx, self.held);
+        // Only values that fit a word are held back by a thread with its own cells.
+        if const { !OWN || size_of::<T>() <= 8 } {
+            self.reduce.insist(cx, self.held);
+        }
         self.reduce.flush(cx);
     }
 }
