@@ -183,6 +183,25 @@ fn look_backs_finish_beside_other_work() {
 }
 
 #[test]
+#[ignore = "takes a GPU with 24 GB"]
+fn the_best_of_five_billion_with_their_positions() {
+    on_gpu(|device| {
+        const ITEMS: usize = 5_000_000_000;
+        const PEAKS: [usize; 4] = [ITEMS - 1, 1 << 32, 7, (1 << 32) + 7];
+        // All but the peaks rise slowly, in long ties.
+        let item = |i: usize| if PEAKS.contains(&i) { 1e6 } else { (i / 1_000_000) as f32 };
+        let x = device.range(0..ITEMS).map(item).collect()?;
+        let places = [7, 1 << 32, (1 << 32) + 7, ITEMS - 1].into_iter().chain(ITEMS - 1_000_000..).take(10);
+        let expected = Vec::from_iter(places.map(|i| (i, item(i))));
+        assert_eq!(x.iter().enumerate().top_k_by_key(10, |item| item.1)?.to_vec()?, expected);
+        // After a closure it goes part by part.
+        assert_eq!(x.iter().map(f32::abs).enumerate().top_k_by_key(10, |item| item.1)?.to_vec()?, expected);
+        assert!(device.stats().peak_bytes < ITEMS * size_of::<f32>() + (1 << 30), "{:?}", device.stats());
+        Ok(())
+    });
+}
+
+#[test]
 #[ignore = "takes a GPU, and 96 GiB on the host"]
 fn more_than_the_gpu_holds_passes_through_it() {
     on_gpu(|device| {

@@ -17,6 +17,8 @@ pub trait Step<In>: Copy + crate::sealed::Sealed {
     const KEEPS_ALL: bool = true;
     /// Whether it calls a function that may be the user's, and so may have any cost.
     const CALLS: bool = false;
+    /// Whether it keeps all items and runs no closure, so that nobody can tell how often it is applied.
+    const REPEATABLE: bool = false;
 
     /// Runs under a guard. `index` is the item's position, where the stream's length is exact.
     ///
@@ -122,6 +124,7 @@ crate::seal!(Enumerate);
 
 impl<In> Step<In> for Enumerate {
     type Out = (usize, In);
+    const REPEATABLE: bool = true;
     #[inline(always)]
     unsafe fn apply<M: Machine>(&self, index: usize, item: In) -> Result<Option<(usize, In)>, Fault> {
         Ok(Some((index, item)))

@@ -1,5 +1,6 @@
 //! The sorts against those of `std`, and against closures that panic or contradict themselves.
 
+mod flat_tops;
 mod segments;
 mod tops;
 
@@ -368,23 +369,6 @@ fn top_k_and_is_sorted() {
         let rising = [7, 6, 5, 4, 3, 4, 2, 1, 0, 8, 8].map(|i| FALLING[i]);
         for (items, sorted) in [(&rising[..], true), (&[], true), (&[f64::NAN, 1.0], false), (&FALLING, false)] {
             assert_eq!(device.upload(items)?.iter().is_sorted()?, sorted, "{items:?}");
-        }
-        Ok(())
-    });
-}
-
-#[test]
-fn top_k_of_many_whether_the_sample_helps_or_misleads() {
-    const LEN: usize = 17 << 14;
-    let inputs: [fn(usize) -> u32; 3] = [h, |i| h(i) % 50, |i| if i % 17 == 0 { u32::MAX - i as u32 } else { 0 }];
-    on_hardware(|device| {
-        for input in inputs {
-            let mut items: Vec<f64> = (0..LEN).map(|i| input(i).into()).collect();
-            let x = device.upload(&items)?;
-            items.sort_by(|a, b| b.total_cmp(a));
-            for k in [0, 1, 1000, 20_000, LEN - 1] {
-                assert_same(&x.iter().top_k(k)?.to_vec()?, items[..k].iter().copied());
-            }
         }
         Ok(())
     });

@@ -7,7 +7,7 @@ use impel_tests::{Kind, Target, assert_same, emulated, everywhere, h, on_gpu, on
 use std::cmp::Ordering;
 
 /// Random with NaNs, many ties, rising, falling, all equal, and nearly all NaN.
-fn input(device: &Target, kind: usize, len: usize) -> Vec<f32> {
+pub fn input(device: &Target, kind: usize, len: usize) -> Vec<f32> {
     let item = |(i, word): (usize, u32)| match kind % 6 {
         0 if word % 50 == 0 => f32::from_bits(word | 0x7FC0_0000),
         0 => word as i32 as f32,
@@ -36,7 +36,7 @@ fn offsets_of(len: usize, width: usize) -> Vec<u32> {
 }
 
 #[track_caller]
-fn assert_best(found: &DeviceVec<(usize, f32)>, items: &[f32], offsets: &[u32], k: usize) -> Result<()> {
+pub fn assert_best(found: &DeviceVec<(usize, f32)>, items: &[f32], offsets: &[u32], k: usize) -> Result<()> {
     let falling = |a: usize, b: usize| {
         items[b].partial_cmp(&items[a]).unwrap_or_else(|| items[a].is_nan().cmp(&items[b].is_nan()))
     };

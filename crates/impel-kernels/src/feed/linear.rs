@@ -2,6 +2,7 @@
 
 use super::spread;
 use crate::{
+    fault::Fault,
     pass::{Drain, Feed, Layout, PassThread},
     run::{Ahead, Run, Shape, Single},
     simt::Machine,
@@ -19,6 +20,7 @@ impl<I: Source> Feed for Linear<I> {
     type Item = I::Item;
     const EXACT: bool = true;
     const PROFILE: Profile = I::PROFILE;
+    const REPEATABLE: bool = I::REPEATABLE;
 
     #[inline(always)]
     fn work(&self) -> usize {
@@ -30,6 +32,12 @@ impl<I: Source> Feed for Linear<I> {
     }
 
     fn reserve(&mut self, _: &mut Layout) {}
+
+    #[inline(always)]
+    unsafe fn read<M: Machine>(&self, index: usize) -> Result<I::Item, Fault> {
+        // SAFETY: the caller's promise, and a repeatable source has no `&mut` items.
+        unsafe { self.0.read::<M>(index) }
+    }
 
     #[inline(always)]
     unsafe fn push<M: Machine, S: Shape>(&self, cx: &PassThread<M>, mut drain: impl Drain<I::Item>) {

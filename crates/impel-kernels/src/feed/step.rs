@@ -2,6 +2,7 @@
 
 use super::survivors::Survivors;
 use crate::{
+    fault::Fault,
     pass::{Drain, Feed, Layout, PassThread},
     run::{Run, Shape, Single},
     simt::Machine,
@@ -15,6 +16,7 @@ impl<I: Feed, St: Step<I::Item>> Feed for Stepped<I, St> {
     const EXACT: bool = I::EXACT && St::KEEPS_ALL;
     const PROFILE: Profile = I::PROFILE.and(step::profile::<I::Item, St>());
     const HAS_GAPS: bool = I::HAS_GAPS || !St::KEEPS_ALL;
+    const REPEATABLE: bool = I::REPEATABLE && St::REPEATABLE;
 
     super::same_extent!();
 
@@ -24,6 +26,12 @@ impl<I: Feed, St: Step<I::Item>> Feed for Stepped<I, St> {
 
     fn reserve(&mut self, layout: &mut Layout) {
         self.input.reserve(layout);
+    }
+
+    #[inline(always)]
+    unsafe fn read<M: Machine>(&self, index: usize) -> Result<St::Out, Fault> {
+        // SAFETY: the caller's promise, and a repeatable step keeps all items.
+        unsafe { Ok(self.step.apply::<M>(index, self.input.read::<M>(index)?)?.unwrap_unchecked()) }
     }
 
     #[inline(always)]

@@ -25,6 +25,8 @@ pub trait Feed: Copy + crate::sealed::Sealed {
     const PROFILE: Profile;
     /// Whether many slots of its runs may be empty. Only speed depends on it.
     const HAS_GAPS: bool = !Self::EXACT && !Self::PROFILE.bounded;
+    /// Whether it is exact and has [`read`](Self::read), which no user can tell from its absence: it runs no closure.
+    const REPEATABLE: bool = false;
 
     /// The units of work that are shared among warps. A span of `n` units makes at most `n + SPILL` items.
     fn work(&self) -> usize;
@@ -56,6 +58,15 @@ pub trait Feed: Copy + crate::sealed::Sealed {
 
     /// Takes its share of the launch's memory.
     fn reserve(&mut self, layout: &mut Layout);
+
+    /// Makes the item at `index` once more, under a guard.
+    ///
+    /// # Safety
+    /// It is [repeatable](Self::REPEATABLE) and has that item. The memory that it was built on is still there.
+    #[inline(always)]
+    unsafe fn read<M: Machine>(&self, _index: usize) -> Result<Self::Item, Fault> {
+        unreachable!("only a repeatable feed is read by index")
+    }
 
     /// Pushes the items of this warp's span into `drain`, and closes it.
     ///

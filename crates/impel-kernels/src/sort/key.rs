@@ -196,6 +196,19 @@ impl<A: Copy, B> Func<(&(A, B),)> for First {
     }
 }
 
+/// A key in the opposite order.
+#[derive(Clone, Copy)]
+pub struct Falling<F>(pub F);
+
+impl<'a, T, F: Func<(&'a T,)>> Func<(&'a T,)> for Falling<F> {
+    type Output = Reverse<F::Output>;
+    const READS_BUFFERS: bool = F::READS_BUFFERS;
+    #[inline(always)]
+    fn call<M: Machine>(&self, args: (&'a T,)) -> Self::Output {
+        Reverse(self.0.call::<M>(args))
+    }
+}
+
 /// Compares the keys of two rows.
 #[derive(Clone, Copy)]
 pub struct ByKey<F>(pub F);

@@ -17,6 +17,7 @@ impl<T: Integer> Source for Counting<T> {
     type Item = T;
     type Staged = ();
     const PROFILE: Profile = Profile { largest: size_of::<T>(), ..Profile::NONE };
+    const REPEATABLE: bool = true;
 
     #[inline(always)]
     fn len(&self) -> usize {
@@ -43,6 +44,7 @@ impl<T: Copy> Source for Repeat<T> {
     type Item = T;
     type Staged = ();
     const PROFILE: Profile = Profile { largest: size_of::<T>(), ..Profile::NONE };
+    const REPEATABLE: bool = true;
 
     #[inline(always)]
     fn len(&self) -> usize {

@@ -34,6 +34,8 @@ pub trait Source: Copy + crate::sealed::Sealed {
     const PROFILE: Profile;
     /// Whether it only copies items: it runs no closure and finds no fault, so it may be read early, again and unguarded.
     const ONLY_COPIES: bool = false;
+    /// Whether it runs no closure and has no `&mut` items, so that nobody can tell how often it is read.
+    const REPEATABLE: bool = Self::ONLY_COPIES;
 
     /// How many items it has.
     fn len(&self) -> usize;
@@ -82,6 +84,7 @@ impl<I: Source, S: Step<I::Item>> Source for Stepped<I, S> {
     type Item = S::Out;
     type Staged = I::Staged;
     const PROFILE: Profile = I::PROFILE.and(step::profile::<I::Item, S>());
+    const REPEATABLE: bool = I::REPEATABLE && S::REPEATABLE;
 
     #[inline(always)]
     fn len(&self) -> usize {
@@ -122,6 +125,7 @@ macro_rules! zip {
             type Staged = ($($type::Staged,)*);
             const PROFILE: Profile = Profile { largest: size_of::<Self::Item>(), ..Profile::NONE }$(.and($type::PROFILE))*;
             const ONLY_COPIES: bool = $($type::ONLY_COPIES)&&*;
+            const REPEATABLE: bool = $($type::REPEATABLE)&&*;
 
             #[inline(always)]
             fn len(&self) -> usize {

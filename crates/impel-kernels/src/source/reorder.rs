@@ -25,6 +25,7 @@ impl<I: Source> Source for Subrange<I> {
     type Staged = I::Staged;
     const PROFILE: Profile = I::PROFILE;
     const ONLY_COPIES: bool = I::ONLY_COPIES;
+    const REPEATABLE: bool = I::REPEATABLE;
 
     #[inline(always)]
     fn len(&self) -> usize {
@@ -59,6 +60,7 @@ impl<I: Source> Source for Rev<I> {
     type Staged = I::Staged;
     const PROFILE: Profile = I::PROFILE;
     const ONLY_COPIES: bool = I::ONLY_COPIES;
+    const REPEATABLE: bool = I::REPEATABLE;
 
     #[inline(always)]
     fn len(&self) -> usize {
@@ -109,6 +111,7 @@ impl<I: Source, F: Fn(usize) -> usize + Copy> Source for Reindex<I, F> {
     type Item = I::Item;
     type Staged = ();
     const PROFILE: Profile = unstaged::<I>();
+    const REPEATABLE: bool = I::REPEATABLE;
 
     #[inline(always)]
     fn len(&self) -> usize {
@@ -131,6 +134,7 @@ impl<A: Source, B: Source<Item = A::Item>> Source for Chain<A, B> {
     type Item = A::Item;
     type Staged = ();
     const PROFILE: Profile = unstaged::<A>().and(unstaged::<B>());
+    const REPEATABLE: bool = A::REPEATABLE && B::REPEATABLE;
 
     #[inline(always)]
     fn len(&self) -> usize {

@@ -1,7 +1,9 @@
 //! The shapes of the sorts, by the size of a row.
 
+mod flat_top;
 mod top;
 
+pub use flat_top::*;
 pub use top::*;
 
 use super::{Architecture, Limits};
@@ -19,8 +21,6 @@ pub const RADIX_WINDOW: usize = 2;
 pub const RADIX_PAUSE: u32 = 100;
 /// The shared memory for the counters of a block that counts digits.
 pub const COUNTER_BYTES: usize = 64 << 10;
-/// About how many items a search for the top k looks at to find a bound.
-pub const TOP_K_SAMPLES: usize = 1 << 14;
 
 /// The tile of one kernel.
 #[derive(Clone, Copy, Debug)]

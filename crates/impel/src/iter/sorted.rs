@@ -1,20 +1,24 @@
 //! The consumers that sort.
 
 use super::{
-    CollectOps, DeviceIterator, Filter, IndexedDeviceIterator, IndexedOps, Map, SortKey, SortOps,
+    CollectOps, DeviceIterator, IndexedDeviceIterator, IndexedOps, Map, SortKey, SortOps,
     reduce::contains,
     sort::{sort_by, sort_by_key},
 };
-use crate::{DeviceClosure, DeviceVec, Element, Result, call::Call, launch::collect, sort};
+use crate::{
+    DeviceClosure, DeviceVec, Element, Result,
+    call::Call,
+    launch::collect,
+    sort::{self, Selection},
+};
 use impel_kernels::{
-    sort::{Key, KeyOf},
+    sort::{Falling, Key},
     source::Slice,
-    tuning::sort::TOP_K_SAMPLES,
 };
 use impel_macros::lending;
 use std::cmp::{Ordering, Reverse};
 
-/// The consumers of any pipeline that store its items and sort them, as [`SortOps`] does. The pipeline's own closures run
+/// The consumers of any pipeline that sort its items, as [`SortOps`] does. The pipeline's own closures run
 /// once for each item.
 #[lending]
 pub trait SortedOps: DeviceIterator {
@@ -119,7 +123,11 @@ pub trait SortedOps: DeviceIterator {
     }
 
     /// The `k` greatest items, or all if there are fewer, from the greatest down. Ties go to the first item, and a NaN
-    /// comes after every number. It stores all the items, but for a small `k` sorts only few of them.
+    /// comes after every number.
+    ///
+    /// It reads the items about once and keeps only the better ones, unless `k` is a sixteenth of them or more. It is fastest
+    /// where no closure comes before it, as in `x.iter().enumerate().top_k_by_key(..)`, since it can then look at a sample
+    /// first. Any other pipeline goes part by part, and sets room aside for the items of one part.
     ///
     /// ```
     /// # use impel::prelude::*;
@@ -152,16 +160,15 @@ pub trait SortedOps: DeviceIterator {
         Self::Item: Element,
         F: Fn(&Self::Item) -> K + DeviceClosure,
     {
-        let falling = move |item: &Self::Item| Reverse(key(item));
-        let mut items = self.collect()?;
-        if let Some(bound) = sampled_bound::<_, Reverse<K>>(&items, k, falling)? {
-            let is_within = move |item: &Self::Item| Reverse(key(item)).order(&Reverse(key(&bound)), false).is_le();
-            let shortlist = Filter::new(items.iter(), is_within).collect()?;
-            if shortlist.len() >= k {
-                items = shortlist;
-            }
-        }
-        sort_by_key::<_, Reverse<K>, _>(&mut items, falling)?;
+        let selection = Call::run(|call| {
+            let feed = self.feed(call)?;
+            sort::flat_top_k::<_, K, _>(call, feed, k, key)
+        })?;
+        let mut items = match selection {
+            Selection::Best(best) => return Ok(best),
+            Selection::All(items) => items,
+        };
+        sort_by_key::<_, Reverse<K>, _>(&mut items, Falling(key))?;
         items.truncate(k);
         Call::on(&items.device().clone(), |call| collect::shrink(call, items))
     }
@@ -201,20 +208,6 @@ pub trait SortedOps: DeviceIterator {
 }
 
 impl<I: DeviceIterator> SortedOps for I {}
-
-/// An item that most likely comes a little after the `k` least, if it is worth dropping those that come later still.
-fn sampled_bound<T: Element, K: SortKey>(items: &DeviceVec<T>, k: usize, key: impl KeyOf<T, K>) -> Result<Option<T>> {
-    // Odd, so that it keeps in step with no power of two in the data.
-    let step = (items.len() / TOP_K_SAMPLES) | 1;
-    // Well past where the last of the `k` is expected in the sample.
-    let rank = (k / step).saturating_mul(2).saturating_add(16);
-    if step < 16 || rank > items.len() / step / 2 {
-        return Ok(None);
-    }
-    let mut sample = items.iter().step_by(step).collect()?;
-    sort_by_key::<_, K, _>(&mut sample, key)?;
-    sample.get(rank).map(Some)
-}
 
 /// Stores the items and their positions, and has `sort` order both.
 fn argsort<T: Element>(

@@ -7,7 +7,7 @@ mod merge;
 mod radix;
 mod top;
 
-pub use top::top_k;
+pub use top::{Selection, flat_top_k, top_k};
 
 use crate::{
     Error, Result,

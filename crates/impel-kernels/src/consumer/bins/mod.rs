@@ -94,7 +94,7 @@ impl Table {
 
 /// Takes the first item out of a run.
 #[inline(always)]
-pub(super) fn pop<M: Machine, T: Copy, S: Shape>(run: &mut Run<T, S>) -> Option<T> {
+fn pop<M: Machine, T: Copy, S: Shape>(run: &mut Run<T, S>) -> Option<T> {
     let (mut first, mut found) = (MaybeUninit::uninit(), false);
     unroll!(M, k < S::WIDTH, {
         // SAFETY: the slot is in the run, and is copied whether or not it holds an item. No slot gains one.

@@ -98,7 +98,7 @@ impl<R: Rank> Entry<R, u32> {
     }
 }
 
-/// Compares the entries of a tournament.
+/// Compares the entries of a tournament, or candidates.
 #[derive(Clone, Copy)]
 pub struct BestFirst;
 

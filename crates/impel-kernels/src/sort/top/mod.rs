@@ -1,6 +1,8 @@
-//! The `k` best items of each segment.
+//! The `k` best items of each segment, or of a whole pipeline.
 //!
-//! Both methods select on [`Entry`]s, which hold a key's rank and a place, and make only the winners' items. Both rest on
+//! A whole pipeline is read by a pass, in which those items [`Qualify`] that reach a bar. A [`Sample`] may set that.
+//!
+//! Both methods for segments select on [`Entry`]s, which hold a key's rank and a place, and make only the winners' items. Both rest on
 //! one fact: if a segment is cut into groups of neighbours, its `k` best items lie in the `k` groups with the best leaders.
 //!
 //! A [`Sieve`] gives each segment to some lanes of one warp, which keep the entries in shared memory. Where `k` is too large
@@ -8,12 +10,18 @@
 //!
 //! A key that changes between two reads gives other items of the same segment.
 
+mod candidate;
 mod entry;
+mod qualify;
+mod sample;
 mod shortlist;
 mod sieve;
 mod tournament;
 
+pub use candidate::{Again, Candidate, Keyed, Nominate};
 pub use entry::{BestFirst, Entry, Rank, RankOf};
+pub use qualify::{Qualify, Tally};
+pub use sample::Sample;
 pub use sieve::Sieve;
 pub use tournament::{Award, Heat};
 

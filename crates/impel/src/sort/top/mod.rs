@@ -1,7 +1,10 @@
-//! Selects the best items of each segment.
+//! Selects the best items of each segment, or of a whole pipeline.
 
 mod cpu;
+mod flat;
 mod gpu;
+
+pub use flat::{Selection, flat_top_k};
 
 use super::{check_offsets, lengths};
 use crate::{
