@@ -17,6 +17,12 @@ pub struct Candidate<K, T> {
     item: T,
 }
 
+/// Whether a key at a place comes no later than another.
+#[inline(always)]
+pub(super) fn reaches<K: Key>((key, place): (&K, usize), bar: (&K, usize)) -> bool {
+    key.precedes(bar.0, true) | !bar.0.precedes(key, true) & (place <= bar.1)
+}
+
 impl<K: Key, T> Candidate<K, T> {
     /// The item.
     #[inline(always)]
@@ -24,15 +30,9 @@ impl<K: Key, T> Candidate<K, T> {
         self.item
     }
 
-    /// Whether it comes no later than the candidate with this key and place.
-    #[inline(always)]
-    pub(super) fn reaches(&self, key: &K, place: usize) -> bool {
-        self.key.precedes(key, true) | !key.precedes(&self.key, true) & (self.place <= place)
-    }
-
     #[inline(always)]
     pub(super) fn best(self, other: Self) -> Self {
-        if self.reaches(&other.key, other.place) { self } else { other }
+        if reaches((&self.key, self.place), (&other.key, other.place)) { self } else { other }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Stores the items that reach a bar, in any order.
 
-use super::{Candidate, Nominate};
+use super::{Candidate, Nominate, candidate::reaches};
 use crate::{
     memory::{self, Region},
     pass::{Consumer, Drain, Layout, PassThread, SPILL},
@@ -135,14 +135,23 @@ impl<N, K: Key, T: Copy, const EXACT: bool> Qualifying<'_, N, K, T, EXACT> {
         );
         if !qualify.bar.is_null() {
             let bar = M::global(qualify.bar);
-            // SAFETY: the promise of `new`, and no slot gains an item.
-            unsafe {
-                let (key, place) =
-                    (memory::read::<M, K>(&raw const (*bar).key), memory::read::<M, _>(&raw const (*bar).place));
-                unroll!(M, k < S::WIDTH, {
-                    candidates.assume(k, candidates.get(k).is_some_and(|candidate| candidate.reaches(&key, place)));
-                });
+            // SAFETY: the promise of `new`.
+            let (key, last_place) =
+                unsafe { (memory::read::<M, K>(&raw const (*bar).key), memory::read::<M, _>(&raw const (*bar).place)) };
+            // Nearly every round ends here, where the best key of a run stands for all.
+            let mut lead = None;
+            unroll!(M, k < S::WIDTH, {
+                let next = candidates.get(k).map(|candidate| candidate.key);
+                lead = cx.join(&|lead: K, next| lead.first_of(next, true), lead, next);
+            });
+            if !m.any(lead.is_some_and(|lead| reaches((&lead, place), (&key, last_place)))) {
+                return false;
             }
+            unroll!(M, k < S::WIDTH, {
+                let stays = candidates.get(k).is_some_and(|one| reaches((&one.key, one.place), (&key, last_place)));
+                // SAFETY: no slot gains an item.
+                unsafe { candidates.assume(k, stays) };
+            });
         }
         if !m.any(!candidates.is_empty::<M>()) {
             return false;
