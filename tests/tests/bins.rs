@@ -2,7 +2,7 @@
 
 use impel::{Error, Result, prelude::*};
 use impel_emulator::{Options, Sum};
-use impel_tests::{Rng, Target, assert_same, emulated, everywhere, h, is_chosen, on_hardware, weighted_sum};
+use impel_tests::{Kind, Rng, Target, assert_same, emulated, everywhere, h, is_chosen, on_hardware, weighted_sum};
 use std::{collections::HashMap, fmt::Debug};
 
 impel::kernels!();
@@ -43,6 +43,12 @@ fn histogram() {
             let indices = indices(&mut device.rng(), len, bins);
             let found = device.upload(&indices)?.iter().histogram(bins)?;
             assert_same(&found.to_vec()?, counts(indices.iter().map(|&index| index as usize), bins));
+        }
+        // So many bins and items are counted in 32 bits on a GPU.
+        if device.kind == Kind::Gpu && !device.is_slow() {
+            let indices = indices(&mut device.rng(), 9_000_000, 5_000_000);
+            let found = device.upload(&indices)?.iter().histogram(5_000_000)?;
+            assert_same(&found.to_vec()?, counts(indices.iter().map(|&index| index as usize), 5_000_000));
         }
         assert!(device.upload::<u32>(&[])?.iter().histogram(0)?.is_empty());
         Ok(())

@@ -98,6 +98,17 @@ impl Limits {
         if self.lanes() == 1 || tiles < 4 { 0 } else { (tiles * cache_slots / 4).min((3 << 20) / slot_bytes) & !1 }
     }
 
+    /// Whether a histogram of at most so many items counts in 32 bits and widens afterwards. That pays once the counts no
+    /// longer stay in the GPU's cache. Not measured yet.
+    pub fn counts_narrowly(&self, bins: usize, items: usize) -> bool {
+        let least = match self.architecture {
+            Architecture::Cpu => usize::MAX,
+            Architecture::Emulator => 3000,
+            Architecture::Sm(_) => 1 << 22,
+        };
+        bins >= least && (bins..=u32::MAX as usize).contains(&items)
+    }
+
     /// Over how many copies in device memory `tiles` tiles spread their bins, so that few wait for each other.
     pub fn bin_copies(&self, tiles: usize) -> usize {
         afford(tiles.isqrt(), 1, 32)

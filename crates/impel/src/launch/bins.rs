@@ -3,6 +3,7 @@
 use super::{
     drain, queue,
     queue::{laid_out, queue_ready, ready},
+    write,
 };
 use crate::{DeviceVec, Result, call::Call};
 use impel_kernels::{
@@ -12,19 +13,36 @@ use impel_kernels::{
     index::Integer,
     pass::Feed,
     source::{Counting, Slice},
-    step::Stepped,
+    step::{Map, Stepped},
 };
+use std::ptr;
 
 /// How often each index below `bins` comes.
 pub fn count(call: &mut Call, feed: impl Feed<Item: Integer>, bins: usize) -> Result<DeviceVec<usize>> {
     call.needs_host(DeviceVec::<usize>::NEW_ITEMS)?;
     let mut counts = DeviceVec::<usize>::with_capacity(call.device(), bins)?;
-    // SAFETY: the buffer has room for them.
-    unsafe { call.backend().fill(counts.as_mut_ptr().cast(), 0, bins * (size_of::<usize>() / size_of::<u32>())) }?;
-    queue(call, feed, Count::new(counts.whole()))?;
-    // SAFETY: zero bits are an integer.
+    let feed = ready(call, feed)?;
+    if call.backend().limits.counts_narrowly(bins, feed.bound()) {
+        let narrow = call.zeroed(bins)?;
+        let cached = Cached::new(Target { values: narrow, locks: ptr::null_mut() }, u32::wrapping_add);
+        through_caches(call, Stepped { input: feed, step: Map(once) }, cached)?;
+        write(call, Linear(Stepped { input: narrow, step: Map(widen) }), counts.whole())?;
+    } else {
+        // SAFETY: the buffer has room for them.
+        unsafe { call.backend().fill(counts.as_mut_ptr().cast(), 0, bins * (size_of::<usize>() / size_of::<u32>())) }?;
+        queue_ready(call, feed, Count::new(counts.whole()), |_, _| Ok(()))?;
+    }
+    // SAFETY: either way all are written, unless a step fails.
     unsafe { counts.set_len(bins, call.promise()?) };
     Ok(counts)
+}
+
+fn once<N>(index: N) -> (N, u32) {
+    (index, 1)
+}
+
+fn widen(count: u32) -> usize {
+    count as usize
 }
 
 /// Joins each value into its bin. The values have no padding and are valid for any bits.
