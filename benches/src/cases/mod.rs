@@ -16,6 +16,7 @@ mod questions;
 mod row_sorts;
 mod rows;
 mod sizes;
+mod skew;
 mod softmax;
 mod sorting;
 mod sorts;
@@ -73,6 +74,7 @@ const GROUPS: &[(&str, Cases)] = &[
     (CPU, bins::CPU_CASES),
     (CPU, stops::CPU_CASES),
     (FIRST_USE, first_use::CASES),
+    ("keys", skew::CASES),
     ("cliffs", cliffs::CASES),
     ("cliffs", bins::CLIFFS),
     ("cliffs", stops::CASES),
