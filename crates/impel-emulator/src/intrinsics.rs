@@ -158,6 +158,10 @@ unsafe impl intrinsics::Emulator for Intrinsics {
         state::with(|state| state.sum)
     }
 
+    unsafe fn is_outrun(&self) -> bool {
+        state::with(State::is_outrun)
+    }
+
     unsafe fn spread(&self) {
         state::with(|state| state.spreads = true);
     }

@@ -230,6 +230,10 @@ impl State {
         Ok(())
     }
 
+    pub fn is_outrun(&mut self) -> bool {
+        self.rng.u8(..4) == 0
+    }
+
     pub fn take_activity(&mut self) -> Activity {
         mem::take(&mut self.activity)
     }

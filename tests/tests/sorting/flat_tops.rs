@@ -83,7 +83,7 @@ fn after_collective_stages() {
         }
 
         // The first segment that ends in a span comes late, and must still win its ties.
-        let keys = Vec::from_iter((0..len).map(|i| (i + h(i / 8) as usize % 2) / 8 * 8 + i % 8 / 3));
+        let keys = Vec::from_iter((0..len).map(|i| (i + i / 1000) / 3));
         let lengths = Vec::from_iter(keys.chunk_by(usize::eq).map(|run| (run[0], run.len() as f32)));
         let x = device.upload(&keys)?;
         for k in device.share([3, 300, len / 20]) {

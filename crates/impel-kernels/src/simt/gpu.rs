@@ -186,6 +186,10 @@ unsafe impl Machine for Gpu {
         call!(sum(P::run::<Self>))
     }
     #[inline(always)]
+    fn is_outrun() -> bool {
+        call!(is_outrun())
+    }
+    #[inline(always)]
     fn spread() {
         call!(spread())
     }

@@ -62,6 +62,7 @@ intrinsics! {
     fn guard(body: unsafe extern "C-unwind" fn(*mut u8), data: *mut u8) -> u32;
     fn is_costly(probe: unsafe extern "C-unwind" fn(*mut u8), costly: u32) -> bool;
     fn sum(probe: unsafe extern "C-unwind" fn(*mut u8)) -> Sum;
+    fn is_outrun() -> bool;
     fn spread();
     fn freeze(word: Word) -> u32;
     fn global(pointer: *mut u8) -> *mut u8;

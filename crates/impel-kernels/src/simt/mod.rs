@@ -177,6 +177,12 @@ pub unsafe trait Machine: Copy {
     fn sum<P: Probe>() -> Sum {
         Sum::None
     }
+    /// Whether to act as if another thread had got to an atomic first. Only the emulator says so, by lot, since its threads
+    /// hardly ever meet there.
+    #[inline(always)]
+    fn is_outrun() -> bool {
+        false
+    }
     /// Marks the path that gives each lane one item at a time. Where it is taken, the host picks the tile to suit.
     #[inline(always)]
     fn spread() {}

@@ -128,6 +128,10 @@ define zeroext i1 @__impel_any(i1 zeroext %vote) convergent {
   ret i1 %any
 }
 
+define zeroext i1 @__impel_is_outrun() {
+  ret i1 false
+}
+
 define i32 @__impel_freeze(i32 %word) {
   %frozen = freeze i32 %word
   ret i32 %frozen

@@ -110,6 +110,9 @@ impl<T: Copy> Target<T> {
         (bin, value): (usize, T),
         seen: u64,
     ) -> bool {
+        if M::is_outrun() {
+            return false;
+        }
         // SAFETY: the caller's promise, and all threads access the values in the same one of the two ways.
         unsafe {
             if Self::needs_locks(self.values) {
