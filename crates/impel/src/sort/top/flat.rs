@@ -133,8 +133,7 @@ fn part_by_part<F: Feed<Item = T>, K: Key + Send, T: Element, const EXACT: bool>
         (done, held) = (done + ran, held + count);
         let candidates = room.part(0..held);
         if done == parts.len() {
-            drop(launcher);
-            return bring_forward(call, candidates, k).map(|()| candidates);
+            return bring_forward(launcher.call, candidates, k).map(|()| candidates);
         }
         to_queue = MOST_QUEUED.min(8 * ran);
         if held > shape.limit || launcher.pass.consumer.bar.is_null() && held >= k {
