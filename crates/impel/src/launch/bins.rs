@@ -41,6 +41,7 @@ fn once<N>(index: N) -> (N, u32) {
     (index, 1)
 }
 
+#[inline]
 fn widen(count: u32) -> usize {
     count as usize
 }
