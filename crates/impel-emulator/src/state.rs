@@ -47,6 +47,7 @@ pub struct State {
     pub activity: Activity,
     pub fault: Option<String>,
     pub closure_cost: u32,
+    pub sum: impel_kernels::simt::Sum,
     /// Whether the kernel has said that it spreads its items.
     pub spreads: bool,
     slots: Vec<Slot>,
@@ -84,6 +85,7 @@ impl State {
             activity: Activity::default(),
             fault: None,
             closure_cost: options.closure_cost,
+            sum: options.sum,
             spreads: false,
             slots: Vec::new(),
             posts: Posts::default(),
@@ -226,6 +228,10 @@ impl State {
             unsafe { self.posts.push(post) };
         }
         Ok(())
+    }
+
+    pub fn is_outrun(&mut self) -> bool {
+        self.rng.u8(..4) == 0
     }
 
     pub fn take_activity(&mut self) -> Activity {

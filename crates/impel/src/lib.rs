@@ -26,6 +26,7 @@
 //! | `half` | `f16` and `bf16` of the crate `half` as items and sort keys |
 //! | `tracing` | A span for each pass and each sort, with its kernel and size, and for each wait, with its reason |
 
+mod atomic_float;
 mod backend;
 mod call;
 mod chunks;
@@ -45,9 +46,10 @@ mod storage;
 
 #[cfg(feature = "cuda")]
 pub use self::cust::CustBuffers;
+pub use atomic_float::{AtomicF32, AtomicF64};
 pub use backend::Stats;
 pub use device::Device;
-pub use element::{Atomic, DeviceClosure, Element, Integer, Plain};
+pub use element::{Atomic, AtomicElement, DeviceClosure, Element, Integer, Plain};
 pub use error::{Error, Result};
 pub use impel_macros::{Element, Plain};
 pub use iter::SortKey;

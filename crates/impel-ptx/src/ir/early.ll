@@ -128,6 +128,10 @@ define zeroext i1 @__impel_any(i1 zeroext %vote) convergent {
   ret i1 %any
 }
 
+define zeroext i1 @__impel_is_outrun() {
+  ret i1 false
+}
+
 define i32 @__impel_freeze(i32 %word) {
   %frozen = freeze i32 %word
   ret i32 %frozen
@@ -189,6 +193,29 @@ define void @__impel_store_wide(ptr %to, ptr %from) {
   ret void
 }
 
+; `ptxas` makes a `red` of an `atom` whose result is unused only in a kernel without fences.
+define void @__impel_add(ptr %to, i64 %bits, i1 zeroext %is_long, i1 zeroext %is_float) {
+  %global = addrspacecast ptr %to to ptr addrspace(1)
+  %word = trunc i64 %bits to i32
+  br i1 %is_long, label %long, label %short
+short:
+  br i1 %is_float, label %f32, label %u32
+long:
+  br i1 %is_float, label %f64, label %u64
+u32:
+  call void asm sideeffect "red.relaxed.gpu.global.add.u32 [$0], $1;", "l,r,~{memory}"(ptr addrspace(1) %global, i32 %word) #3
+  ret void
+f32:
+  call void asm sideeffect "red.relaxed.gpu.global.add.f32 [$0], $1;", "l,r,~{memory}"(ptr addrspace(1) %global, i32 %word) #3
+  ret void
+u64:
+  call void asm sideeffect "red.relaxed.gpu.global.add.u64 [$0], $1;", "l,l,~{memory}"(ptr addrspace(1) %global, i64 %bits) #3
+  ret void
+f64:
+  call void asm sideeffect "red.relaxed.gpu.global.add.f64 [$0], $1;", "l,l,~{memory}"(ptr addrspace(1) %global, i64 %bits) #3
+  ret void
+}
+
 define i32 @__impel_peek(ptr %from) {
   %global = addrspacecast ptr %from to ptr addrspace(1)
   %value = call i32 asm sideeffect "ld.relaxed.gpu.global.u32 $0, [$1];", "=r,l,~{memory}"(ptr addrspace(1) %global) #3
@@ -224,6 +251,16 @@ define void @__impel_post_pair_to_host(ptr %to, i64 %first, i64 %second) {
   %global = addrspacecast ptr %to to ptr addrspace(1)
   call void asm sideeffect "st.relaxed.sys.global.v2.u64 [$0], {$1, $2};", "l,l,l,~{memory}"(ptr addrspace(1) %global, i64 %first, i64 %second) #3
   ret void
+}
+
+define float @__impel_add_f32(ptr %cell, float %value) {
+  %old = atomicrmw fadd ptr %cell, float %value monotonic, align 4
+  ret float %old
+}
+
+define double @__impel_add_f64(ptr %cell, double %value) {
+  %old = atomicrmw fadd ptr %cell, double %value monotonic, align 8
+  ret double %old
 }
 
 ; The functions of `impel::fast`.
