@@ -133,9 +133,29 @@ pub enum Error {
         /// The driver's description, with the cure where one is known.
         message: String,
     },
+    /// A call that several ranks make together has failed on one of them. It comes from the crate `impel-cluster`,
+    /// and may stand for any other error, `Driver` too.
+    #[error("rank {rank}: {message}")]
+    #[non_exhaustive]
+    Rank {
+        /// The rank on which it failed. Of several it is the lowest.
+        rank: usize,
+        /// What went wrong there.
+        message: String,
+    },
 }
 
 impl Error {
+    /// An [`InvalidArgument`](Self::InvalidArgument), for a library that is built on impel.
+    pub fn invalid_argument(reason: impl Into<String>) -> Self {
+        Self::invalid(reason)
+    }
+
+    /// A [`Rank`](Self::Rank), for a library that is built on impel.
+    pub fn on_rank(rank: usize, message: impl Into<String>) -> Self {
+        Self::Rank { rank, message: message.into() }
+    }
+
     pub(crate) fn invalid(reason: impl Into<String>) -> Self {
         Self::InvalidArgument { reason: reason.into() }
     }
