@@ -42,7 +42,18 @@ use std::cmp::Ordering;
     note = "a key is a number, `bool`, `char`, a tuple, array, `Option` or `Reverse` of keys, or a type with \
             `#[derive(impel::SortKey)]`; for other orders use `sort_by`"
 )]
-pub trait SortKey: Element + Key {}
+pub trait SortKey: Element + Key {
+    /// Compares two keys as the sorts do, on the host or in a closure.
+    ///
+    /// ```
+    /// # use impel::iter::SortKey;
+    /// assert!(f32::INFINITY.sort_cmp(&-f32::NAN).is_lt() && 0.0f32.sort_cmp(&-0.0).is_eq());
+    /// ```
+    #[inline]
+    fn sort_cmp(&self, other: &Self) -> Ordering {
+        self.order(other, false)
+    }
+}
 
 #[diagnostic::do_not_recommend]
 impl<K: Element + Key> SortKey for K {}
