@@ -21,14 +21,30 @@ impl Device {
     /// # Ok::<(), impel::Error>(())
     /// ```
     pub fn best() -> Result<Self> {
+        Self::best_for(0)
+    }
+
+    /// The [`best`](Self::best) for one of several workers on this machine. They take its GPUs in turn, so worker `n` has
+    /// GPU `n` if there are enough. `IMPEL_DEVICE=gpu:N` gives all the same one.
+    ///
+    /// ```
+    /// let devices: Vec<_> = (0..4).map(impel::Device::best_for).collect::<Result<_, _>>()?;
+    /// assert!(devices.iter().all(|device| device.is_gpu() == devices[0].is_gpu()));
+    /// # Ok::<(), impel::Error>(())
+    /// ```
+    pub fn best_for(worker: usize) -> Result<Self> {
+        #[cfg(feature = "gpu")]
+        let gpu = || Self::gpu(crate::backend::cuda::ordinal_for(worker)?);
+        #[cfg(not(feature = "gpu"))]
+        let gpu = || Self::gpu(worker);
         let choice = env::var_os("IMPEL_DEVICE").unwrap_or_default();
         match &*choice.to_string_lossy() {
-            "" => match Self::gpu(0) {
+            "" => match gpu() {
                 Err(Error::NoGpu { .. }) => Ok(Self::cpu()),
                 result => result,
             },
             "cpu" => Ok(Self::cpu()),
-            "gpu" => Self::gpu(0),
+            "gpu" => gpu(),
             other => match other.strip_prefix("gpu:").and_then(|ordinal| ordinal.parse().ok()) {
                 Some(ordinal) => Self::gpu(ordinal),
                 None => Err(Error::invalid(format!("IMPEL_DEVICE must be `cpu`, `gpu` or `gpu:N`, but is `{other}`"))),

@@ -20,9 +20,7 @@ pub struct Card {
 impl Card {
     /// Starts the driver and finds the GPU with this number.
     pub fn find(ordinal: usize) -> Result<Self> {
-        // SAFETY: 0 is the one valid flag, and it may be called any number of times.
-        unsafe { api::init(0) }.map_err(|error| status::of_init(error, ordinal))?;
-        let count = count()?;
+        let count = start(ordinal)?;
         if ordinal >= count {
             return Err(status::no_such_gpu(ordinal, count));
         }
@@ -66,6 +64,18 @@ impl Card {
         };
         Ok(Self { handle, ordinal, name, limits })
     }
+}
+
+/// Starts the driver, and deals its GPUs out to workers in turn.
+pub fn ordinal_for(worker: usize) -> Result<usize> {
+    start(0).map(|count| worker % count.max(1))
+}
+
+/// Starts the driver for the sake of the GPU with this number, and counts the GPUs.
+fn start(ordinal: usize) -> Result<usize> {
+    // SAFETY: 0 is the one valid flag, and it may be called any number of times.
+    unsafe { api::init(0) }.map_err(|error| status::of_init(error, ordinal))?;
+    count()
 }
 
 fn count() -> Result<usize> {

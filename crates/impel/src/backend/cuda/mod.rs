@@ -11,6 +11,8 @@ mod sys;
 #[cfg(test)]
 mod tests;
 
+pub use gpu::ordinal_for;
+
 use super::{
     driver::{Driver, Launch, Limits, Loaded},
     lock, registry,
