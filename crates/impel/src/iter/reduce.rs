@@ -112,6 +112,24 @@ pub trait ReduceOps: DeviceIterator {
         })
     }
 
+    /// The number of items, where that is known without making them. Only after an `expand` do any closures run.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert_eq!(device.range(0..1u64 << 40).map(|i| 1 / i).step_by(2).known_count()?, 1 << 39);
+    /// assert_eq!(device.range(0..4).expand(|n| 0..n).known_count()?, 6);
+    /// # Ok::<(), impel::Error>(())
+    /// ```
+    #[doc(alias("len", "distance"))]
+    fn known_count(&self) -> Result<usize>
+    where
+        Self: Clone,
+        Self::Level: KnowsPositions,
+    {
+        Call::run(|call| exact_count(self.clone().feed(call)?, call))
+    }
+
     /// The least item.
     ///
     /// ```
@@ -242,6 +260,37 @@ pub trait ReduceOps: DeviceIterator {
         Call::run(|call| best_with_position::<_, _, true>(self.feed(call)?, call))
     }
 
+    /// The number of items and their [`argmin`](Self::argmin), from one pass. Code that joins the results of several
+    /// pipelines needs both.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert_eq!(device.upload(&[5, -1, 8, 2])?.iter().filter(|&v| v > 0).counted_argmin()?, (3, Some((2, 2))));
+    /// # Ok::<(), impel::Error>(())
+    /// ```
+    fn counted_argmin(self) -> Result<Counted<Self::Item>>
+    where
+        Self::Item: Element + PartialOrd,
+    {
+        Call::run(|call| counted_best::<_, _, false>(self.feed(call)?, call))
+    }
+
+    /// The number of items and their [`argmax`](Self::argmax), from one pass.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// assert_eq!(device.upload(&[2, 0, 3])?.iter().expand(|n| 0..n).counted_argmax()?, (5, Some((4, (3, 2)))));
+    /// # Ok::<(), impel::Error>(())
+    /// ```
+    fn counted_argmax(self) -> Result<Counted<Self::Item>>
+    where
+        Self::Item: Element + PartialOrd,
+    {
+        Call::run(|call| counted_best::<_, _, true>(self.feed(call)?, call))
+    }
+
     /// Whether some item passes a test.
     ///
     /// It stops early: the work goes in launches that grow fourfold, and ends with the first that finds such an item. So
@@ -350,11 +399,31 @@ fn best_with_position<T: Element + PartialOrd, F: Feed<Item = T>, const GREATEST
         let best = fold::reduce(call, Stepped { input, step: Enumerate }, best_second::<usize, T, GREATEST>)?;
         return call.wait(best);
     }
+    Ok(counted_best::<T, F, GREATEST>(input, call)?.1)
+}
+
+fn exact_count<F: Feed>(mut input: F, call: &mut Call) -> Result<usize> {
+    assert!(F::EXACT);
+    input.learn(call)?;
+    Ok(input.bound())
+}
+
+/// The number of items, and the best with its position.
+type Counted<T> = (usize, Option<(usize, T)>);
+
+fn counted_best<T: Element + PartialOrd, F: Feed<Item = T>, const GREATEST: bool>(
+    input: F,
+    call: &mut Call,
+) -> Result<Counted<T>> {
+    if const { F::EXACT } {
+        let best = best_with_position::<T, F, GREATEST>(input, call)?;
+        return Ok((exact_count(input, call)?, best));
+    }
     // Positions are not known, so each total also counts its items, and holds the position among those.
     let counted = Stepped { input, step: step::Map(|item: T| (1, (0, item))) };
     let join = |(count, earlier): (usize, (usize, T)), (more, (position, item)): (usize, (usize, T))| {
         (count.wrapping_add(more), best_second::<usize, T, GREATEST>(earlier, (count.wrapping_add(position), item)))
     };
     let best = fold::reduce(call, counted, join)?;
-    Ok(call.wait(best)?.map(|(_, best)| best))
+    Ok(call.wait(best)?.map_or((0, None), |(count, best)| (count, Some(best))))
 }
