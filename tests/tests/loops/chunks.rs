@@ -46,6 +46,22 @@ fn a_buffer_goes_to_any_device() {
 }
 
 #[test]
+fn a_part_of_a_buffer_is_overwritten_from_any_device() {
+    everywhere(|device| {
+        let (len, devices) = (staged_len(device), [Device::clone(device), device.sibling()?, Device::cpu()]);
+        for (from, to) in devices.iter().flat_map(|from| devices.iter().map(move |to| (from, to))) {
+            let (items, mut expected) = (from.upload(&triples(len))?, triples(len + 2));
+            let mut target = to.upload(&expected)?;
+            assert!(matches!(target.copy_from_device(&items), Err(impel::Error::LengthMismatch { .. })));
+            target.slice_mut(1..=len)?.copy_from_device(&items)?;
+            expected[1..=len].copy_from_slice(&triples(len));
+            assert_same(&target.to_vec()?, expected);
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn chunks_come_in_order_in_bounded_memory() {
     everywhere(|device| {
         let long = staged_len(device);

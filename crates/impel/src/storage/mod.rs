@@ -105,6 +105,22 @@ macro_rules! writing_methods {
             self.as_mut_slice().upload(host, true)
         }
 
+        /// Overwrites the items with as many from a buffer on any device, and waits for that.
+        ///
+        /// ```
+        /// # use impel::prelude::*;
+        /// let (part, mut whole) = (Device::cpu().upload(&[1, 2])?, Device::cpu().zeros::<i32>(3)?);
+        /// whole.slice_mut(1..)?.copy_from_device(&part)?;
+        /// assert_eq!(whole.to_vec()?, [0, 1, 2]);
+        /// # Ok::<(), impel::Error>(())
+        /// ```
+        pub fn copy_from_device<'from>(
+            &mut self,
+            items: impl Into<$crate::DeviceSlice<'from, T>>,
+        ) -> $crate::Result<()> {
+            self.as_mut_slice().fetch(items.into())
+        }
+
         /// Lends the items to closures as atomics, through [`with`](crate::iter::DeviceIterator::with).
         pub fn as_atomic(&mut self) -> $crate::AtomicSlice<'_, T>
         where

@@ -2,7 +2,7 @@
 
 use crate::{
     Device, Element, Error, Result,
-    backend::{Direction, Transfer, bytes_of},
+    backend::{Direction, Reason, Transfer, bytes_of},
     call::{Call, Promise},
 };
 use impel_kernels::source::Slice;
@@ -157,6 +157,34 @@ impl<'a, T: Element> DeviceSliceMut<'a, T> {
                 call.transfer(Transfer::new(Direction::ToDevice, items.start(), host.as_ptr(), items.len()), is_visible)
             }
         })
+    }
+
+    /// Copies items from any device, and waits for that. Each way first learns of the earlier faults of both devices.
+    pub(super) fn fetch(self, items: DeviceSlice<'_, T>) -> Result<()> {
+        const REASON: Reason = "a copy between devices";
+        Error::unless_equal(self.len(), items.len())?;
+        let settled = |slice: DeviceSlice<'_, T>| {
+            Call::run(|call| slice.bind(call).and_then(|raw| call.synchronize(REASON).map(|()| raw)))
+        };
+        match (items.device.backend().driver(), self.0.device.backend().driver()) {
+            // SAFETY: the CPU's memory is the host's, and the slice is borrowed to write.
+            (_, None) => unsafe { items.download_to(settled(self.0)?.start(), true) },
+            // SAFETY: the CPU's memory is the host's, and the items are borrowed.
+            (None, _) => self.upload(unsafe { std::slice::from_raw_parts(settled(items)?.start(), items.len()) }, true),
+            (Some(from), Some(to)) if to.reaches(from) => {
+                let from = settled(items)?;
+                Call::run(|call| {
+                    let to = self.0.bind(call)?;
+                    call.needs_host(REASON)?;
+                    call.check(REASON)?;
+                    // SAFETY: the lengths are equal, and one is borrowed to write.
+                    unsafe { call.backend().copy(to.start(), from.start(), from.len()) }?;
+                    // Their own device may change them as soon as this returns.
+                    call.synchronize(REASON)
+                })
+            }
+            _ => self.upload(&items.to_vec()?, true),
+        }
     }
 }
 

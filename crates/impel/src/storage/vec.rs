@@ -105,6 +105,35 @@ impl<T: Element> DeviceVec<T> {
         (self.len, self.undo) = (0, None);
     }
 
+    /// Sets the length without writing any item, for other code that fills the capacity. A length beyond that is an error.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// let mut x = DeviceVec::with_capacity(&Device::cpu(), 2)?;
+    /// // SAFETY: the next line writes both items.
+    /// unsafe { x.assume_len(2) }?;
+    /// x.copy_from(&[7, 8])?;
+    /// assert_eq!(x.to_vec()?, [7, 8]);
+    /// # Ok::<(), impel::Error>(())
+    /// ```
+    ///
+    /// # Safety
+    /// No new item is read before it has been written. After an error, or a fault in a batch, a write may not have
+    /// happened.
+    #[doc(alias = "set_len")]
+    pub unsafe fn assume_len(&mut self, len: usize) -> Result<()> {
+        if len > self.capacity {
+            return Err(Error::BadRange { start: 0, end: len, len: self.capacity });
+        }
+        if self.undo.is_some() {
+            self.pin_len()?;
+            Call::on(self.device(), |call| call.check("the faults before a vector is given a length"))?;
+        }
+        // SAFETY: the caller's promise, and the old items rest on none any more.
+        unsafe { self.set_len(len, None) };
+        Ok(())
+    }
+
     /// Appends items from the host.
     pub fn extend_from_slice(&mut self, host: &[T]) -> Result<()> {
         let new = self.room_for(host.len())?;
@@ -132,28 +161,12 @@ impl<T: Element> DeviceVec<T> {
     /// A copy on any device.
     pub(super) fn copy_of(items: DeviceSlice<'_, T>, device: &Device) -> Result<Self> {
         let mut copy = Self::with_capacity(device, items.len())?;
-        match (items.device.backend().driver(), device.backend().driver()) {
-            _ if items.device == device => Call::on(device, |call| copy.append(call, items))?,
-            // SAFETY: the CPU's memory is the host's, and the download fills it.
-            (_, None) => unsafe {
-                items.download_to(copy.as_mut_ptr(), false)?;
-                copy.set_len(items.len(), None);
-            },
-            (None, _) => {
-                let host = Call::run(|call| items.bind(call))?;
-                // SAFETY: the CPU's memory is the host's, and the items are borrowed.
-                copy.extend_from_slice(unsafe { std::slice::from_raw_parts(host.start(), host.len()) })?;
-            }
-            (Some(from), Some(to)) if to.reaches(from) => {
-                const REASON: Reason = "a copy between devices";
-                Call::run(|call| items.bind(call).and_then(|_| call.synchronize(REASON)))?;
-                Call::on(device, |call| {
-                    copy.append(call, DeviceSlice { device, promise: None, ..items })?;
-                    // Their own device may change them as soon as this returns.
-                    call.synchronize(REASON)
-                })?;
-            }
-            _ => copy.extend_from_slice(&items.to_vec()?)?,
+        if items.device == device {
+            Call::on(device, |call| copy.append(call, items))?;
+        } else {
+            copy.room_for(items.len())?.fetch(items)?;
+            // SAFETY: the copy is done.
+            unsafe { copy.set_len(items.len(), None) };
         }
         Ok(copy)
     }
