@@ -35,7 +35,9 @@ fn paths(type_name: &str) -> Vec<String> {
 
 /// The path of the first closure in a kernel's type that its user wrote.
 pub fn first_closure(type_name: &str) -> Option<String> {
-    let is_library = |path: &str| ["impel::", "impel_kernels::", "core::"].iter().any(|name| path.starts_with(name));
+    let is_library = |path: &str| {
+        ["impel::", "impel_cluster::", "impel_kernels::", "core::"].iter().any(|name| path.starts_with(name))
+    };
     paths(type_name).into_iter().find(|path| path.ends_with('}') && !is_library(path))
 }
 

@@ -1,0 +1,96 @@
+//! The all-to-all of items on devices.
+
+use crate::{operation::Operation, transport::Route};
+use impel::{DeviceVec, Element, Error, Result};
+use std::{ops::Range, sync::Arc};
+
+/// A rank's items, and the part of them that goes to each rank. Parts may overlap.
+pub struct Outgoing<T> {
+    pub items: DeviceVec<T>,
+    pub parts: Vec<Range<usize>>,
+}
+
+impl<T: Element> Outgoing<T> {
+    /// All the items go to every rank.
+    pub fn to_all(items: DeviceVec<T>, ranks: usize) -> Self {
+        Self { parts: vec![0..items.len(); ranks], items }
+    }
+
+    /// Rank `r` gets the items from `cuts[r]` to `cuts[r + 1]`.
+    pub fn cut_at(items: DeviceVec<T>, cuts: &[usize]) -> Result<Self> {
+        if !cuts.is_sorted() || cuts.first() != Some(&0) || cuts.last() != Some(&items.len()) {
+            return Err(Error::invalid_argument("a key or its hash was not the same each time that it was computed"));
+        }
+        Ok(Self { items, parts: cuts.windows(2).map(|pair| pair[0]..pair[1]).collect() })
+    }
+}
+
+/// What all ranks had for this one, in their order.
+pub struct Incoming<T> {
+    pub items: DeviceVec<T>,
+    /// The part that came from each.
+    pub parts: Vec<Range<usize>>,
+    /// The buffer that was sent, unless that has become `items`.
+    pub spare: Option<DeviceVec<T>>,
+}
+
+impl Operation<'_> {
+    /// Sends each rank its part. The new items are on the device of the old.
+    pub fn exchange<T: Element>(&mut self, outgoing: Result<Outgoing<T>>) -> Result<Incoming<T>> {
+        let (cluster, rank) = (self.cluster, self.cluster.rank());
+        let offers = outgoing.as_ref().map_err(Error::clone).and_then(|Outgoing { items, parts }| {
+            if cluster.size() > 1 {
+                items.device().synchronize()?;
+            }
+            Ok(parts.iter().map(|part| vec![(part.len(), cluster.piece_bytes.get())]).collect())
+        });
+        let (counts, pieces): (Vec<_>, Vec<_>) = self.all_to_all(offers)?.concat().into_iter().unzip();
+        let Outgoing { items, parts: sent } = outgoing?;
+        let keeps_buffer = sent[rank] == (0..items.len())
+            && counts.iter().enumerate().all(|(from, &count)| from == rank || count == 0);
+
+        let prepared = end_to_end(&counts).and_then(|received| {
+            let len = if keeps_buffer { 0 } else { received[cluster.size() - 1].end };
+            let mut target = DeviceVec::with_capacity(items.device(), len)?;
+            // SAFETY: the parts cover it, and it is dropped unread unless each has been written.
+            unsafe { target.assume_len(len) }?;
+            let route = Route { sent, received, piece_bytes: pieces.into_iter().min().expect("there is a rank") };
+            cluster.link.prepare::<T>(items.device(), &route)?;
+            Ok((target, route))
+        });
+        let (mut target, route) = self.agree(prepared)?;
+
+        let items = Arc::new(items);
+        let (messages, mut outcome) = cluster.link.move_items(&items, &mut target, &route);
+        let count = (route.sent.iter().enumerate()).filter(|&(to, _)| to != rank).map(|(_, part)| part.len());
+        let count = count.fold(0, usize::saturating_add);
+        cluster.note_sent(count.saturating_mul(size_of::<T>()), messages, count);
+        if !keeps_buffer && outcome.is_ok() {
+            outcome = route.copy(&items, route.sent[rank].clone(), &mut target, rank);
+        }
+        self.agree(outcome)?;
+
+        let items = Arc::into_inner(items).expect("each rank lets go of the items before it agrees");
+        let (items, spare) = if keeps_buffer { (items, None) } else { (target, Some(items)) };
+        Ok(Incoming { items, parts: route.received, spare })
+    }
+}
+
+/// Where parts of these lengths lie if each follows the last.
+pub fn end_to_end(lengths: &[usize]) -> Result<Vec<Range<usize>>> {
+    let mut end = 0usize;
+    let place = |(rank, &len): (usize, &usize)| {
+        let start = end;
+        end = start
+            .checked_add(len)
+            .ok_or_else(|| Error::on_rank(rank, "with its items the length overflows `usize`"))?;
+        Ok(start..end)
+    };
+    lengths.iter().enumerate().map(place).collect()
+}
+
+/// A rank's part of `len` items that are spread evenly. The first ranks may have one more than the others.
+pub fn even_share(len: usize, rank: usize, ranks: usize) -> Range<usize> {
+    let start = |rank: usize| rank * (len / ranks) + rank.min(len % ranks);
+    start(rank)..start(rank + 1)
+}
