@@ -11,6 +11,7 @@ Usage: run WHAT [PROGRAM...] [-- ARGUMENT...]
   ignored     their huge cases, one at a time since each may fill the GPU
   questions   the five questions, one at a time since they are timed
   examples    those, and every other example
+  cluster     the examples of impel-cluster, under mpirun with 4 ranks
   memcheck, racecheck, initcheck, synccheck
               the tests under compute-sanitizer, side by side, at small sizes;
               the questions too, unless there are ARGUMENTs
@@ -65,6 +66,11 @@ case $what in
         ;;
     questions) programs=("$here"/questions/*) jobs=1 ;;
     examples) programs=("$here"/{questions,examples}/*) jobs=1 ;;
+    cluster)
+        programs=("$here"/cluster/*) jobs=1
+        [ ${#programs[@]} -eq 0 ] || read -r -d '' -a flags <"$here/mpirun.flags"
+        wrapper=(mpirun -n 4 "${flags[@]}")
+        ;;
     memcheck | racecheck | initcheck | synccheck)
         programs=("$here"/tests/*)
         [ $# -gt 0 ] || programs+=("$here"/questions/*)

@@ -1,5 +1,7 @@
 //! What the examples share: the size option, the inputs of the benchmark baseline, and timing.
 
+pub mod cluster;
+
 use clap::{Args, Parser, ValueEnum};
 use impel::{Result, prelude::*};
 use std::{
@@ -105,6 +107,8 @@ mod manual {
     struct Guide;
     #[doc = include_str!("../../docs/from-thrust.md")]
     struct FromThrust;
+    #[doc = include_str!("../../docs/cluster.md")]
+    struct Cluster;
     #[cfg(feature = "cuda")]
     #[doc = include_str!("../../docs/interop.md")]
     struct Interop;

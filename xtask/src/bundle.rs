@@ -1,7 +1,7 @@
 //! `cargo xtask bundle`
 
 use crate::{
-    bench, closures, install, questions,
+    bench, closures, cluster, install, questions,
     workspace::{self, Workspace},
 };
 use anyhow::{Result, ensure};
@@ -49,6 +49,8 @@ enum Part {
     Unit,
     /// The programs in examples/
     Examples,
+    /// The tests of impel-cluster and its examples, with MPI; left out of everything where there is none
+    Cluster,
     /// Random closures, with what compares them; see --seeds and --dev
     Closures,
     /// The benchmarks, with the baseline and what reports on them
@@ -91,6 +93,18 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
             let folder = if questions::NAMES.contains(&example.name.as_str()) { "questions" } else { "examples" };
             add(workspace, &example.path, folder, &example.name)?;
         }
+    }
+    if options.parts.contains(&Part::Cluster) || everything && cluster::has_mpi(workspace) {
+        ensure!(cluster::has_mpi(workspace), "no Open MPI: {}", cluster::INSTALL_MPI);
+        let tests = cmd!(sh, "cargo test --no-run --package=impel-cluster --test=cluster");
+        let examples =
+            workspace.release_build("impel-examples").args(cluster::EXAMPLES.map(|name| format!("--bin={name}")));
+        for (cargo, folder) in [(tests, "tests"), (examples, "cluster")] {
+            for program in workspace::build(workspace.with_cuda(cargo.arg("--features=mpi"))?)? {
+                add(workspace, &program.path, folder, &program.name)?;
+            }
+        }
+        sh.write_file(Path::new(FOLDER).join("mpirun.flags"), cluster::MPIRUN_FLAGS)?;
     }
     if wants(Part::Installs) {
         for program in install::build(workspace, true)? {

@@ -1,6 +1,6 @@
 //! `cargo xtask doctor`
 
-use crate::{cuda::INSTALL_TOOLKIT, workspace::Workspace};
+use crate::{cluster, cuda::INSTALL_TOOLKIT, workspace::Workspace};
 use anyhow::{Context, Result};
 use xshell::cmd;
 
@@ -10,6 +10,10 @@ pub fn run(workspace: &Workspace) -> Result<()> {
     compiler(workspace)?;
     toolkit(workspace)?;
     driver(workspace);
+    match cluster::has_mpi(workspace) {
+        true => found("MPI", "Open MPI"),
+        false => missing("MPI", "the ranks of a cluster can only be threads", cluster::INSTALL_MPI),
+    }
     match workspace.gpu() {
         Some(gpu) if gpu.capability >= OLDEST_CAPABILITY => println!("\nPipelines can run on the GPU and the CPU."),
         _ => println!("\nPipelines can run on the CPU, which needs only Rust."),

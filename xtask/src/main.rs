@@ -4,6 +4,7 @@ mod api;
 mod bench;
 mod bundle;
 mod closures;
+mod cluster;
 mod cuda;
 mod doctor;
 mod install;
@@ -24,6 +25,8 @@ use workspace::Workspace;
 enum Task {
     /// Answer the five questions: on the GPU at full size if there is one, else on the CPU
     Questions(questions::Options),
+    /// Run the examples of impel-cluster under `mpirun`, or on threads
+    Cluster(cluster::Options),
     /// Run every check that this machine can, and say which it cannot
     Test(test::Options),
     /// Compare random closures on the GPU, or else on the CPU back end, with the same under `std`
@@ -43,6 +46,7 @@ enum Task {
 fn run(task: Task) -> Result<()> {
     match task {
         Task::Questions(options) => questions::run(&Workspace::open()?, &options),
+        Task::Cluster(options) => cluster::run(&Workspace::open()?, &options),
         Task::Test(options) => test::run(&Workspace::open()?, &options),
         Task::Closures(options) => closures::run(&options),
         Task::Bench(options) => bench::run(&options),

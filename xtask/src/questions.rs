@@ -5,7 +5,8 @@ use crate::{
     workspace::{self, Workspace},
 };
 use anyhow::{Context, Result, ensure};
-use xshell::cmd;
+use std::path::Path;
+use xshell::{Cmd, cmd};
 
 /// The examples that answer the five questions, in order.
 pub const NAMES: [&str; 5] =
@@ -19,14 +20,25 @@ pub struct Options {
 }
 
 pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
-    let cargo = workspace.release_build("impel-examples").args(NAMES.iter().flat_map(|name| ["--bin", name]));
-    let programs = workspace::build(workspace.for_this_machine(cargo)?)?;
+    answer(workspace, options, &NAMES, &[], |path| cmd!(workspace.sh, "{path}"))
+}
+
+/// Builds examples in release with some more arguments, runs each as `start` says, and prints a table of their answers.
+pub fn answer<'a>(
+    workspace: &'a Workspace,
+    options: &Options,
+    names: &[&str],
+    build_arguments: &[&str],
+    start: impl Fn(&Path) -> Cmd<'a>,
+) -> Result<()> {
+    let cargo = workspace.release_build("impel-examples").args(names.iter().flat_map(|name| ["--bin", name]));
+    let programs = workspace::build(workspace.for_this_machine(cargo.args(build_arguments))?)?;
     let size = &options.size.as_ref().map(|size| format!("--size={size}"));
 
     let mut table = Table::new(&["question", "device", "answer", "time"]);
-    for name in NAMES {
+    for &name in names {
         let path = &programs.iter().find(|program| program.name == name).context("cargo left out an example")?.path;
-        let output = cmd!(workspace.sh, "{path} {size...}").read()?;
+        let output = start(path).args(size).read()?;
         println!("\n== {name}\n{output}");
         let summary: Vec<&str> = output.lines().last().unwrap_or_default().split(" | ").collect();
         ensure!(summary.len() == 3, "{name} did not end with the line `device | answer | time`");

@@ -1,7 +1,7 @@
 //! `cargo xtask test`
 
 use crate::{
-    api, closures,
+    api, closures, cluster,
     cuda::INSTALL_TOOLKIT,
     install, ptx,
     table::Table,
@@ -31,6 +31,10 @@ enum Stage {
     ClippyCuda,
     /// The tests of each crate, and the doctests
     Crates,
+    /// The tests of impel-cluster on threads, and its doctests
+    Cluster,
+    /// The same tests under `mpirun`
+    Mpi,
     /// Build the tests and examples with `cuda`, and put every kernel through `ptxas`
     Ptxas,
     /// The tests in tests/ on the CPU and the emulator, the examples, and the Rust blocks of the manual
@@ -130,6 +134,7 @@ impl Stage {
         match self {
             Self::ClippyCuda | Self::Ptxas if workspace.toolkit.is_none() => Some("CUDA toolkit"),
             Self::Gpu if workspace.gpu().is_none() => Some("GPU"),
+            Self::Mpi if !in_ci && !cluster::has_mpi(workspace) => Some("Open MPI"),
             Self::Api if !in_ci && !api::has_checker(workspace) => Some("cargo-semver-checks"),
             _ => None,
         }
@@ -142,12 +147,16 @@ impl Stage {
         match self {
             Self::Format => cmd!(sh, "cargo fmt --all --check").run()?,
             Self::Clippy => clippy().args(deny_warnings).run()?,
-            Self::ClippyCuda => workspace.linking_cuda(clippy().arg("--all-features").args(deny_warnings))?.run()?,
+            Self::ClippyCuda => {
+                workspace.linking_cuda(cluster::all_features(workspace, clippy()).args(deny_warnings))?.run()?
+            }
             Self::Crates => {
                 cmd!(sh, "cargo test --no-fail-fast --workspace --exclude=impel-tests --exclude=impel-examples")
-                    .arg("--features=impel/tracing")
+                    .args(["--exclude=impel-cluster", "--features=impel/tracing"])
                     .run()?
             }
+            Self::Cluster => cluster::test_on_threads(workspace)?,
+            Self::Mpi => cluster::test_under_mpirun(workspace)?,
             Self::Ptxas => {
                 cmd!(sh, "cargo clean --quiet {WITH_KERNELS...}").run()?;
                 let build = workspace.with_cuda(on_kernels(workspace, &BUILD))?;
