@@ -86,8 +86,11 @@ impl<T: Copy, Op: Operator<T>> Cached<T, Op> {
 }
 
 impl<I: Integer, T: Copy, Op: Operator<T>> Consumer<(I, T)> for Cached<T, Op> {
-    const PROFILE: Profile =
-        Profile { bins: true, locks: size_of::<T>() > 8, largest: size_of::<(usize, T)>(), ..Profile::NONE };
+    const PROFILE: Profile = {
+        // A lane also holds the item that its own has pushed out. From 24 bytes on, that spills in a large block.
+        let largest = size_of::<(usize, T)>() * if size_of::<T>() > 16 { 2 } else { 1 };
+        Profile { bins: true, locks: size_of::<T>() > 8, largest, ..Profile::NONE }
+    };
 
     fn reserve(&mut self, layout: &mut Layout) {
         let (limits, slot_bytes) = (layout.limits, Cache::<T>::SLOT_BYTES);
