@@ -67,6 +67,11 @@ mod on_mpi {
     use super::*;
     use crate::transport::Mpi;
     use mpi::topology::Communicator;
+    use std::{
+        env, fs,
+        hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+        sync::LazyLock,
+    };
 
     impl Cluster {
         /// Joins the processes of a communicator, which all call this. Those of one machine take its GPUs in turn, as
@@ -98,8 +103,20 @@ mod on_mpi {
             let (rank, size) = (link.rank, link.size);
             // A rank that has no device still tells the others so.
             let cluster = Self::new(Link::Mpi(link), rank, size, device.clone().unwrap_or_else(|_| Device::cpu()));
-            cluster.begin::<()>("on_mpi").agree(device)?;
-            Ok(cluster)
+            let programs = cluster.begin::<()>("on_mpi").all_gather(device.and(PROGRAM.clone()))?;
+            match programs.iter().position(|&program| program != programs[0]) {
+                Some(rank) => Err(Error::on_rank(rank, "it runs another executable than rank 0")),
+                None => Ok(cluster),
+            }
         }
     }
+
+    /// A hash of the executable. The id of a type stays the same when its fields change, so only this shows that ranks mean
+    /// the same by the bytes that they send.
+    static PROGRAM: LazyLock<Result<u64>> = LazyLock::new(|| {
+        let bytes = env::current_exe().and_then(fs::read);
+        let bytes =
+            bytes.map_err(|error| Error::invalid_argument(format!("its executable cannot be read: {error}")))?;
+        Ok(BuildHasherDefault::<DefaultHasher>::new().hash_one(bytes))
+    });
 }

@@ -69,9 +69,11 @@ impl<'c, I: DeviceIterator> Across<'c, I> {
         self.share
     }
 
-    /// The same share in the sequence of a cluster, such as one of fewer ranks.
+    /// The same share in the sequence of a cluster, such as one of fewer ranks. For another cluster than its own, all ranks
+    /// of that call it together.
     pub fn across(self, cluster: &Cluster) -> Across<'_, I> {
-        Across { cluster, share: self.share }
+        let is_own = std::ptr::eq(cluster, self.cluster);
+        Across { cluster, share: if is_own { self.share } else { cluster.begin::<()>("across").agree(self.share) } }
     }
 
     fn per_item<J>(self, stage: impl FnOnce(I) -> J) -> Across<'c, J> {
