@@ -68,11 +68,12 @@ for_each_tuple!(tuple);
 impl Device {
     /// A device that queues its work on a stream of `cust`, so that the work of both runs in order.
     ///
-    /// The stream must be of a primary context, as those of `cust::quick_init` and `Context::new` are.
+    /// The stream must be of a primary context, as those of `cust::quick_init` and `Context::new` are. As for any use of a
+    /// stream, that context must still be there. From now on the device keeps it.
     #[inline]
     pub fn from_cust_stream(stream: Stream) -> Result<Self> {
         let raw = stream.as_inner().cast();
-        // SAFETY: the stream is valid for as long as its owner lives.
+        // SAFETY: a `Stream` stands for a valid stream, which it destroys only when it is dropped.
         Ok(Self::on(Some(Arc::new(unsafe { Cuda::adopt_stream(raw, Box::new(stream)) }?))))
     }
 
@@ -108,7 +109,9 @@ impl Device {
         struct Loan<'a>(&'a Device);
         impl Drop for Loan<'_> {
             fn drop(&mut self) {
-                _ = self.0.backend().synchronize("the end of work on borrowed buffers");
+                // What was sent must end even if the driver refuses the rest of a backlog.
+                _ = self.0.backend().queue();
+                _ = self.0.backend().driver().map(|driver| driver.synchronize());
             }
         }
 

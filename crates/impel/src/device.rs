@@ -104,7 +104,7 @@ impl Device {
     /// # Ok::<(), impel::Error>(())
     /// ```
     pub fn precompile(&self) -> Result<()> {
-        self.0.driver().map_or(Ok(()), |driver| driver.load_all())
+        self.0.load_all()
     }
 
     /// Gives the memory of dropped buffers back to the driver. Until then the device keeps it for new buffers.

@@ -66,6 +66,11 @@ impl Backend {
         Ok(loaded)
     }
 
+    /// Gets every kernel of the program ready.
+    pub fn load_all(&self) -> Result<()> {
+        self.driver().map_or(Ok(()), |driver| self.with_room(|| driver.load_all()))
+    }
+
     /// Counts and traces a wait for the GPU.
     pub fn wait<R>(&self, reason: Reason, wait: impl FnOnce(&dyn Driver) -> Result<R>) -> Result<Option<R>> {
         let Some(driver) = self.queue()? else { return Ok(None) };

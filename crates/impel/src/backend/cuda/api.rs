@@ -42,6 +42,7 @@ macro_rules! functions {
         }
 
         $(
+            // The number of arguments and their sizes agree with `cust`.
             #[cfg(feature = "cuda")]
             #[allow(non_camel_case_types)]
             const _: () = {
