@@ -127,7 +127,7 @@ macro_rules! atomic_floats {
 atomic_floats! {
     /// An `f32` that closures change together: an item of [`as_atomic`](crate::DeviceVec::as_atomic).
     ///
-    /// Each method is one atomic instruction of a GPU. Only to add a value between 0 and 2<sup>-101</sup> takes
+    /// Each method is one atomic instruction of a GPU. Only NaNs, and adding a value below 2<sup>-101</sup>, take
     /// compare-and-swap, which is slow where many threads meet: the GPU's instruction would drop subnormal numbers.
     ///
     /// ```

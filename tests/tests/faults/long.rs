@@ -17,6 +17,7 @@ fn a_fault_ends_a_pass() {
         assert_fails!(device, endless().for_each(drop), Error::Panic { .. });
         assert_fails!(device, device.batch(|| endless().for_each(drop)), Error::Panic { .. });
         assert_fails!(device, endless().inclusive_scan(u64::max).filter(|&i| i < 3).collect(), Error::Panic { .. });
+        assert_fails!(device, endless().top_k(3), Error::Panic { .. });
         // The emulator's tiles of bins are as long as a GPU's.
         if device.kind != Kind::Emulator {
             assert_fails!(device, endless().histogram(4), Error::IndexOutOfRange { .. } | Error::Panic { .. });

@@ -91,6 +91,11 @@ pub fn collect_into<V: Collection, F: Feed<Item = V::Item>>(
     target: &mut V,
 ) -> Result<()> {
     feed.learn(call)?;
+    collect_known(call, feed, target)
+}
+
+/// The same for a feed that has [learnt](Feed::learn) its size.
+pub fn collect_known<V: Collection, F: Feed<Item = V::Item>>(call: &mut Call, feed: F, target: &mut V) -> Result<()> {
     let (bound, speculative) = (feed.bound(), call.backend().limits.speculative_bytes() / size_of::<V::Item>().max(1));
     if !F::EXACT || bound > target.len() {
         call.needs_host(DeviceVec::<()>::NEW_ITEMS)?;

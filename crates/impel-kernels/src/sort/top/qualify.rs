@@ -114,8 +114,8 @@ impl<N, K: Key, T: Copy, const EXACT: bool> Qualifying<'_, N, K, T, EXACT> {
     #[inline(always)]
     fn first_place<M: Machine>(cx: &PassThread<M>) -> usize {
         // Not `cx.start`, which the warps past the end of the work share.
-        let start = cx.header.first + (cx.tile() as usize * cx.m.warps() + cx.m.warp()) * cx.header.span;
-        start.wrapping_mul(UNIT_PLACES) + SPILL
+        let start = cx.header.first.wrapping_add((cx.tile() as usize * cx.m.warps() + cx.m.warp()) * cx.header.span);
+        start.wrapping_mul(UNIT_PLACES).wrapping_add(SPILL)
     }
 
     /// Takes those of a run that reach the bar, and returns whether the warp had any. `place` is that of slot 0.
@@ -212,7 +212,8 @@ impl<In, N: Nominate<In, K, T>, K: Key, T: Copy, const EXACT: bool> Drain<In> fo
 
     #[inline(always)]
     fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, run: Run<In, S>) {
-        let place = if EXACT { run.index } else { Self::first_place(cx) + self.used + cx.m.lane() * S::WIDTH };
+        let place =
+            if EXACT { run.index } else { Self::first_place(cx).wrapping_add(self.used + cx.m.lane() * S::WIDTH) };
         if self.offer(cx, run, place) {
             self.used += M::LANES * S::WIDTH;
         }

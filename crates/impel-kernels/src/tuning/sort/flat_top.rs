@@ -2,9 +2,6 @@
 
 use crate::tuning::{Architecture, Limits, afford};
 
-/// Unless fewer than one in so many items are wanted, all are sorted.
-pub const SELECTED_ONE_IN: usize = 16;
-
 /// How many candidates of this size a lane gathers in shared memory before its warp stores them.
 pub const fn waiting_candidates(bytes: usize, lanes: usize) -> usize {
     match bytes {
@@ -39,6 +36,12 @@ pub struct PartsShape {
 }
 
 impl Limits {
+    /// Whether to select the `k` best of so many items. Otherwise all are sorted, for which the host need not wait.
+    pub fn selects_top(&self, len: usize, k: usize) -> bool {
+        let least = if matches!(self.architecture, Architecture::Sm(_)) { 1 << 18 } else { 0 };
+        len >= least && k < len / 16
+    }
+
     /// The sample for the `k` best of so many items, unless they are too few for one.
     pub fn top_sample(&self, len: usize, k: usize) -> Option<SampleShape> {
         // One tile of a sort takes all leaders. The emulator's margins are so thin that its samples often mislead.

@@ -6,7 +6,10 @@
 use crate::{
     DeviceVec, Element, Result,
     call::Call,
-    launch::{self, Launcher, collect::collect},
+    launch::{
+        self, Launcher,
+        collect::{collect, collect_known},
+    },
     sort,
 };
 use impel_kernels::{
@@ -18,7 +21,7 @@ use impel_kernels::{
     },
     source::{Counting, Slice},
     step::{Map, Stepped},
-    tuning::{GROUP, sort::SELECTED_ONE_IN},
+    tuning::GROUP,
 };
 use std::{marker::PhantomData, ops::Range};
 
@@ -26,7 +29,7 @@ use std::{marker::PhantomData, ops::Range};
 pub enum Selection<T> {
     /// The `k` best, in order.
     Best(DeviceVec<T>),
-    /// All items as they came, since so many are wanted that a sort is faster.
+    /// All items as they came, since they are few or so many are wanted that a sort is faster.
     All(DeviceVec<T>),
 }
 
@@ -40,8 +43,9 @@ pub fn flat_top_k<T: Element, K: Key + Send, F: Feed<Item = T>>(
     key: impl KeyOf<T, K>,
 ) -> Result<Selection<T>> {
     feed.learn(call)?;
-    if k >= feed.bound() / SELECTED_ONE_IN {
-        return collect(call, feed).map(Selection::All);
+    if !call.backend().limits.selects_top(feed.bound(), k) {
+        let mut all = DeviceVec::with_capacity(call.device(), 0)?;
+        return collect_known(call, feed, &mut all).map(|()| Selection::All(all));
     }
     call.needs_host(DeviceVec::<T>::NEW_ITEMS)?;
     // Even with none wanted, the closures run and may fail.
@@ -114,15 +118,15 @@ fn part_by_part<F: Feed<Item = T>, K: Key + Send, T: Element, const EXACT: bool>
     let shape = limits.top_parts(tiles, tile_items, size_of::<Candidate<K, T>>(), k);
     let whole = |tiles: usize| tiles.next_multiple_of(if F::PROFILE.looks_back { GROUP } else { 1 });
     let most = whole(shape.tiles).min(launcher.plan.max_tiles());
-    let (parts, mut to_queue) = parts(tiles, whole(shape.first_tiles).min(most), most, F::PROFILE.looks_back);
+    let parts = Parts::new(tiles, whole(shape.first_tiles).min(most), most, F::PROFILE.looks_back);
     let room = launcher.call.scratch(feed.bound().min(shape.limit + most * tile_items))?;
 
-    let (mut done, mut held) = (0, 0);
+    let (mut done, mut held, mut to_queue) = (0, 0, parts.ends.len());
     loop {
         let qualify = &mut launcher.pass.consumer;
         (qualify.room, qualify.limit) = (room.part(held..room.len()), shape.limit - held);
         let queued = to_queue.min(parts.len() - done);
-        for (number, part) in (1..).zip(&parts[done..done + queued]) {
+        for (number, part) in (1..).zip((done..done + queued).map(|part| parts.get(part))) {
             (launcher.pass.consumer.number, launcher.plan.done) = (number, part.start);
             launcher.launch(part.len())?;
         }
@@ -146,12 +150,30 @@ fn part_by_part<F: Feed<Item = T>, K: Key + Send, T: Element, const EXACT: bool>
     }
 }
 
-/// The tiles in parts of at `most` so many, and how many of those give the first bar. Unless they must go `in_order`, that
-/// comes from both ends, where sorted items have their best.
-fn parts(tiles: usize, first: usize, most: usize, in_order: bool) -> (Vec<Range<usize>>, usize) {
-    let (head, tail) = (first.min(tiles), if in_order || tiles < 2 * first { tiles } else { tiles - first });
-    let mut parts = Vec::from_iter([tail..tiles, 0..head].into_iter().filter(|part| !part.is_empty()));
-    let ends = parts.len();
-    parts.extend((head..tail).step_by(most).map(|start| start..tail.min(start + most)));
-    (parts, ends)
+/// The tiles, in parts. Those at the ends come first and give the first bar, since sorted items have their best there.
+struct Parts {
+    ends: Vec<Range<usize>>,
+    middle: Range<usize>,
+    /// The tiles of a part in the middle.
+    most: usize,
+}
+
+impl Parts {
+    /// An end has `first` tiles. Those that must go `in_order` have only one end.
+    fn new(tiles: usize, first: usize, most: usize, in_order: bool) -> Self {
+        let (head, tail) = (first.min(tiles), if in_order || tiles < 2 * first { tiles } else { tiles - first });
+        let ends = [tail..tiles, 0..head].into_iter().filter(|part| !part.is_empty()).collect();
+        Self { ends, middle: head..tail, most }
+    }
+
+    fn len(&self) -> usize {
+        self.ends.len() + self.middle.len().div_ceil(self.most)
+    }
+
+    fn get(&self, number: usize) -> Range<usize> {
+        self.ends.get(number).cloned().unwrap_or_else(|| {
+            let start = self.middle.start + (number - self.ends.len()) * self.most;
+            start..self.middle.end.min(start + self.most)
+        })
+    }
 }
