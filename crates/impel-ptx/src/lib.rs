@@ -13,6 +13,7 @@ mod libraries;
 mod llvm;
 mod lower;
 mod maths;
+mod messages;
 mod names;
 mod rustc;
 mod sites;
@@ -47,7 +48,7 @@ pub struct Image {
     pub ptx: String,
     /// Whether it can report a fault.
     pub can_fail: bool,
-    /// Where each panic is. Site 1 comes first.
+    /// Where each panic is, and its message if that is known. Site 1 comes first.
     pub panic_sites: Vec<String>,
     /// The path of the first closure that the user wrote.
     pub closure: Option<String>,

@@ -5,6 +5,7 @@
 
 use crate::{
     llvm::{Module, Value},
+    messages,
     names::demangle,
 };
 
@@ -33,7 +34,8 @@ impl Sites {
         module.address(((self.earlier + self.list.len()) as u64) << ADDRESS_SHIFT)
     }
 
-    /// Replaces every constant `Location` in the module, and drops impel's own overflow checks.
+    /// Replaces every constant `Location` in the module with a site, `file:line:column: message`, and
+    /// drops impel's own overflow checks.
     pub fn number_locations(&mut self, module: &Module) {
         for global in module.globals() {
             if let Some(place) = read_location(global) {
@@ -44,7 +46,8 @@ impl Sites {
                         .filter(|&user| reports_overflow(user))
                         .for_each(Value::never_branch_here);
                 }
-                global.replace_with(self.add(module, place));
+                let message = messages::at(global).map_or(String::new(), |message| format!(": {message}"));
+                global.replace_with(self.add(module, place + &message));
                 global.delete_global();
             }
         }

@@ -111,6 +111,56 @@ fn a_panic_returns_its_site() {
 }
 
 #[test]
+fn a_site_has_its_message_where_that_is_a_literal() {
+    #[track_caller]
+    fn checked(x: u32, why: &str) -> u32 {
+        x.checked_sub(90).expect(why)
+    }
+    let image = map(|x| {
+        let table = [x, 2, 3];
+        match x % 16 {
+            0 => panic!("a \"{{literal}}\" with 100%s\n and é"),
+            1 => assert!(x < 50, "too large"),
+            2 => assert!(x < 50),
+            3 => assert_eq!(x, 3),
+            4 => assert_ne!(x, 4, "four"),
+            5 => _ = x.checked_sub(70).unwrap(),
+            6 => _ = u8::try_from(x).expect("a byte"),
+            7 => _ = checked(x, "passed on"),
+            8 => _ = table[x as usize / 16],
+            9 => _ = table[..x as usize / 16].len(),
+            10 => _ = (x as i32) / (x as i32 >> 8),
+            11 => panic!("{x} is formatted"),
+            12 => _ = checked(x, if x > 12 { "this" } else { "that" }),
+            _ => unreachable!(),
+        }
+        x
+    });
+    let first = line!() - 17;
+    let expected = [
+        Some("a \"{literal}\" with 100%s\n and é"),
+        Some("too large"),
+        Some("assertion failed: x < 50"),
+        Some("assertion `left == right` failed"),
+        Some("assertion `left != right` failed: four"),
+        Some("called `Option::unwrap()` on a `None` value"),
+        Some("a byte"),
+        Some("passed on"),
+        Some("index out of bounds"),
+        Some("range does not fit the slice"),
+        Some("attempt to divide by zero, or attempt to divide with overflow"),
+        None,
+        None,
+        Some("internal error: entered unreachable code"),
+    ];
+    for (line, expected) in (first..).zip(expected) {
+        let sites = image.panic_sites.iter().filter_map(|site| site.strip_prefix(&format!("{}:{line}:", file!())));
+        let messages: Vec<_> = sites.map(|rest| rest.split_once(": ").map(|(_column, message)| message)).collect();
+        assert!(messages.contains(&expected), "line {line} has {messages:?}");
+    }
+}
+
+#[test]
 fn guards_nest() {
     let image = kernel!(|m: M, data, n| {
         let outer = m.guard(|| m.guard(|| 100 / n).is_ok());

@@ -12,7 +12,7 @@ pub struct Image {
     pub ptx: &'static str,
     /// Whether it can report a fault.
     pub can_fail: bool,
-    /// The `file:line:column` of each panic. Site 1 comes first.
+    /// The `file:line:column` of each panic, and its message if that is known. Site 1 comes first.
     pub panic_sites: &'static [&'static str],
 }
 
