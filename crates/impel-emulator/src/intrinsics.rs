@@ -150,6 +150,10 @@ unsafe impl intrinsics::Emulator for Intrinsics {
         }
     }
 
+    unsafe fn swap_position(&self, position: usize) -> usize {
+        Running::with(|thread| thread.position.replace(position))
+    }
+
     unsafe fn is_costly(&self, _probe: unsafe extern "C-unwind" fn(*mut u8), costly: u32) -> bool {
         state::with(|state| state.closure_cost >= costly)
     }

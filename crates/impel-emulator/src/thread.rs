@@ -6,7 +6,7 @@ use crate::{
 };
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 use impel::__private::Launch;
-use impel_kernels::simt::{Word, intrinsics::Site};
+use impel_kernels::simt::{NO_POSITION, Word, intrinsics::Site};
 use std::{
     any::Any,
     cell::Cell,
@@ -90,7 +90,7 @@ impl Thread {
     pub unsafe fn new(launch: &Launch, id: Id, stack: Stack) -> Self {
         let Launch { entry, argument, .. } = *launch;
         let coroutine = Coroutine::with_stack(stack, move |yielder, _| {
-            let running = Running { id, yielder, guards: Cell::new(0), peeks: Cell::new(0) };
+            let running = Running { id, yielder, guards: Cell::new(0), peeks: Cell::new(0), position: Cell::new(NO_POSITION) };
             CURRENT.set(ptr::from_ref(&running).cast());
             // SAFETY: the caller's promise.
             if let Err(payload) = panic::catch_unwind(|| unsafe { entry(argument) }) {
@@ -128,6 +128,8 @@ pub struct Running<'a> {
     guards: Cell<u32>,
     /// How often it has peeked since it last let others run.
     peeks: Cell<u32>,
+    /// The position of the item that user code has.
+    pub position: Cell<usize>,
 }
 
 impl Running<'_> {

@@ -3,7 +3,7 @@
 pub use crate::status::{Fault, Status};
 use crate::{
     func::Operator,
-    simt::{Machine, PanicSite},
+    simt::{Machine, NO_POSITION, PanicSite},
     tuning::SELECTED_BYTES,
 };
 use core::{cell::Cell, hint::select_unpredictable, mem::MaybeUninit};
@@ -15,6 +15,8 @@ pub struct Thread<M> {
     status: Status,
     // A panic waits in a register until the thread ends, which keeps stores out of the hot loops.
     panic: Cell<u32>,
+    /// The position of the item on which it panicked.
+    position: Cell<usize>,
     /// Whether it has met a fault other than a panic of its own.
     failed: Cell<bool>,
 }
@@ -27,7 +29,7 @@ impl<M: Machine> Thread<M> {
         // A panic is slow and noisy on a CPU, so its tiles give up once another has failed.
         // SAFETY: the caller's promise.
         let failed = M::LANES == 1 && unsafe { status.has_failed::<M>() };
-        Self { m, status, panic: Cell::new(0), failed: Cell::new(failed) }
+        Self { m, status, panic: Cell::new(0), position: Cell::new(NO_POSITION), failed: Cell::new(failed) }
     }
 
     /// Whether this thread has met a fault.
@@ -42,11 +44,22 @@ impl<M: Machine> Thread<M> {
         match self.m.guard(f) {
             Ok(result) => Some(result),
             Err(site) => {
+                if const { M::NAMES_ITEMS } {
+                    self.note_position();
+                }
                 if self.panic.get() == 0 {
                     self.panic.set(site.get());
                 }
                 None
             }
+        }
+    }
+
+    #[inline]
+    fn note_position(&self) {
+        let position = M::take_position();
+        if self.panic.get() == 0 {
+            self.position.set(position);
         }
     }
 
@@ -111,7 +124,7 @@ impl<M: Machine> Thread<M> {
     fn report(&self, fault: Fault) {
         M::may_fail();
         // SAFETY: the promise of `new`.
-        unsafe { self.status.report(self.m, fault) }
+        unsafe { self.status.report_at(self.m, fault, self.position.get()) }
     }
 }
 

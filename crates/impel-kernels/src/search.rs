@@ -106,6 +106,7 @@ impl<S, T, F> Search<S, T, F> {
 
 impl<Q, T: Copy, S: Source<Item = T>, F: for<'a> Func<(&'a T, &'a Q), Output = bool>> Step<Q> for Search<S, T, F> {
     type Out = usize;
+    const VISITS: bool = true;
 
     #[inline(always)]
     unsafe fn apply<M: Machine>(&self, _: usize, query: Q) -> Result<Option<usize>, Fault> {

@@ -2,7 +2,7 @@
 //!
 //! The host numbers its launches in *steps*. After a fault, the kernels of its own step run on and later ones do nothing.
 
-use crate::simt::{Machine, PanicSite};
+use crate::simt::{Machine, NO_POSITION, PanicSite};
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// What went wrong in a kernel.
@@ -66,6 +66,8 @@ pub struct Report {
     pub kernel: u64,
     /// The fault, for [`Fault::decode`].
     pub words: [u64; 5],
+    /// The position of the item on which user code panicked. It stays as it is on a machine that names no items.
+    pub position: usize,
 }
 
 /// Device memory that starts as zeros.
@@ -148,12 +150,25 @@ impl Status {
     /// The status is valid for the launch.
     #[inline(always)]
     pub(crate) unsafe fn report<M: Machine>(&self, m: M, fault: Fault) {
+        // SAFETY: the caller's promise.
+        unsafe { self.report_at(m, fault, NO_POSITION) }
+    }
+
+    /// The same, with the position of the item that a closure had.
+    ///
+    /// # Safety
+    /// The status is valid for the launch.
+    #[inline(always)]
+    pub(crate) unsafe fn report_at<M: Machine>(&self, m: M, fault: Fault, position: usize) {
         // SAFETY: the caller's promise, and only one thread wins the claim.
         unsafe {
             let (number, report) = (self.number::<M>(), M::global(self.report));
             if AtomicU32::from_ptr(self.claim::<M>()).compare_exchange(0, number, Relaxed, Relaxed).is_ok() {
                 (*report).kernel = m.kernel();
                 fault.encode(|index, word| (&raw mut (*report).words).cast::<u64>().add(index).write(word));
+                if const { M::NAMES_ITEMS } {
+                    (*report).position = position;
+                }
                 (*report).step.store(number, Relaxed);
             }
         }

@@ -17,6 +17,8 @@ pub trait Step<In>: Copy + crate::sealed::Sealed {
     const KEEPS_ALL: bool = true;
     /// Whether it calls a function that may be the user's, and so may have any cost.
     const CALLS: bool = false;
+    /// Whether it runs user code on one of the user's items, whose position a panic is then to name.
+    const VISITS: bool = Self::CALLS;
 
     /// Runs under a guard. `index` is the item's position, where the stream's length is exact.
     ///
@@ -24,6 +26,20 @@ pub trait Step<In>: Copy + crate::sealed::Sealed {
     /// The memory that the step was built on is still there.
     unsafe fn apply<M: Machine>(&self, index: usize, item: In) -> Result<Option<Self::Out>, Fault>;
 }
+
+/// Evaluates `$apply` as a [visit](Machine::visit) of the item at `$position`, if the constant `$visits` holds.
+// As a function it would copy each item twice more in a dev build.
+macro_rules! visiting {
+    ($machine:ty, $visits:expr, $position:expr, $apply:expr) => {{
+        let visit = if const { $visits && <$machine>::NAMES_ITEMS } { Some(<$machine>::visit($position)) } else { None };
+        let outcome = $apply;
+        if const { $visits && <$machine>::NAMES_ITEMS } && let Some(visit) = visit {
+            <$machine>::leave(visit);
+        }
+        outcome
+    }};
+}
+pub(crate) use visiting;
 
 /// A source or a feed whose items pass through a step.
 #[derive(Clone, Copy)]

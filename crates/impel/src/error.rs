@@ -95,11 +95,16 @@ pub enum Error {
         second: String,
     },
     /// A closure panicked.
-    #[error("a closure panicked: {message}")]
+    #[error("a closure panicked{}: {message}", .position.map_or(String::new(), |at| format!(" on item {at}")))]
     #[non_exhaustive]
     Panic {
-        /// The file, line and column on a GPU; the panic's message on the CPU.
+        /// On a GPU `file:line:column`, and then `: message` if that is a literal. On the CPU the panic's message.
         message: String,
+        /// The number that `enumerate` would give the item in front of the closure.
+        ///
+        /// There is none for an operator, a comparator, or a closure that follows a filter. On a GPU it takes a build
+        /// with debug assertions, such as a dev build.
+        position: Option<usize>,
     },
     /// The device's stream is being captured in a graph, and the call cannot do without the host. It has queued nothing.
     #[error("the stream is being captured in a graph, so the host cannot wait for {need}")]

@@ -5,7 +5,7 @@ use crate::{
     pass::{Drain, Feed, Layout, PassThread},
     run::{Run, Shape, Single},
     simt::Machine,
-    step::{self, Step, Stepped},
+    step::{self, Step, Stepped, visiting},
     tuning::{Limits, Profile, SPREAD_COST, Tile},
     unroll,
 };
@@ -28,26 +28,29 @@ impl<I: Feed, St: Step<I::Item>> Feed for Stepped<I, St> {
 
     #[inline(always)]
     unsafe fn push<M: Machine, S: Shape>(&self, cx: &PassThread<M>, drain: impl Drain<St::Out>) {
-        let stepping = Stepping { step: &self.step, drain };
+        let step = &self.step;
         // SAFETY: the caller's promise.
         unsafe {
             if const { S::CLOSES_GAPS && I::HAS_GAPS && St::CALLS } {
-                self.input.push::<M, S>(cx, Survivors::<_, _, _, S>::new(stepping));
+                self.input.push::<M, S>(cx, Survivors::<_, _, _, S>::new(Stepping { step, drain }));
+            } else if const { I::EXACT } {
+                self.input.push::<M, S>(cx, Stepping::<_, _, true> { step, drain });
             } else {
-                self.input.push::<M, S>(cx, stepping);
+                self.input.push::<M, S>(cx, Stepping::<_, _, false> { step, drain });
             }
         }
     }
 }
 
-pub(super) struct Stepping<'a, St, D> {
+/// Stands in front of a drain. If the feed is `EXACT`, its runs know their positions.
+pub(super) struct Stepping<'a, St, D, const EXACT: bool = false> {
     pub step: &'a St,
     pub drain: D,
 }
 
 /// Fills `out` with the run after the step. Returns false if a lane of the warp has failed.
 #[inline(always)]
-pub(super) fn apply<M: Machine, S: Shape, In, St: Step<In>>(
+pub(super) fn apply<M: Machine, S: Shape, In, St: Step<In>, const EXACT: bool>(
     cx: &PassThread<M>,
     step: &St,
     mut run: Run<In, S>,
@@ -60,8 +63,9 @@ pub(super) fn apply<M: Machine, S: Shape, In, St: Step<In>>(
         || {
             unroll!(M, k < S::WIDTH, {
                 if let Some(item) = run.take(k) {
+                    let index = run.index + k;
                     // SAFETY: the promise of `Feed::push`.
-                    out.set(k, unsafe { step.apply::<M>(run.index + k, item) }?);
+                    out.set(k, unsafe { visiting!(M, EXACT && St::VISITS, index, step.apply::<M>(index, item)) }?);
                 }
             });
             Ok(())
@@ -75,7 +79,7 @@ pub(super) fn apply<M: Machine, S: Shape, In, St: Step<In>>(
     goes_on
 }
 
-impl<In, St: Step<In>, D: Drain<St::Out>> Drain<In> for Stepping<'_, St, D> {
+impl<In, St: Step<In>, D: Drain<St::Out>, const EXACT: bool> Drain<In> for Stepping<'_, St, D, EXACT> {
     const TAKES_LATE: bool = D::TAKES_LATE;
     const COUNTS_EARLY: bool = St::KEEPS_ALL && D::COUNTS_EARLY;
 
@@ -87,7 +91,7 @@ impl<In, St: Step<In>, D: Drain<St::Out>> Drain<In> for Stepping<'_, St, D> {
     #[inline(always)]
     fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, run: Run<In, S>) {
         let mut out = Run::empty(run.index);
-        if apply(cx, self.step, run, &mut out) {
+        if apply::<_, _, _, _, EXACT>(cx, self.step, run, &mut out) {
             self.drain.accept(cx, out);
         }
     }
@@ -95,7 +99,7 @@ impl<In, St: Step<In>, D: Drain<St::Out>> Drain<In> for Stepping<'_, St, D> {
     #[inline(always)]
     fn prepend<M: Machine>(&mut self, cx: &PassThread<M>, run: Run<In, Single>) {
         let mut out = Run::empty(run.index);
-        if apply(cx, self.step, run, &mut out) {
+        if apply::<_, _, _, _, EXACT>(cx, self.step, run, &mut out) {
             self.drain.prepend(cx, out);
         }
     }

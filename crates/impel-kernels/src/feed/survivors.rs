@@ -84,7 +84,7 @@ impl<'a, In, St: Step<In>, D: Drain<St::Out>, S: Shape> Survivors<'a, In, St, D,
     #[inline]
     fn step<M: Machine>(&mut self, cx: &PassThread<M>, batch: Run<In, Single>) {
         let mut out = Run::empty(0);
-        if !apply(cx, self.stepping.step, batch, &mut out) {
+        if !apply::<_, _, _, _, false>(cx, self.stepping.step, batch, &mut out) {
             return;
         }
         if const { D::TAKES_LATE } { self.stepping.drain.accept(cx, out) } else { self.widen(cx, out) }

@@ -155,6 +155,7 @@ crate::seal!([A, B] Then<A, B>);
 impl<In, A: Step<In>, B: Step<A::Out>> Step<In> for Then<A, B> {
     type Out = B::Out;
     const KEEPS_ALL: bool = B::KEEPS_ALL;
+    const VISITS: bool = A::VISITS || B::VISITS;
     #[inline(always)]
     unsafe fn apply<M: Machine>(&self, index: usize, item: In) -> Result<Option<B::Out>, Fault> {
         // SAFETY: the caller's promise.
@@ -209,6 +210,7 @@ crate::seal!([St, const HEADS: bool] OnSecond<St, HEADS>);
 impl<In, St: Step<In>, const HEADS: bool> Step<(bool, In)> for OnSecond<St, HEADS> {
     type Out = (bool, St::Out);
     const KEEPS_ALL: bool = !HEADS;
+    const VISITS: bool = St::VISITS;
     #[inline(always)]
     unsafe fn apply<M: Machine>(&self, index: usize, (starts, item): (bool, In)) -> Result<Option<Self::Out>, Fault> {
         // SAFETY: the caller's promise.

@@ -1,6 +1,6 @@
 //! The GPU as a [`Machine`], and the entry through which the PTX build finds a kernel.
 
-use super::{Kernel, Machine, PanicSite, Probe, Word, intrinsics};
+use super::{Kernel, Machine, NO_POSITION, PanicSite, Probe, Word, intrinsics};
 use crate::tuning::MAX_WIDTH;
 use core::{
     hash::{Hash, Hasher},
@@ -78,6 +78,10 @@ macro_rules! call {
 unsafe impl Machine for Gpu {
     const LANES: usize = 32;
     type Slots<T> = [T; MAX_WIDTH];
+    // It costs instructions for each item, and keeps the optimiser from joining the checks of a run into one.
+    const NAMES_ITEMS: bool = cfg!(debug_assertions);
+    /// The position of the visit round it.
+    type Visit = usize;
 
     #[inline(always)]
     fn kernel(self) -> u64 {
@@ -171,6 +175,19 @@ unsafe impl Machine for Gpu {
             }
         }
         run(f)
+    }
+
+    #[inline(always)]
+    fn visit(position: usize) -> usize {
+        call!(swap_position(position))
+    }
+    #[inline(always)]
+    fn leave(outer: usize) {
+        call!(swap_position(outer));
+    }
+    #[inline(always)]
+    fn take_position() -> usize {
+        call!(swap_position(NO_POSITION))
     }
 
     #[inline(always)]

@@ -60,6 +60,8 @@ intrinsics! {
     fn any(vote: bool) -> bool;
     /// Calls `body(data)`. Returns 0, or the site of the panic that ended it.
     fn guard(body: unsafe extern "C-unwind" fn(*mut u8), data: *mut u8) -> u32;
+    /// Sets the thread's position, and returns the last one. It starts as `NO_POSITION`.
+    fn swap_position(position: usize) -> usize;
     fn is_costly(probe: unsafe extern "C-unwind" fn(*mut u8), costly: u32) -> bool;
     fn spread();
     fn freeze(word: Word) -> u32;

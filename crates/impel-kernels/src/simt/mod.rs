@@ -13,6 +13,9 @@ pub type Word = MaybeUninit<u32>;
 /// Says which panic happened. On a GPU it counts from 1 in the kernel's table of source locations.
 pub type PanicSite = NonZeroU32;
 
+/// Stands for the position of an item where there is none.
+pub const NO_POSITION: usize = usize::MAX;
+
 /// `for $i in 0..$n`, fully unrolled on a GPU so that arrays indexed by `$i` stay in registers.
 ///
 /// `$n` must be a constant, and the body must not `continue`.
@@ -78,6 +81,10 @@ pub unsafe trait Machine: Copy {
     const LANES: usize;
     /// An array as long as the longest run of a pass.
     type Slots<T>;
+    /// Whether it keeps track of the item that user code works on, for a panic to name.
+    const NAMES_ITEMS: bool;
+    /// Lasts while user code works on an item.
+    type Visit;
 
     /// The `kernel_id` of the kernel that it runs, on a GPU.
     fn kernel(self) -> u64;
@@ -148,6 +155,13 @@ pub unsafe trait Machine: Copy {
     ///
     /// `f` must not shuffle, vote or wait.
     fn guard<R>(self, f: impl FnOnce() -> R) -> Result<R, PanicSite>;
+
+    /// Notes that the user code of a guard starts on the item at this position. Visits may nest.
+    fn visit(position: usize) -> Self::Visit;
+    /// Notes that it has returned.
+    fn leave(visit: Self::Visit);
+    /// After a guard has caught a panic, the position of the innermost visit that it ended, or [`NO_POSITION`].
+    fn take_position() -> usize;
 
     /// Marks the path that reports a fault. The host waits only for kernels in which this call survives optimisation.
     fn may_fail();

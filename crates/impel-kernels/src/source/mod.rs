@@ -18,7 +18,7 @@ use crate::{
     fault::Fault,
     run::{Shape, Single},
     simt::Machine,
-    step::{self, Step, Stepped},
+    step::{self, Step, Stepped, visiting},
     tuning::Profile,
 };
 
@@ -105,7 +105,10 @@ impl<I: Source, S: Step<I::Item>> Source for Stepped<I, S> {
     ) -> Result<S::Out, Fault> {
         const { assert!(S::KEEPS_ALL) };
         // SAFETY: the caller's promise, and a step that keeps all never gives `None`.
-        unsafe { Ok(self.step.apply::<M>(index, self.input.get::<M, Sh>(staged, slot, index)?)?.unwrap_unchecked()) }
+        unsafe {
+            let item = self.input.get::<M, Sh>(staged, slot, index)?;
+            Ok(visiting!(M, S::VISITS, index, self.step.apply::<M>(index, item))?.unwrap_unchecked())
+        }
     }
 }
 

@@ -14,6 +14,9 @@ declare <4 x i32> @impel.load_wide(ptr nocapture, i1) nounwind willreturn nosync
 declare void @impel.store_wide(ptr nocapture, <4 x i32>) nounwind willreturn nosync nofree memory(argmem: write)
 declare void @impel.may_fail() nounwind willreturn nosync nofree memory(inaccessiblemem: write)
 
+; Becomes a local of the entry.
+declare i64 @impel.swap_position(i64) nounwind willreturn nosync nofree memory(inaccessiblemem: readwrite)
+
 ; "impel" tells this assembly from a user's.
 ; An exchange between lanes. It stays even if nothing uses its result: rustc knows nothing of warps, and may have copied
 ; it into two branches, so lanes in the other copy may be waiting for it. For the same reason barriers are not `.aligned`.
@@ -141,6 +144,11 @@ define ptr @__impel_global(ptr %pointer) {
 
 define void @__impel_check(ptr %pointer, i64 %bytes, i64 %align, i1 zeroext %write) {
   ret void
+}
+
+define i64 @__impel_swap_position(i64 %position) {
+  %last = call i64 @impel.swap_position(i64 %position)
+  ret i64 %last
 }
 
 define void @__impel_may_fail() {

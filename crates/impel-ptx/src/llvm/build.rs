@@ -109,6 +109,20 @@ impl<'m> Builder<'m> {
         Value::known(ffi!(LLVMBuildLShr(self.raw, address, self.module.integer(32, shift).raw, c"".as_ptr())))
     }
 
+    /// A new local that starts as `value`.
+    pub fn local(&self, value: Value) -> Value<'m> {
+        let local = Value::known(ffi!(LLVMBuildAlloca(self.raw, LLVMTypeOf(value.raw), c"".as_ptr())));
+        ffi!(LLVMBuildStore(self.raw, value.raw, local.raw));
+        local
+    }
+
+    /// Stores a value in a local of its type, and returns what was there.
+    pub fn swap(&self, local: Value, value: Value) -> Value<'m> {
+        let last = ffi!(LLVMBuildLoad2(self.raw, LLVMTypeOf(value.raw), local.raw, c"".as_ptr()));
+        ffi!(LLVMBuildStore(self.raw, value.raw, local.raw));
+        Value::known(last)
+    }
+
     /// Fills a local from another of its type that nothing writes. Unlike a store of `undef`, that splits along with it.
     pub fn copy_from_fresh_twin(&self, local: Value) {
         let (kind, align) = (ffi!(LLVMGetAllocatedType(local.raw)), ffi!(LLVMGetAlignment(local.raw)));

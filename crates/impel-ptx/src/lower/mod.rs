@@ -12,6 +12,7 @@ mod maths;
 mod panics;
 mod selects;
 mod unroll;
+mod variables;
 
 use crate::{
     Image, Result,
@@ -80,6 +81,7 @@ fn lower(
     let entry = entry::Entry::take_marker(module, &kernel.symbol)?;
     module.link_text(&entry.definition(spreads))?;
     inline_guards(module, &entry.name)?;
+    variables::lower(module, &entry.name);
     let earlier = if debug_information { check::faults(module, &entry.name, &premises) } else { Faults::default() };
     optimise(module)?;
     check::faults(module, &entry.name, &premises).report(&earlier, entry.closure.as_deref())?;

@@ -5,11 +5,12 @@ use super::{
     lock, team,
 };
 use impel_kernels::{
-    simt::{Kernel, Machine, PanicSite, Waiting, Word},
+    simt::{Kernel, Machine, NO_POSITION, PanicSite, Waiting, Word},
     tuning::Architecture,
 };
 use std::{
     any::Any,
+    cell::Cell,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{
         Mutex,
@@ -86,10 +87,32 @@ fn record(panics: &Panics, payload: Box<dyn Any + Send>) -> PanicSite {
     PanicSite::new(panics.len() as u32).unwrap_or(PanicSite::MIN)
 }
 
+thread_local! {
+    /// The position of the item whose panic is unwinding this thread.
+    static POSITION: Cell<Option<usize>> = const { Cell::new(None) };
+}
+
+/// Where the panic that has just been caught happened. Whatever catches one takes it.
+pub fn take_position() -> Option<usize> {
+    POSITION.take()
+}
+
+/// The position of the item that a closure has. Only a panic drops it, so it costs nothing until then.
+pub struct Visit(usize);
+
+impl Drop for Visit {
+    #[cold]
+    fn drop(&mut self) {
+        POSITION.set(POSITION.get().or(Some(self.0)));
+    }
+}
+
 // SAFETY: a lone thread has nobody to meet, and the rest are the atomics of `std`.
 unsafe impl Machine for Cpu<'_> {
     const LANES: usize = 1;
     type Slots<T> = [T; 1];
+    const NAMES_ITEMS: bool = true;
+    type Visit = Visit;
 
     #[inline(always)]
     fn kernel(self) -> u64 {
@@ -157,6 +180,18 @@ unsafe impl Machine for Cpu<'_> {
             Ok(result) => Ok(result),
             Err(payload) => Err(record(self.panics, payload)),
         }
+    }
+    #[inline(always)]
+    fn visit(position: usize) -> Visit {
+        Visit(position)
+    }
+    #[inline(always)]
+    fn leave(visit: Visit) {
+        _ = std::mem::ManuallyDrop::new(visit);
+    }
+    #[inline(always)]
+    fn take_position() -> usize {
+        take_position().unwrap_or(NO_POSITION)
     }
     #[inline(always)]
     fn may_fail() {}

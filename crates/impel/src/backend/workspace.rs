@@ -4,6 +4,7 @@ use super::{Backend, Block, cpu::Panics, lock};
 use crate::{Error, Result};
 use impel_kernels::{
     lookback::slot::EPOCHS,
+    simt::NO_POSITION,
     status::{Control, Fault, Report, STEP_MARK, Status},
 };
 use std::{
@@ -78,7 +79,10 @@ impl Workspace {
         if self.mailbox.bytes == 0 {
             self.mailbox = backend.allocate_host::<Mailbox>(1)?;
             // SAFETY: the block is new and fits a mailbox, for which zeros are valid.
-            unsafe { self.mailbox.start.cast::<Mailbox>().write_bytes(0, 1) };
+            unsafe {
+                self.mailbox.start.cast::<Mailbox>().write_bytes(0, 1);
+                (*self.report()).position = NO_POSITION;
+            }
         }
         // SAFETY: the mailbox is there.
         Ok(unsafe { &raw mut (*self.mailbox.start.cast::<Mailbox>().as_ptr()).slots })
@@ -146,14 +150,18 @@ impl Workspace {
     /// Takes the fault of a [failed step](Self::failed_step) out of the mailbox, once its kernel has ended.
     pub fn take_fault(&mut self, backend: &Backend) -> Error {
         // SAFETY: the mailbox is there, and any words are valid.
-        let (kernel, words) = unsafe {
+        let (kernel, words, position) = unsafe {
             let report = self.report();
-            let fault = ((&raw const (*report).kernel).read_volatile(), (&raw const (*report).words).read_volatile());
+            let fault = (
+                (&raw const (*report).kernel).read_volatile(),
+                (&raw const (*report).words).read_volatile(),
+                (&raw const (*report).position).read_volatile(),
+            );
             (*report).step.store(0, Relaxed);
             fault
         };
         let cpu_panics = mem::take(&mut *lock(&self.cpu_panics));
-        error(Fault::decode(words), |site| match backend.driver() {
+        error(Fault::decode(words), (position != NO_POSITION).then_some(position), |site| match backend.driver() {
             Some(driver) => driver.describe_panic(kernel, site),
             None => cpu_panics[site as usize - 1].clone(),
         })
@@ -174,9 +182,9 @@ impl Workspace {
 }
 
 /// What a fault means to the user.
-pub fn error(fault: Fault, describe_panic: impl FnOnce(u32) -> String) -> Error {
+pub fn error(fault: Fault, position: Option<usize>, describe_panic: impl FnOnce(u32) -> String) -> Error {
     match fault {
-        Fault::Panic(site) => Error::Panic { message: describe_panic(site.get()) },
+        Fault::Panic(site) => Error::Panic { message: describe_panic(site.get()), position },
         Fault::Index { index, len } => Error::IndexOutOfRange { index, len },
         Fault::Offset { position, offset, len } => Error::BadOffsets { position, offset, len },
         Fault::Overfull { room, items } => Error::SinkTooShort { room, items },

@@ -275,6 +275,6 @@ unsafe impl Lengths for Call {
     }
 
     fn error(&self, fault: Fault) -> Error {
-        workspace::error(fault, |_| unreachable!("the host runs no closure"))
+        workspace::error(fault, None, |_| unreachable!("the host runs no closure"))
     }
 }
