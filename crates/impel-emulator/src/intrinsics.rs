@@ -63,6 +63,10 @@ fn post_pair(space: Space, to: *mut u64, first: u64, second: u64) {
     checked(|state, id| state.post(id, space, &words, WIDE));
 }
 
+fn lent() -> [*mut u8; 2] {
+    Running::with(|thread| thread.lent.get().unwrap_or_else(|| thread.fail("a line without a status".to_owned())))
+}
+
 /// Checks a wide access of `memory` whose other side is `local`.
 fn check_wide(memory: *const u8, local: *const u8, write: bool) {
     checked(|state, id| {
@@ -75,6 +79,10 @@ fn check_wide(memory: *const u8, local: *const u8, write: bool) {
 
 // SAFETY: each method does for the running thread what a GPU would.
 unsafe impl intrinsics::Emulator for Intrinsics {
+    fn is_running(&self) -> bool {
+        Running::is_any()
+    }
+
     unsafe fn thread(&self) -> u32 {
         Running::with(|thread| thread.id.thread as u32)
     }
@@ -152,6 +160,18 @@ unsafe impl intrinsics::Emulator for Intrinsics {
 
     unsafe fn swap_position(&self, position: usize) -> usize {
         Running::with(|thread| thread.position.replace(position))
+    }
+
+    unsafe fn lend_status(&self, control: *mut u8, report: *mut u8) {
+        Running::with(|thread| thread.lent.set(Some([control, report])));
+    }
+
+    unsafe fn lent_control(&self) -> *mut u8 {
+        lent()[0]
+    }
+
+    unsafe fn lent_report(&self) -> *mut u8 {
+        lent()[1]
     }
 
     unsafe fn is_costly(&self, _probe: unsafe extern "C-unwind" fn(*mut u8), costly: u32) -> bool {

@@ -90,7 +90,14 @@ impl Thread {
     pub unsafe fn new(launch: &Launch, id: Id, stack: Stack) -> Self {
         let Launch { entry, argument, .. } = *launch;
         let coroutine = Coroutine::with_stack(stack, move |yielder, _| {
-            let running = Running { id, yielder, guards: Cell::new(0), peeks: Cell::new(0), position: Cell::new(NO_POSITION) };
+            let running = Running {
+                id,
+                yielder,
+                guards: Cell::new(0),
+                peeks: Cell::new(0),
+                position: Cell::new(NO_POSITION),
+                lent: Cell::new(None),
+            };
             CURRENT.set(ptr::from_ref(&running).cast());
             // SAFETY: the caller's promise.
             if let Err(payload) = panic::catch_unwind(|| unsafe { entry(argument) }) {
@@ -130,9 +137,16 @@ pub struct Running<'a> {
     peeks: Cell<u32>,
     /// The position of the item that user code has.
     pub position: Cell<usize>,
+    /// The control and the report of the launch, through which user code prints.
+    pub lent: Cell<Option<[*mut u8; 2]>>,
 }
 
 impl Running<'_> {
+    /// Whether the caller is a GPU thread.
+    pub fn is_any() -> bool {
+        !CURRENT.get().is_null()
+    }
+
     /// Calls `f` with the GPU thread that is running.
     #[inline(always)]
     pub fn with<R>(f: impl FnOnce(&Running<'_>) -> R) -> R {

@@ -29,6 +29,7 @@ impl<M: Machine> Thread<M> {
         // A panic is slow and noisy on a CPU, so its tiles give up once another has failed.
         // SAFETY: the caller's promise.
         let failed = M::LANES == 1 && unsafe { status.has_failed::<M>() };
+        M::lend_status(status.control.cast(), status.report.cast());
         Self { m, status, panic: Cell::new(0), position: Cell::new(NO_POSITION), failed: Cell::new(failed) }
     }
 

@@ -2,7 +2,10 @@
 //!
 //! The host numbers its launches in *steps*. After a fault, the kernels of its own step run on and later ones do nothing.
 
-use crate::simt::{Machine, NO_POSITION, PanicSite};
+use crate::{
+    log::Log,
+    simt::{Machine, NO_POSITION, PanicSite},
+};
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// What went wrong in a kernel.
@@ -68,6 +71,8 @@ pub struct Report {
     pub words: [u64; 5],
     /// The position of the item on which user code panicked. It stays as it is on a machine that names no items.
     pub position: usize,
+    /// What closures print, which is no fault.
+    pub log: Log,
 }
 
 /// Device memory that starts as zeros.
@@ -83,6 +88,8 @@ pub struct Control {
     pub(crate) done: u64,
     /// See [`FindStray`](crate::consumer::FindStray).
     suspect: usize,
+    /// How many lines closures have printed since the host last took them.
+    pub lines: u64,
 }
 
 /// Set in the number of every step, which is thus neither 0 nor the tag of a look-back's slot.

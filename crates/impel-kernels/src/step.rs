@@ -31,9 +31,12 @@ pub trait Step<In>: Copy + crate::sealed::Sealed {
 // As a function it would copy each item twice more in a dev build.
 macro_rules! visiting {
     ($machine:ty, $visits:expr, $position:expr, $apply:expr) => {{
-        let visit = if const { $visits && <$machine>::NAMES_ITEMS } { Some(<$machine>::visit($position)) } else { None };
+        let visit =
+            if const { $visits && <$machine>::NAMES_ITEMS } { Some(<$machine>::visit($position)) } else { None };
         let outcome = $apply;
-        if const { $visits && <$machine>::NAMES_ITEMS } && let Some(visit) = visit {
+        if const { $visits && <$machine>::NAMES_ITEMS }
+            && let Some(visit) = visit
+        {
             <$machine>::leave(visit);
         }
         outcome

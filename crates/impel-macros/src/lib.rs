@@ -7,6 +7,7 @@ mod derive;
 #[cfg(feature = "kernels")]
 mod kernels;
 mod lending;
+mod println;
 mod sort_key;
 
 /// Expands to a slice with an `Image` for each kernel of the calling crate.
@@ -21,6 +22,12 @@ pub fn images(_: proc_macro::TokenStream) -> proc_macro::TokenStream {
 #[proc_macro]
 pub fn serve(_: proc_macro::TokenStream) -> proc_macro::TokenStream {
     kernels::serve().into()
+}
+
+/// What `impel::println!` expands to.
+#[proc_macro]
+pub fn print_line(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    println::expand(syn::parse_macro_input!(input)).into()
 }
 
 /// Implements `Element` for a struct or an enum whose fields are all `Element`s.

@@ -35,6 +35,7 @@ mod groups;
 pub mod iter;
 mod kernels;
 mod launch;
+mod print;
 pub mod sink;
 mod sort;
 mod storage;
@@ -66,7 +67,9 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::backend::driver::{Driver, Grid, Launch, Limits, Loaded};
+    pub use crate::print::{Printable, print_line};
     pub use impel_kernels::sort::{Key, Variants};
+    pub use impel_macros::print_line as expand_println;
     #[cfg(feature = "cuda")]
     pub use {
         crate::backend::registry::{IMPEL_IMAGES, Image},

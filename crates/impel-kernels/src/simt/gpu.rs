@@ -189,6 +189,10 @@ unsafe impl Machine for Gpu {
     fn take_position() -> usize {
         call!(swap_position(NO_POSITION))
     }
+    #[inline(always)]
+    fn lend_status(control: *mut u8, report: *mut u8) {
+        call!(lend_status(control, report))
+    }
 
     #[inline(always)]
     fn may_fail() {

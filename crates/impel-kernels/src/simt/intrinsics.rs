@@ -23,18 +23,27 @@ fn emulator() -> &'static dyn Emulator {
     *unsafe { EMULATOR.load(Ordering::Acquire).as_ref() }.expect("GPU code ran on the host")
 }
 
+/// Whether the caller is a thread of a GPU or of the emulator. Any code may ask, and the PTX build makes it a constant.
+#[unsafe(export_name = "__impel_is_gpu")]
+#[inline(never)]
+pub extern "C" fn is_gpu() -> bool {
+    !EMULATOR.load(Ordering::Acquire).is_null() && emulator().is_running()
+}
+
 macro_rules! intrinsics {
     ($($(#[$doc:meta])* fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {
         /// Stands in for a GPU. Each method is the intrinsic of the same name.
         #[allow(missing_docs, clippy::missing_safety_doc)]
         pub unsafe trait Emulator: Sync {
+            /// Whether the caller is one of its threads.
+            fn is_running(&self) -> bool;
             $($(#[$doc])* unsafe fn $name(&self, $($argument: $type),*) $(-> $result)?;)*
         }
         $(
             $(#[$doc])*
             #[unsafe(export_name = concat!("__impel_", stringify!($name)))]
             #[inline(never)]
-            pub(super) unsafe extern "C-unwind" fn $name($($argument: $type),*) $(-> $result)? {
+            pub(crate) unsafe extern "C-unwind" fn $name($($argument: $type),*) $(-> $result)? {
                 // SAFETY: the emulator's method has this function's contract.
                 unsafe { emulator().$name($($argument),*) }
             }
@@ -62,6 +71,11 @@ intrinsics! {
     fn guard(body: unsafe extern "C-unwind" fn(*mut u8), data: *mut u8) -> u32;
     /// Sets the thread's position, and returns the last one. It starts as `NO_POSITION`.
     fn swap_position(position: usize) -> usize;
+    fn lend_status(control: *mut u8, report: *mut u8);
+    /// The first argument of the thread's last `lend_status`.
+    fn lent_control() -> *mut u8;
+    /// The second.
+    fn lent_report() -> *mut u8;
     fn is_costly(probe: unsafe extern "C-unwind" fn(*mut u8), costly: u32) -> bool;
     fn spread();
     fn freeze(word: Word) -> u32;

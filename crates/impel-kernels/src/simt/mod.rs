@@ -163,6 +163,10 @@ pub unsafe trait Machine: Copy {
     /// After a guard has caught a panic, the position of the innermost visit that it ended, or [`NO_POSITION`].
     fn take_position() -> usize;
 
+    /// Tells the user code of this thread where it can [print](crate::log). Costs nothing in a kernel where none does.
+    #[inline(always)]
+    fn lend_status(_control: *mut u8, _report: *mut u8) {}
+
     /// Marks the path that reports a fault. The host waits only for kernels in which this call survives optimisation.
     fn may_fail();
     /// Whether the probe's code is costly. The PTX build makes it a constant, so that it picks code and costs none.

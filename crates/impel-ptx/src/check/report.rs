@@ -68,10 +68,7 @@ impl Fault {
 
     fn cure(&self) -> &'static str {
         match self {
-            Self::Printing => {
-                "return the value from the closure and print it on the host, or build \
-                               without the `cuda` feature"
-            }
+            Self::Printing => "use `impel::println!`",
             Self::Catching => "use `get`, `checked_div` and their kin, or handle the pipeline's `Error::Panic`",
             Self::ThreadLocal | Self::System(_) => "get the value before the pipeline, and capture it with `move`",
             Self::Processor => {

@@ -14,8 +14,10 @@ declare <4 x i32> @impel.load_wide(ptr nocapture, i1) nounwind willreturn nosync
 declare void @impel.store_wide(ptr nocapture, <4 x i32>) nounwind willreturn nosync nofree memory(argmem: write)
 declare void @impel.may_fail() nounwind willreturn nosync nofree memory(inaccessiblemem: write)
 
-; Becomes a local of the entry.
+; Each becomes a local of the entry.
 declare i64 @impel.swap_position(i64) nounwind willreturn nosync nofree memory(inaccessiblemem: readwrite)
+declare ptr @impel.swap_control(ptr) nounwind willreturn nosync nofree memory(inaccessiblemem: readwrite)
+declare ptr @impel.swap_report(ptr) nounwind willreturn nosync nofree memory(inaccessiblemem: readwrite)
 
 ; "impel" tells this assembly from a user's.
 ; An exchange between lanes. It stays even if nothing uses its result: rustc knows nothing of warps, and may have copied
@@ -149,6 +151,22 @@ define void @__impel_check(ptr %pointer, i64 %bytes, i64 %align, i1 zeroext %wri
 define i64 @__impel_swap_position(i64 %position) {
   %last = call i64 @impel.swap_position(i64 %position)
   ret i64 %last
+}
+
+define zeroext i1 @__impel_is_gpu() {
+  ret i1 true
+}
+
+define ptr @__impel_lent_control() {
+  %control = call ptr @impel.swap_control(ptr null)
+  call ptr @impel.swap_control(ptr %control)
+  ret ptr %control
+}
+
+define ptr @__impel_lent_report() {
+  %report = call ptr @impel.swap_report(ptr null)
+  call ptr @impel.swap_report(ptr %report)
+  ret ptr %report
 }
 
 define void @__impel_may_fail() {

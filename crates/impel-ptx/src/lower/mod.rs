@@ -69,7 +69,9 @@ fn lower(
     let mut sites = Sites::after(kernel.sites.len());
 
     let mut uses_dependency = costs::answer(module, libraries)?;
+    let lends = variables::define_lending(module)?;
     uses_dependency |= gather(module, &kernel.symbol, libraries, &mut sites, debug_information)?;
+    variables::check_lending(module, lends)?;
     let spreads = costs::take_spread(module);
     settle_calls(module, &kernel.symbol)?;
     // It would lose the places that an error is to name.

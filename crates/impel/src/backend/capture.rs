@@ -64,6 +64,10 @@ impl Backend {
         if !self.has_captures.load(Acquire) {
             return Ok(());
         }
+        if lock(&self.captures).iter().filter(|capture| capture.workspace.take_sign_of_lines()).count() > 0 {
+            // A replay on another stream could be writing them while the host reads.
+            _ = std::panic::catch_unwind(|| eprintln!("impel::println! dropped the lines of a captured graph"));
+        }
         let has_failed = |capture: &Capture| capture.workspace.failed_step().is_some();
         if lock(&self.captures).iter().any(has_failed) {
             self.synchronize("the fault of a graph")?;

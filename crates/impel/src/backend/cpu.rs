@@ -4,6 +4,7 @@ use super::{
     driver::{Grid, Limits},
     lock, team,
 };
+use crate::print::cpu::Lines;
 use impel_kernels::{
     simt::{Kernel, Machine, NO_POSITION, PanicSite, Waiting, Word},
     tuning::Architecture,
@@ -41,13 +42,17 @@ pub type Panics = Mutex<Vec<String>>;
 ///
 /// # Safety
 /// The contract of `Kernel::run` holds.
-pub unsafe fn launch<K: Kernel>(kernel: &K, grid: Grid, waiting: Waiting, panics: &Panics) {
+pub unsafe fn launch<K: Kernel>(kernel: &K, grid: Grid, waiting: Waiting, panics: &Panics, lines: &Lines) {
     // A thread's own copy cannot alias what the kernel writes, so its fields stay in registers.
     let kernel = Shared(*kernel);
-    team::for_each_block(grid.blocks, grid.shared_bytes, waiting, &|block, shared| {
+    for_each_block(grid, waiting, lines, &|block, shared| {
         // SAFETY: the caller's promise.
         unsafe { kernel.get().run(Cpu { block, blocks: grid.blocks, shared, panics }) }
     });
+}
+
+fn for_each_block(grid: Grid, waiting: Waiting, lines: &Lines, run: &(dyn Fn(usize, *mut u8) + Sync)) {
+    team::for_each_block(grid.blocks, grid.shared_bytes, waiting, &|block, shared| lines.gather(|| run(block, shared)));
 }
 
 /// A kernel, the addresses of buffers, or a closure with its context, for several threads.

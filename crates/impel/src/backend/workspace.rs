@@ -1,8 +1,12 @@
 //! What launches need beside their buffers: the look-back's state, and a way back to the host.
 
 use super::{Backend, Block, cpu::Panics, lock};
-use crate::{Error, Result};
+use crate::{
+    Error, Result,
+    print::{self, formats},
+};
 use impel_kernels::{
+    log::{Line, MAX_LINES},
     lookback::slot::EPOCHS,
     simt::NO_POSITION,
     status::{Control, Fault, Report, STEP_MARK, Status},
@@ -32,6 +36,8 @@ pub struct Workspace {
     mailbox: Block,
     control: Block,
     states: Block,
+    /// Host memory for what a GPU prints.
+    lines: Block,
     /// How much of the states may hold a tag.
     used_bytes: usize,
     /// The steps before it was last cleared.
@@ -40,9 +46,10 @@ pub struct Workspace {
     steps: u32,
     /// The epoch of the latest launch.
     pub epoch: u32,
-    /// Whether a launch may have met a fault that the host has not looked for.
+    /// Whether a launch may have met a fault, or printed a line, that the host has not looked for.
     pub at_risk: bool,
     pub cpu_panics: Panics,
+    pub cpu_lines: print::cpu::Lines,
 }
 
 impl Workspace {
@@ -167,16 +174,53 @@ impl Workspace {
         })
     }
 
+    /// Lets a GPU keep lines, if the program has any `println!`.
+    pub fn make_room_for_lines(&mut self, backend: &Backend) -> Result<()> {
+        if self.lines.bytes == 0 && !backend.is_cpu() && !formats::ALL.is_empty() {
+            self.slots(backend)?;
+            self.lines = backend.allocate_host::<Line>(MAX_LINES)?;
+            // SAFETY: the mailbox is there, and no kernel has had it yet.
+            unsafe { (*self.report()).log.lines = self.lines.start.cast().as_ptr() };
+        }
+        Ok(())
+    }
+
+    /// Whether a GPU has printed since this was last asked.
+    pub fn take_sign_of_lines(&self) -> bool {
+        // SAFETY: the mailbox is there.
+        let is_used = (self.mailbox.bytes > 0).then(|| unsafe { &(*self.report()).log.is_used });
+        is_used.is_some_and(|is_used| is_used.load(Relaxed) != 0 && is_used.swap(0, Relaxed) != 0)
+    }
+
+    /// Prints what closures have printed, once their kernels have ended.
+    pub fn print_lines(&mut self, backend: &Backend) -> Result<()> {
+        self.cpu_lines.print();
+        if !self.take_sign_of_lines() {
+            return Ok(());
+        }
+        let (counter, mut count) = (self.control.start.as_ptr().wrapping_add(mem::offset_of!(Control, lines)), 0u64);
+        // SAFETY: the control is there, and its kernels have written the first lines that they counted, where there is room.
+        unsafe {
+            backend
+                .wait("the number of printed lines", |driver| driver.download((&raw mut count).cast(), counter, 8))?;
+            backend.fill(counter.cast(), 0, 2)?;
+            let kept = (count as usize).min(self.lines.bytes / size_of::<Line>());
+            let lines = (0..kept).map(|number| self.lines.start.cast::<Line>().add(number).read());
+            print::emit(lines.filter_map(|line| Some((*formats::ALL.get(&line.format)?, line))), count);
+        }
+        Ok(())
+    }
+
     /// Lets launches run again after a fault.
     pub fn lift_halt(&mut self, backend: &Backend) -> Result<()> {
         // SAFETY: the block is this workspace's, and holds a `Control`.
         unsafe { backend.fill(self.control.start.cast().as_ptr(), 0, size_of::<Control>() / 4) }
     }
 
-    /// Frees its mailbox, and returns its device memory.
+    /// Frees its host memory, and returns its device memory.
     pub fn dismantle(self, backend: &Backend) -> [Block; 2] {
-        // SAFETY: it came from there, and the workspace is gone.
-        unsafe { backend.free_host(self.mailbox) };
+        // SAFETY: both came from there, and the workspace is gone.
+        [self.mailbox, self.lines].into_iter().for_each(|block| unsafe { backend.free_host(block) });
         [self.control, self.states]
     }
 }

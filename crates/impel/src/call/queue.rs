@@ -41,7 +41,10 @@ impl Call {
             Scope::Capture(Capture { workspace, spare, .. }) => {
                 workspace.states(backend, bytes, |bytes| Capture::allocate(spare, backend, bytes), scratch)
             }
-            _ => scope.workspace().states(backend, bytes, |bytes| backend.allocate::<u8>(bytes), scratch),
+            _ => {
+                scope.workspace().make_room_for_lines(backend)?;
+                scope.workspace().states(backend, bytes, |bytes| backend.allocate::<u8>(bytes), scratch)
+            }
         }
     }
 
@@ -104,8 +107,8 @@ impl Call {
         }
         let workspace = scope.workspace();
         // SAFETY: the caller's promise.
-        unsafe { cpu::launch(kernel, grid, waiting, &workspace.cpu_panics) };
-        workspace.at_risk |= workspace.failed_step().is_some();
+        unsafe { cpu::launch(kernel, grid, waiting, &workspace.cpu_panics, &workspace.cpu_lines) };
+        workspace.at_risk |= workspace.failed_step().is_some() || !workspace.cpu_lines.is_empty();
         Ok(())
     }
 }

@@ -156,9 +156,10 @@ impl Call {
         }
     }
 
-    /// Reports a fault of the queued work, which is done.
+    /// Prints the lines of the queued work, which is done, and reports its fault.
     fn look_for_fault(&mut self) -> Result<()> {
         let Joined { device, scope, earlier_steps, was_skipped, .. } = self.joined();
+        scope.workspace().print_lines(device.backend())?;
         let failed = scope.workspace().failed_step();
         *was_skipped |= failed.is_some_and(|step| step <= *earlier_steps);
         if let Scope::Batch(batch) = scope {

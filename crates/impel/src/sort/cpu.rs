@@ -2,7 +2,11 @@
 
 use crate::{
     Error, Result,
-    backend::{Cpu, bytes_of, cpu::{Shared, take_position}, panic_message},
+    backend::{
+        Cpu, bytes_of,
+        cpu::{Shared, take_position},
+        panic_message,
+    },
 };
 use impel_kernels::{
     feed::Offsets,
@@ -60,7 +64,8 @@ fn sort_each<T: Send>(
 
 /// Runs user code, whose panic becomes an error.
 pub fn guarded<R>(f: impl FnOnce() -> R) -> Result<R> {
-    catch_unwind(AssertUnwindSafe(f)).map_err(|panic| Error::Panic { position: take_position(), message: panic_message(panic) })
+    catch_unwind(AssertUnwindSafe(f))
+        .map_err(|panic| Error::Panic { position: take_position(), message: panic_message(panic) })
 }
 
 /// Runs `sort` on the rows side by side, which takes a copy if they are in several columns.

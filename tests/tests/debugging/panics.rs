@@ -3,8 +3,6 @@
 use impel::{Error, Result, prelude::*};
 use impel_tests::{Kind, Target, everywhere};
 
-impel::kernels!();
-
 /// Passes on any item but `bad`.
 fn refuse(bad: u32) -> impl Fn(u32) -> u32 + Copy {
     move |item| {

@@ -1,0 +1,6 @@
+//! What a panic tells about itself, and `impel::println!`.
+
+mod lines;
+mod panics;
+
+impel::kernels!();
