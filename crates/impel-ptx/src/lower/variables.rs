@@ -13,7 +13,8 @@ const CONTROL: &str = "impel.swap_control";
 /// Defines how a thread lends its status to closures that print, and returns whether there are any. For other kernels
 /// it does nothing, so that the optimiser sees no trace of it.
 pub fn define_lending(module: &Module) -> Result<bool> {
-    const NOTHING: &str = "define void @__impel_lend_status(ptr, ptr) { ret void }";
+    // Both are `noinline` as the host's is, so that `strip_host` clears that from their calls.
+    const NOTHING: &str = "define void @__impel_lend_status(ptr, ptr) noinline { ret void }";
     let prints = module.function("__impel_lent_control").is_some();
     module.link_text(if prints { include_str!("../ir/lend.ll") } else { NOTHING }).map(|()| prints)
 }
