@@ -3,7 +3,7 @@
 pub use crate::status::{Fault, Status};
 use crate::{
     func::Operator,
-    simt::{Machine, NO_POSITION, PanicSite},
+    simt::{Machine, PanicSite},
     tuning::SELECTED_BYTES,
 };
 use core::{cell::Cell, hint::select_unpredictable, mem::MaybeUninit};
@@ -15,7 +15,8 @@ pub struct Thread<M> {
     status: Status,
     // A panic waits in a register until the thread ends, which keeps stores out of the hot loops.
     panic: Cell<u32>,
-    /// The position of the item on which it panicked.
+    /// The position of the item on which it panicked. Even a field that is never read would change a release's code.
+    #[cfg(debug_assertions)]
     position: Cell<usize>,
     /// Whether it has met a fault other than a panic of its own.
     failed: Cell<bool>,
@@ -30,7 +31,14 @@ impl<M: Machine> Thread<M> {
         // SAFETY: the caller's promise.
         let failed = M::LANES == 1 && unsafe { status.has_failed::<M>() };
         M::lend_status(status.control.cast(), status.report.cast());
-        Self { m, status, panic: Cell::new(0), position: Cell::new(NO_POSITION), failed: Cell::new(failed) }
+        Self {
+            m,
+            status,
+            panic: Cell::new(0),
+            #[cfg(debug_assertions)]
+            position: Cell::new(crate::simt::NO_POSITION),
+            failed: Cell::new(failed),
+        }
     }
 
     /// Whether this thread has met a fault.
@@ -45,22 +53,15 @@ impl<M: Machine> Thread<M> {
         match self.m.guard(f) {
             Ok(result) => Some(result),
             Err(site) => {
-                if const { M::NAMES_ITEMS } {
-                    self.note_position();
-                }
+                #[cfg(debug_assertions)]
+                let position = M::take_position();
                 if self.panic.get() == 0 {
                     self.panic.set(site.get());
+                    #[cfg(debug_assertions)]
+                    self.position.set(position);
                 }
                 None
             }
-        }
-    }
-
-    #[inline]
-    fn note_position(&self) {
-        let position = M::take_position();
-        if self.panic.get() == 0 {
-            self.position.set(position);
         }
     }
 
@@ -125,7 +126,14 @@ impl<M: Machine> Thread<M> {
     fn report(&self, fault: Fault) {
         M::may_fail();
         // SAFETY: the promise of `new`.
-        unsafe { self.status.report_at(self.m, fault, self.position.get()) }
+        unsafe {
+            self.status.report(
+                self.m,
+                fault,
+                #[cfg(debug_assertions)]
+                self.position.get(),
+            )
+        }
     }
 }
 

@@ -4,7 +4,7 @@
 
 use crate::{
     log::Log,
-    simt::{Machine, NO_POSITION, PanicSite},
+    simt::{Machine, PanicSite},
 };
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -69,7 +69,7 @@ pub struct Report {
     pub kernel: u64,
     /// The fault, for [`Fault::decode`].
     pub words: [u64; 5],
-    /// The position of the item on which user code panicked. It stays as it is on a machine that names no items.
+    /// The position of the item on which user code panicked. Only a GPU with debug assertions sets it.
     pub position: usize,
     /// What closures print, which is no fault.
     pub log: Log,
@@ -156,26 +156,15 @@ impl Status {
     /// # Safety
     /// The status is valid for the launch.
     #[inline(always)]
-    pub(crate) unsafe fn report<M: Machine>(&self, m: M, fault: Fault) {
-        // SAFETY: the caller's promise.
-        unsafe { self.report_at(m, fault, NO_POSITION) }
-    }
-
-    /// The same, with the position of the item that a closure had.
-    ///
-    /// # Safety
-    /// The status is valid for the launch.
-    #[inline(always)]
-    pub(crate) unsafe fn report_at<M: Machine>(&self, m: M, fault: Fault, position: usize) {
+    pub(crate) unsafe fn report<M: Machine>(&self, m: M, fault: Fault, #[cfg(debug_assertions)] position: usize) {
         // SAFETY: the caller's promise, and only one thread wins the claim.
         unsafe {
             let (number, report) = (self.number::<M>(), M::global(self.report));
             if AtomicU32::from_ptr(self.claim::<M>()).compare_exchange(0, number, Relaxed, Relaxed).is_ok() {
                 (*report).kernel = m.kernel();
                 fault.encode(|index, word| (&raw mut (*report).words).cast::<u64>().add(index).write(word));
-                if const { M::NAMES_ITEMS } {
-                    (*report).position = position;
-                }
+                #[cfg(debug_assertions)]
+                (&raw mut (*report).position).write(position);
                 (*report).step.store(number, Relaxed);
             }
         }

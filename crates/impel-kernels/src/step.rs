@@ -27,22 +27,23 @@ pub trait Step<In>: Copy + crate::sealed::Sealed {
     unsafe fn apply<M: Machine>(&self, index: usize, item: In) -> Result<Option<Self::Out>, Fault>;
 }
 
-/// Evaluates `$apply` as a [visit](Machine::visit) of the item at `$position`, if the constant `$visits` holds.
-// As a function it would copy each item twice more in a dev build.
-macro_rules! visiting {
-    ($machine:ty, $visits:expr, $position:expr, $apply:expr) => {{
-        let visit =
-            if const { $visits && <$machine>::NAMES_ITEMS } { Some(<$machine>::visit($position)) } else { None };
-        let outcome = $apply;
-        if const { $visits && <$machine>::NAMES_ITEMS }
-            && let Some(visit) = visit
-        {
-            <$machine>::leave(visit);
-        }
+/// [`Step::apply`], or one like it.
+pub type Apply<In, S> = unsafe fn(&S, usize, In) -> Result<Option<<S as Step<In>>::Out>, Fault>;
+
+/// Chooses how to apply a step: as a [visit](Machine::visit) where its `index` is `exact`, and a panic is to name that.
+///
+/// Callers make it a constant. A branch there, even one that folds, would change the code of kernels that name no items.
+pub const fn applying<M: Machine, In, S: Step<In>>(exact: bool) -> Apply<In, S> {
+    #[inline(always)]
+    unsafe fn visit<M: Machine, In, S: Step<In>>(step: &S, index: usize, item: In) -> Result<Option<S::Out>, Fault> {
+        let visit = M::visit(index);
+        // SAFETY: the promise of `apply`.
+        let outcome = unsafe { step.apply::<M>(index, item) };
+        M::leave(visit);
         outcome
-    }};
+    }
+    if exact && S::VISITS && M::NAMES_ITEMS { visit::<M, In, S> } else { S::apply::<M> }
 }
-pub(crate) use visiting;
 
 /// A source or a feed whose items pass through a step.
 #[derive(Clone, Copy)]

@@ -225,7 +225,12 @@ impl<T: Copy, K: Sink<T>, P: Purpose> Drain<T> for Packing<'_, T, K, P> {
             unsafe {
                 M::global(pack.purpose.stored_len()).write(items.min(room));
                 if items > room {
-                    cx.header.status.report(m, Fault::Overfull { room, items });
+                    cx.header.status.report(
+                        m,
+                        Fault::Overfull { room, items },
+                        #[cfg(debug_assertions)]
+                        crate::simt::NO_POSITION,
+                    );
                 }
             }
         }

@@ -5,10 +5,11 @@ use crate::{
     pass::{Drain, Feed, Layout, PassThread},
     run::{Run, Shape, Single},
     simt::Machine,
-    step::{self, Step, Stepped, visiting},
+    step::{self, Step, Stepped},
     tuning::{Limits, Profile, SPREAD_COST, Tile},
     unroll,
 };
+use core::marker::PhantomData;
 
 impl<I: Feed, St: Step<I::Item>> Feed for Stepped<I, St> {
     type Item = St::Out;
@@ -28,32 +29,30 @@ impl<I: Feed, St: Step<I::Item>> Feed for Stepped<I, St> {
 
     #[inline(always)]
     unsafe fn push<M: Machine, S: Shape>(&self, cx: &PassThread<M>, drain: impl Drain<St::Out>) {
-        let step = &self.step;
+        let stepping = Stepping { step: &self.step, drain, feed: PhantomData::<I> };
         // SAFETY: the caller's promise.
         unsafe {
             if const { S::CLOSES_GAPS && I::HAS_GAPS && St::CALLS } {
-                self.input.push::<M, S>(cx, Survivors::<_, _, _, S>::new(Stepping { step, drain }));
-            } else if const { I::EXACT } {
-                self.input.push::<M, S>(cx, Stepping::<_, _, true> { step, drain });
+                self.input.push::<M, S>(cx, Survivors::<_, _, _, S>::new(stepping));
             } else {
-                self.input.push::<M, S>(cx, Stepping::<_, _, false> { step, drain });
+                self.input.push::<M, S>(cx, stepping);
             }
         }
     }
 }
 
-/// Stands in front of a drain. If the feed is `EXACT`, its runs know their positions.
-pub(super) struct Stepping<'a, St, D, const EXACT: bool = false> {
+pub(super) struct Stepping<'a, I, St, D> {
+    pub feed: PhantomData<I>,
     pub step: &'a St,
     pub drain: D,
 }
 
 /// Fills `out` with the run after the step. Returns false if a lane of the warp has failed.
 #[inline(always)]
-pub(super) fn apply<M: Machine, S: Shape, In, St: Step<In>, const EXACT: bool>(
+pub(super) fn apply<M: Machine, S: Shape, I: Feed, St: Step<I::Item>>(
     cx: &PassThread<M>,
     step: &St,
-    mut run: Run<In, S>,
+    mut run: Run<I::Item, S>,
     out: &mut Run<St::Out, S>,
 ) -> bool {
     out.full = run.full && St::KEEPS_ALL;
@@ -63,9 +62,8 @@ pub(super) fn apply<M: Machine, S: Shape, In, St: Step<In>, const EXACT: bool>(
         || {
             unroll!(M, k < S::WIDTH, {
                 if let Some(item) = run.take(k) {
-                    let index = run.index + k;
                     // SAFETY: the promise of `Feed::push`.
-                    out.set(k, unsafe { visiting!(M, EXACT && St::VISITS, index, step.apply::<M>(index, item)) }?);
+                    out.set(k, unsafe { (const { step::applying::<M, _, St>(I::EXACT) })(step, run.index + k, item) }?);
                 }
             });
             Ok(())
@@ -79,7 +77,7 @@ pub(super) fn apply<M: Machine, S: Shape, In, St: Step<In>, const EXACT: bool>(
     goes_on
 }
 
-impl<In, St: Step<In>, D: Drain<St::Out>, const EXACT: bool> Drain<In> for Stepping<'_, St, D, EXACT> {
+impl<In, I: Feed<Item = In>, St: Step<In>, D: Drain<St::Out>> Drain<In> for Stepping<'_, I, St, D> {
     const TAKES_LATE: bool = D::TAKES_LATE;
     const COUNTS_EARLY: bool = St::KEEPS_ALL && D::COUNTS_EARLY;
 
@@ -91,7 +89,7 @@ impl<In, St: Step<In>, D: Drain<St::Out>, const EXACT: bool> Drain<In> for Stepp
     #[inline(always)]
     fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, run: Run<In, S>) {
         let mut out = Run::empty(run.index);
-        if apply::<_, _, _, _, EXACT>(cx, self.step, run, &mut out) {
+        if apply::<_, _, I, _>(cx, self.step, run, &mut out) {
             self.drain.accept(cx, out);
         }
     }
@@ -99,7 +97,7 @@ impl<In, St: Step<In>, D: Drain<St::Out>, const EXACT: bool> Drain<In> for Stepp
     #[inline(always)]
     fn prepend<M: Machine>(&mut self, cx: &PassThread<M>, run: Run<In, Single>) {
         let mut out = Run::empty(run.index);
-        if apply::<_, _, _, _, EXACT>(cx, self.step, run, &mut out) {
+        if apply::<_, _, I, _>(cx, self.step, run, &mut out) {
             self.drain.prepend(cx, out);
         }
     }

@@ -6,7 +6,7 @@
 
 use super::step::{Stepping, apply};
 use crate::{
-    pass::{Drain, PassThread},
+    pass::{Drain, Feed, PassThread},
     run::{Run, Shape, Single},
     simt::{Machine, Word},
     step::{self, Step},
@@ -17,19 +17,19 @@ use crate::{
 use core::{hint::select_unpredictable, mem::MaybeUninit};
 
 /// Stands in front of a step. `S` is the shape of the pass.
-pub(super) struct Survivors<'a, In, St: Step<In>, D, S: Shape> {
-    stepping: Stepping<'a, St, D>,
+pub(super) struct Survivors<'a, I: Feed, St: Step<I::Item>, D, S: Shape> {
+    stepping: Stepping<'a, I, St, D>,
     /// An item in each of the first `count` lanes.
-    held: MaybeUninit<In>,
+    held: MaybeUninit<I::Item>,
     count: u32,
     /// The results of so many `batches`, for a drain that takes only the pass's own rounds.
     wide: Run<St::Out, S>,
     batches: u32,
 }
 
-impl<'a, In, St: Step<In>, D: Drain<St::Out>, S: Shape> Survivors<'a, In, St, D, S> {
+impl<'a, In, I: Feed<Item = In>, St: Step<In>, D: Drain<St::Out>, S: Shape> Survivors<'a, I, St, D, S> {
     #[inline(always)]
-    pub fn new(stepping: Stepping<'a, St, D>) -> Self {
+    pub fn new(stepping: Stepping<'a, I, St, D>) -> Self {
         Self { stepping, held: MaybeUninit::uninit(), count: 0, wide: Run::empty(0), batches: 0 }
     }
 
@@ -84,7 +84,7 @@ impl<'a, In, St: Step<In>, D: Drain<St::Out>, S: Shape> Survivors<'a, In, St, D,
     #[inline]
     fn step<M: Machine>(&mut self, cx: &PassThread<M>, batch: Run<In, Single>) {
         let mut out = Run::empty(0);
-        if !apply::<_, _, _, _, false>(cx, self.stepping.step, batch, &mut out) {
+        if !apply::<_, _, I, _>(cx, self.stepping.step, batch, &mut out) {
             return;
         }
         if const { D::TAKES_LATE } { self.stepping.drain.accept(cx, out) } else { self.widen(cx, out) }
@@ -117,9 +117,9 @@ impl<'a, In, St: Step<In>, D: Drain<St::Out>, S: Shape> Survivors<'a, In, St, D,
     }
 }
 
-impl<'a, In, St: Step<In>, D: Drain<St::Out>, Sh: Shape> Drain<In> for Survivors<'a, In, St, D, Sh> {
+impl<'a, In, I: Feed<Item = In>, St: Step<In>, D: Drain<St::Out>, Sh: Shape> Drain<In> for Survivors<'a, I, St, D, Sh> {
     const TAKES_LATE: bool = D::TAKES_LATE;
-    const COUNTS_EARLY: bool = <Stepping<'a, St, D> as Drain<In>>::COUNTS_EARLY;
+    const COUNTS_EARLY: bool = <Stepping<'a, I, St, D> as Drain<In>>::COUNTS_EARLY;
 
     #[inline(always)]
     fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, run: Run<In, S>) {

@@ -107,7 +107,12 @@ impl<F: Feed, C: Consumer<F::Item>> Kernel for OpenPass<F, C> {
             }
             let (work, rows) = self.pass.feed.measure::<M>();
             if m.agreed(work / LAPS as usize >= (whole.span * m.warps()) << self.lap_bits) {
-                return whole.status.report(m, Fault::TooLong { rows });
+                return whole.status.report(
+                    m,
+                    Fault::TooLong { rows },
+                    #[cfg(debug_assertions)]
+                    crate::simt::NO_POSITION,
+                );
             }
             let mut span = self.least_span;
             while span < whole.span && span * warps < work {

@@ -160,8 +160,12 @@ pub unsafe trait Machine: Copy {
     fn visit(position: usize) -> Self::Visit;
     /// Notes that it has returned.
     fn leave(visit: Self::Visit);
-    /// After a guard has caught a panic, the position of the innermost visit that it ended, or [`NO_POSITION`].
-    fn take_position() -> usize;
+    /// After a guard has caught a panic, the position of the innermost visit that it ended. It is [`NO_POSITION`] if there
+    /// was none, or if the site tells it.
+    #[inline(always)]
+    fn take_position() -> usize {
+        NO_POSITION
+    }
 
     /// Tells the user code of this thread where it can [print](crate::log). Costs nothing in a kernel where none does.
     #[inline(always)]

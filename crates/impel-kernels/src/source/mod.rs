@@ -18,7 +18,7 @@ use crate::{
     fault::Fault,
     run::{Shape, Single},
     simt::Machine,
-    step::{self, Step, Stepped, visiting},
+    step::{self, Step, Stepped},
     tuning::Profile,
 };
 
@@ -106,8 +106,12 @@ impl<I: Source, S: Step<I::Item>> Source for Stepped<I, S> {
         const { assert!(S::KEEPS_ALL) };
         // SAFETY: the caller's promise, and a step that keeps all never gives `None`.
         unsafe {
-            let item = self.input.get::<M, Sh>(staged, slot, index)?;
-            Ok(visiting!(M, S::VISITS, index, self.step.apply::<M>(index, item))?.unwrap_unchecked())
+            Ok(const { step::applying::<M, I::Item, S>(true) }(
+                &self.step,
+                index,
+                self.input.get::<M, Sh>(staged, slot, index)?,
+            )?
+            .unwrap_unchecked())
         }
     }
 }

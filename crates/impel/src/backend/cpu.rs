@@ -4,9 +4,9 @@ use super::{
     driver::{Grid, Limits},
     lock, team,
 };
-use crate::print::cpu::Lines;
+use crate::{Error, print::cpu::Lines};
 use impel_kernels::{
-    simt::{Kernel, Machine, NO_POSITION, PanicSite, Waiting, Word},
+    simt::{Kernel, Machine, PanicSite, Waiting, Word},
     tuning::Architecture,
 };
 use std::{
@@ -35,8 +35,8 @@ pub fn limits() -> Limits {
     }
 }
 
-/// The messages of the panics that guards have caught. A panic's site is its place here, from 1.
-pub type Panics = Mutex<Vec<String>>;
+/// The panics that guards have caught. A panic's site is its place here, from 1.
+pub type Panics = Mutex<Vec<Error>>;
 
 /// Runs the kernel to its end.
 ///
@@ -76,30 +76,26 @@ pub struct Cpu<'a> {
     panics: &'a Panics,
 }
 
-/// What a caught panic said.
-pub fn panic_message(payload: Box<dyn Any + Send>) -> String {
+/// What the panic that has just been caught said, and on which item.
+pub fn caught(payload: Box<dyn Any + Send>) -> Error {
+    let position = POSITION.take();
     let text = payload.downcast_ref::<&str>().copied().or_else(|| payload.downcast_ref::<String>().map(String::as_str));
     let message = text.unwrap_or("its payload is no string").to_owned();
     // Its destructor is user code too, and a second panic would leave later blocks waiting for this one.
     let _ = catch_unwind(AssertUnwindSafe(|| drop(payload))).map_err(std::mem::forget);
-    message
+    Error::Panic { message, position }
 }
 
 #[cold]
 fn record(panics: &Panics, payload: Box<dyn Any + Send>) -> PanicSite {
-    let (message, mut panics) = (panic_message(payload), lock(panics));
-    panics.push(message);
+    let (error, mut panics) = (caught(payload), lock(panics));
+    panics.push(error);
     PanicSite::new(panics.len() as u32).unwrap_or(PanicSite::MIN)
 }
 
 thread_local! {
-    /// The position of the item whose panic is unwinding this thread.
+    /// The position of the item whose panic is unwinding this thread, until that is [`caught`].
     static POSITION: Cell<Option<usize>> = const { Cell::new(None) };
-}
-
-/// Where the panic that has just been caught happened. Whatever catches one takes it.
-pub fn take_position() -> Option<usize> {
-    POSITION.take()
 }
 
 /// The position of the item that a closure has. Only a panic drops it, so it costs nothing until then.
@@ -193,10 +189,6 @@ unsafe impl Machine for Cpu<'_> {
     #[inline(always)]
     fn leave(visit: Visit) {
         _ = std::mem::ManuallyDrop::new(visit);
-    }
-    #[inline(always)]
-    fn take_position() -> usize {
-        take_position().unwrap_or(NO_POSITION)
     }
     #[inline(always)]
     fn may_fail() {}

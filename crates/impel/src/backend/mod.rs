@@ -19,7 +19,7 @@ mod transfer;
 pub mod workspace;
 
 pub use capture::Capture;
-pub use cpu::{Cpu, panic_message};
+pub use cpu::Cpu;
 pub use memory::bytes_of;
 pub use pool::Block;
 pub use queue::Reason;

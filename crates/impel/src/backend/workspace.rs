@@ -168,8 +168,9 @@ impl Workspace {
             fault
         };
         let cpu_panics = mem::take(&mut *lock(&self.cpu_panics));
-        error(Fault::decode(words), (position != NO_POSITION).then_some(position), |site| match backend.driver() {
-            Some(driver) => driver.describe_panic(kernel, site),
+        let position = (position != NO_POSITION).then_some(position);
+        error(Fault::decode(words), |site| match backend.driver() {
+            Some(driver) => Error::Panic { message: driver.describe_panic(kernel, site), position },
             None => cpu_panics[site as usize - 1].clone(),
         })
     }
@@ -226,9 +227,9 @@ impl Workspace {
 }
 
 /// What a fault means to the user.
-pub fn error(fault: Fault, position: Option<usize>, describe_panic: impl FnOnce(u32) -> String) -> Error {
+pub fn error(fault: Fault, describe_panic: impl FnOnce(u32) -> Error) -> Error {
     match fault {
-        Fault::Panic(site) => Error::Panic { message: describe_panic(site.get()), position },
+        Fault::Panic(site) => describe_panic(site.get()),
         Fault::Index { index, len } => Error::IndexOutOfRange { index, len },
         Fault::Offset { position, offset, len } => Error::BadOffsets { position, offset, len },
         Fault::Overfull { room, items } => Error::SinkTooShort { room, items },

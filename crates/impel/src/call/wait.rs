@@ -276,6 +276,6 @@ unsafe impl Lengths for Call {
     }
 
     fn error(&self, fault: Fault) -> Error {
-        workspace::error(fault, None, |_| unreachable!("the host runs no closure"))
+        workspace::error(fault, |_| unreachable!("the host runs no closure"))
     }
 }

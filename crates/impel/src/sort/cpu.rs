@@ -4,8 +4,7 @@ use crate::{
     Error, Result,
     backend::{
         Cpu, bytes_of,
-        cpu::{Shared, take_position},
-        panic_message,
+        cpu::{Shared, caught},
     },
 };
 use impel_kernels::{
@@ -64,8 +63,7 @@ fn sort_each<T: Send>(
 
 /// Runs user code, whose panic becomes an error.
 pub fn guarded<R>(f: impl FnOnce() -> R) -> Result<R> {
-    catch_unwind(AssertUnwindSafe(f))
-        .map_err(|panic| Error::Panic { position: take_position(), message: panic_message(panic) })
+    catch_unwind(AssertUnwindSafe(f)).map_err(caught)
 }
 
 /// Runs `sort` on the rows side by side, which takes a copy if they are in several columns.
