@@ -88,11 +88,48 @@ fn said_by(routine: &str, arguments: &[Value]) -> Option<String> {
     }
 }
 
-/// The text of `fmt::Arguments` that have nothing to format. It comes with its length, shifted and marked by a low bit.
+/// The text of `fmt::Arguments` that have nothing to format.
 fn literal(arguments: &[Value]) -> Option<String> {
-    let &[text, marked] = arguments else { return None };
-    let marked = marked.is_constant_expression().then(|| marked.operand(0).integer())??;
-    (marked % 2 == 1).then(|| string(text, marked / 2))?
+    match *arguments {
+        // It comes with its length, shifted and marked by a low bit.
+        [text, marked] => {
+            let marked = marked.is_constant_expression().then(|| marked.operand(0).integer())??;
+            (marked % 2 == 1).then(|| string(text, marked / 2))?
+        }
+        // In older versions of Rust it is a local that starts with a slice of one `&str`, and an empty slice of values.
+        [local] if local.is_local() => {
+            let [pieces, count, values] = [0, 8, 24].map(|offset| sole_store(local, offset));
+            let is_plain = count?.integer()? == 1 && values?.integer()? == 0;
+            let piece = pieces?.initializer().filter(|piece| is_plain && piece.operand_count() == 2)?;
+            string(piece.operand(0), u64::from_le_bytes(piece.operand(1).bytes()?.try_into().ok()?))
+        }
+        _ => None,
+    }
+}
+
+/// What is stored so many bytes into a local, or into one that is copied there, if only one thing is.
+fn sole_store<'m>(address: Value<'m>, offset: u64) -> Option<Value<'m>> {
+    let mut stored = Vec::new();
+    for user in address.users() {
+        if let Some(rest) = user.byte_offset().and_then(|skipped| offset.checked_sub(skipped)) {
+            stored.extend(sole_store(user, rest).map(Some));
+        } else if user.is_store() && user.operand(1) == address && offset == 0 {
+            stored.push(Some(user.operand(0)));
+        } else if is_copy_to(user, address) {
+            // One copy is followed, so a ring of them cannot be.
+            let source = Some(user.operand(1)).filter(|source| source.is_local() && !is_copied_to(*source));
+            stored.push(source.and_then(|source| sole_store(source, offset)));
+        }
+    }
+    if let [value] = stored[..] { value } else { None }
+}
+
+fn is_copied_to(local: Value) -> bool {
+    local.users().into_iter().any(|user| is_copy_to(user, local))
+}
+
+fn is_copy_to(user: Value, address: Value) -> bool {
+    user.is_call() && user.callee().name().starts_with("llvm.memcpy") && user.operand(0) == address
 }
 
 fn string(start: Value, len: u64) -> Option<String> {

@@ -161,6 +161,32 @@ fn a_site_has_its_message_where_that_is_a_literal() {
 }
 
 #[test]
+fn a_position_stays_in_registers() {
+    let image = kernel!(|m: M, data, n| {
+        let outcome = m.guard(|| {
+            let visit = M::visit(n + 12345);
+            *data = 100 / *data;
+            M::leave(visit);
+        });
+        if outcome.is_err() {
+            data.cast::<usize>().write(M::take_position());
+        }
+    });
+    image.is_lean().has(" 12345;", 1).has("st.global", 2);
+}
+
+#[test]
+fn a_kernel_that_prints_is_waited_for_and_one_that_does_not_has_no_trace_of_it() {
+    let printing = kernel!(|m: M, data, n| {
+        M::lend_status(data.cast(), data.add(100).cast());
+        _ = m.guard(|| impel_kernels::log::record(7, (n, 1u8)));
+    });
+    assert!(printing.is_lean().has("atom.", 1).can_fail);
+    let silent = kernel!(|_m: M, data, _| { M::lend_status(data.cast(), data.add(100).cast()) });
+    assert!(!silent.has("ld.", 0).can_fail);
+}
+
+#[test]
 fn guards_nest() {
     let image = kernel!(|m: M, data, n| {
         let outer = m.guard(|| m.guard(|| 100 / n).is_ok());

@@ -47,7 +47,7 @@ pub unsafe fn launch<K: Kernel>(kernel: &K, grid: Grid, waiting: Waiting, panics
     let kernel = Shared(*kernel);
     for_each_block(grid, waiting, lines, &|block, shared| {
         // SAFETY: the caller's promise.
-        unsafe { kernel.get().run(Cpu { block, blocks: grid.blocks, shared, panics }) }
+        unsafe { kernel.get().run(Cpu::<true> { block, blocks: grid.blocks, shared, panics }) }
     });
 }
 
@@ -67,9 +67,9 @@ impl<A: Copy> Shared<A> {
     }
 }
 
-/// One block on the CPU.
+/// One block on the CPU. Code that runs `IN_BLOCK` catches its panics on their own thread, unlike that in rayon's jobs.
 #[derive(Clone, Copy)]
-pub struct Cpu<'a> {
+pub struct Cpu<'a, const IN_BLOCK: bool = false> {
     block: usize,
     blocks: usize,
     shared: *mut u8,
@@ -109,10 +109,11 @@ impl Drop for Visit {
 }
 
 // SAFETY: a lone thread has nobody to meet, and the rest are the atomics of `std`.
-unsafe impl Machine for Cpu<'_> {
+unsafe impl<const IN_BLOCK: bool> Machine for Cpu<'_, IN_BLOCK> {
     const LANES: usize = 1;
     type Slots<T> = [T; 1];
-    const NAMES_ITEMS: bool = true;
+    // Elsewhere a position would stay behind on its thread, for a later panic to find.
+    const NAMES_ITEMS: bool = IN_BLOCK;
     type Visit = Visit;
 
     #[inline(always)]
