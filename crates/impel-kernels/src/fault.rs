@@ -30,7 +30,7 @@ impl<M: Machine> Thread<M> {
         // A panic is slow and noisy on a CPU, so its tiles give up once another has failed.
         // SAFETY: the caller's promise.
         let failed = M::LANES == 1 && unsafe { status.has_failed::<M>() };
-        M::lend_status(status.control.cast(), status.report.cast());
+        M::lend_status(status.control, status.report);
         Self {
             m,
             status,

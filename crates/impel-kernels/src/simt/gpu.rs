@@ -1,7 +1,10 @@
 //! The GPU as a [`Machine`], and the entry through which the PTX build finds a kernel.
 
 use super::{Kernel, Machine, NO_POSITION, PanicSite, Probe, Word, intrinsics};
-use crate::tuning::MAX_WIDTH;
+use crate::{
+    status::{Control, Report},
+    tuning::MAX_WIDTH,
+};
 use core::{
     hash::{Hash, Hasher},
     mem::{ManuallyDrop, MaybeUninit},
@@ -190,8 +193,8 @@ unsafe impl Machine for Gpu {
         call!(swap_position(NO_POSITION))
     }
     #[inline(always)]
-    fn lend_status(control: *mut u8, report: *mut u8) {
-        call!(lend_status(control, report))
+    fn lend_status(control: *mut Control, report: *mut Report) {
+        call!(lend_status(control.cast(), report.cast()))
     }
 
     #[inline(always)]

@@ -5,6 +5,7 @@ pub mod intrinsics;
 
 pub use gpu::{Gpu, entry, entry_for_ptx_only, kernel_id};
 
+use crate::status::{Control, Report};
 use core::{mem::MaybeUninit, num::NonZeroU32};
 
 /// Four bytes of any value, which may be padding.
@@ -169,7 +170,7 @@ pub unsafe trait Machine: Copy {
 
     /// Tells the user code of this thread where it can [print](crate::log). Costs nothing in a kernel where none does.
     #[inline(always)]
-    fn lend_status(_control: *mut u8, _report: *mut u8) {}
+    fn lend_status(_control: *mut Control, _report: *mut Report) {}
 
     /// Marks the path that reports a fault. The host waits only for kernels in which this call survives optimisation.
     fn may_fail();
