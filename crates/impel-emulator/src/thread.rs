@@ -6,7 +6,7 @@ use crate::{
 };
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 use impel::__private::Launch;
-use impel_kernels::simt::{Word, intrinsics::Site};
+use impel_kernels::simt::{NO_POSITION, Word, intrinsics::Site};
 use std::{
     any::Any,
     cell::Cell,
@@ -90,7 +90,14 @@ impl Thread {
     pub unsafe fn new(launch: &Launch, id: Id, stack: Stack) -> Self {
         let Launch { entry, argument, .. } = *launch;
         let coroutine = Coroutine::with_stack(stack, move |yielder, _| {
-            let running = Running { id, yielder, guards: Cell::new(0), peeks: Cell::new(0) };
+            let running = Running {
+                id,
+                yielder,
+                guards: Cell::new(0),
+                peeks: Cell::new(0),
+                position: Cell::new(NO_POSITION),
+                lent: Cell::new(None),
+            };
             CURRENT.set(ptr::from_ref(&running).cast());
             // SAFETY: the caller's promise.
             if let Err(payload) = panic::catch_unwind(|| unsafe { entry(argument) }) {
@@ -128,9 +135,18 @@ pub struct Running<'a> {
     guards: Cell<u32>,
     /// How often it has peeked since it last let others run.
     peeks: Cell<u32>,
+    /// The position of the item that user code has.
+    pub position: Cell<usize>,
+    /// The control and the report of the launch, through which user code prints.
+    pub lent: Cell<Option<[*mut u8; 2]>>,
 }
 
 impl Running<'_> {
+    /// Whether the caller is a GPU thread.
+    pub fn is_any() -> bool {
+        !CURRENT.get().is_null()
+    }
+
     /// Calls `f` with the GPU thread that is running.
     #[inline(always)]
     pub fn with<R>(f: impl FnOnce(&Running<'_>) -> R) -> R {

@@ -15,6 +15,9 @@ pub struct Thread<M> {
     status: Status,
     // A panic waits in a register until the thread ends, which keeps stores out of the hot loops.
     panic: Cell<u32>,
+    /// The position of the item on which it panicked. Even a field that is never read would change a release's code.
+    #[cfg(debug_assertions)]
+    position: Cell<usize>,
     /// Whether it has met a fault other than a panic of its own.
     failed: Cell<bool>,
 }
@@ -27,7 +30,15 @@ impl<M: Machine> Thread<M> {
         // A panic is slow and noisy on a CPU, so its tiles give up once another has failed.
         // SAFETY: the caller's promise.
         let failed = M::LANES == 1 && unsafe { status.has_failed::<M>() };
-        Self { m, status, panic: Cell::new(0), failed: Cell::new(failed) }
+        M::lend_status(status.control, status.report);
+        Self {
+            m,
+            status,
+            panic: Cell::new(0),
+            #[cfg(debug_assertions)]
+            position: Cell::new(crate::simt::NO_POSITION),
+            failed: Cell::new(failed),
+        }
     }
 
     /// Whether this thread has met a fault.
@@ -42,8 +53,12 @@ impl<M: Machine> Thread<M> {
         match self.m.guard(f) {
             Ok(result) => Some(result),
             Err(site) => {
+                #[cfg(debug_assertions)]
+                let position = M::take_position();
                 if self.panic.get() == 0 {
                     self.panic.set(site.get());
+                    #[cfg(debug_assertions)]
+                    self.position.set(position);
                 }
                 None
             }
@@ -111,7 +126,14 @@ impl<M: Machine> Thread<M> {
     fn report(&self, fault: Fault) {
         M::may_fail();
         // SAFETY: the promise of `new`.
-        unsafe { self.status.report(self.m, fault) }
+        unsafe {
+            self.status.report(
+                self.m,
+                fault,
+                #[cfg(debug_assertions)]
+                self.position.get(),
+            )
+        }
     }
 }
 

@@ -2,7 +2,10 @@
 //!
 //! The host numbers its launches in *steps*. After a fault, the kernels of its own step run on and later ones do nothing.
 
-use crate::simt::{Machine, PanicSite};
+use crate::{
+    log::Log,
+    simt::{Machine, PanicSite},
+};
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// What went wrong in a kernel.
@@ -66,6 +69,10 @@ pub struct Report {
     pub kernel: u64,
     /// The fault, for [`Fault::decode`].
     pub words: [u64; 5],
+    /// The position of the item on which user code panicked. Only a GPU with debug assertions sets it.
+    pub position: usize,
+    /// What closures print, which is no fault.
+    pub log: Log,
 }
 
 /// Device memory that starts as zeros.
@@ -81,6 +88,8 @@ pub struct Control {
     pub(crate) done: u64,
     /// See [`FindStray`](crate::consumer::FindStray).
     suspect: usize,
+    /// How many lines closures have printed since the host last took them.
+    pub lines: u64,
 }
 
 /// Set in the number of every step, which is thus neither 0 nor the tag of a look-back's slot.
@@ -147,13 +156,15 @@ impl Status {
     /// # Safety
     /// The status is valid for the launch.
     #[inline(always)]
-    pub(crate) unsafe fn report<M: Machine>(&self, m: M, fault: Fault) {
+    pub(crate) unsafe fn report<M: Machine>(&self, m: M, fault: Fault, #[cfg(debug_assertions)] position: usize) {
         // SAFETY: the caller's promise, and only one thread wins the claim.
         unsafe {
             let (number, report) = (self.number::<M>(), M::global(self.report));
             if AtomicU32::from_ptr(self.claim::<M>()).compare_exchange(0, number, Relaxed, Relaxed).is_ok() {
                 (*report).kernel = m.kernel();
                 fault.encode(|index, word| (&raw mut (*report).words).cast::<u64>().add(index).write(word));
+                #[cfg(debug_assertions)]
+                (&raw mut (*report).position).write(position);
                 (*report).step.store(number, Relaxed);
             }
         }

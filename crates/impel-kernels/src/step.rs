@@ -19,12 +19,32 @@ pub trait Step<In>: Copy + crate::sealed::Sealed {
     const CALLS: bool = false;
     /// Whether it keeps all items and runs no closure, so that nobody can tell how often it is applied.
     const REPEATABLE: bool = false;
+    /// Whether it runs user code on one of the user's items, whose position a panic is then to name.
+    const VISITS: bool = Self::CALLS;
 
     /// Runs under a guard. `index` is the item's position, where the stream's length is exact.
     ///
     /// # Safety
     /// The memory that the step was built on is still there.
     unsafe fn apply<M: Machine>(&self, index: usize, item: In) -> Result<Option<Self::Out>, Fault>;
+}
+
+/// [`Step::apply`], or one like it.
+pub type Apply<In, S> = unsafe fn(&S, usize, In) -> Result<Option<<S as Step<In>>::Out>, Fault>;
+
+/// Chooses how to apply a step: as a [visit](Machine::visit) where its `index` is `exact`, and a panic is to name that.
+///
+/// Callers make it a constant. A branch there, even one that folds, would change the code of kernels that name no items.
+pub const fn applying<M: Machine, In, S: Step<In>>(exact: bool) -> Apply<In, S> {
+    #[inline(always)]
+    unsafe fn visit<M: Machine, In, S: Step<In>>(step: &S, index: usize, item: In) -> Result<Option<S::Out>, Fault> {
+        let visit = M::visit(index);
+        // SAFETY: the promise of `apply`.
+        let outcome = unsafe { step.apply::<M>(index, item) };
+        M::leave(visit);
+        outcome
+    }
+    if exact && S::VISITS && M::NAMES_ITEMS { visit::<M, In, S> } else { S::apply::<M> }
 }
 
 /// A source or a feed whose items pass through a step.

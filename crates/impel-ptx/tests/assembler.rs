@@ -14,6 +14,7 @@ struct Image {
     ptx: &'static str,
     can_fail: bool,
     panic_sites: &'static [&'static str],
+    machine_code: &'static [(u32, &'static [u8])],
 }
 
 const IMAGES: &[Image] = impel_macros::images!();

@@ -10,6 +10,7 @@ use crate::{
     tuning::{Limits, Profile, SPREAD_COST, Tile},
     unroll,
 };
+use core::marker::PhantomData;
 
 impl<I: Feed, St: Step<I::Item>> Feed for Stepped<I, St> {
     type Item = St::Out;
@@ -36,7 +37,7 @@ impl<I: Feed, St: Step<I::Item>> Feed for Stepped<I, St> {
 
     #[inline(always)]
     unsafe fn push<M: Machine, S: Shape>(&self, cx: &PassThread<M>, drain: impl Drain<St::Out>) {
-        let stepping = Stepping { step: &self.step, drain };
+        let stepping = Stepping { step: &self.step, drain, feed: PhantomData::<I> };
         // SAFETY: the caller's promise.
         unsafe {
             if const { S::CLOSES_GAPS && I::HAS_GAPS && St::CALLS } {
@@ -48,17 +49,18 @@ impl<I: Feed, St: Step<I::Item>> Feed for Stepped<I, St> {
     }
 }
 
-pub(super) struct Stepping<'a, St, D> {
+pub(super) struct Stepping<'a, I, St, D> {
+    pub feed: PhantomData<I>,
     pub step: &'a St,
     pub drain: D,
 }
 
 /// Fills `out` with the run after the step. Returns false if a lane of the warp has failed.
 #[inline(always)]
-pub(super) fn apply<M: Machine, S: Shape, In, St: Step<In>>(
+pub(super) fn apply<M: Machine, S: Shape, I: Feed, St: Step<I::Item>>(
     cx: &PassThread<M>,
     step: &St,
-    mut run: Run<In, S>,
+    mut run: Run<I::Item, S>,
     out: &mut Run<St::Out, S>,
 ) -> bool {
     out.full = run.full && St::KEEPS_ALL;
@@ -69,7 +71,7 @@ pub(super) fn apply<M: Machine, S: Shape, In, St: Step<In>>(
             unroll!(M, k < S::WIDTH, {
                 if let Some(item) = run.take(k) {
                     // SAFETY: the promise of `Feed::push`.
-                    out.set(k, unsafe { step.apply::<M>(run.index + k, item) }?);
+                    out.set(k, unsafe { (const { step::applying::<M, _, St>(I::EXACT) })(step, run.index + k, item) }?);
                 }
             });
             Ok(())
@@ -83,7 +85,7 @@ pub(super) fn apply<M: Machine, S: Shape, In, St: Step<In>>(
     goes_on
 }
 
-impl<In, St: Step<In>, D: Drain<St::Out>> Drain<In> for Stepping<'_, St, D> {
+impl<In, I: Feed<Item = In>, St: Step<In>, D: Drain<St::Out>> Drain<In> for Stepping<'_, I, St, D> {
     const TAKES_LATE: bool = D::TAKES_LATE;
     const COUNTS_EARLY: bool = St::KEEPS_ALL && D::COUNTS_EARLY;
 
@@ -95,7 +97,7 @@ impl<In, St: Step<In>, D: Drain<St::Out>> Drain<In> for Stepping<'_, St, D> {
     #[inline(always)]
     fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, run: Run<In, S>) {
         let mut out = Run::empty(run.index);
-        if apply(cx, self.step, run, &mut out) {
+        if apply::<_, _, I, _>(cx, self.step, run, &mut out) {
             self.drain.accept(cx, out);
         }
     }
@@ -103,7 +105,7 @@ impl<In, St: Step<In>, D: Drain<St::Out>> Drain<In> for Stepping<'_, St, D> {
     #[inline(always)]
     fn prepend<M: Machine>(&mut self, cx: &PassThread<M>, run: Run<In, Single>) {
         let mut out = Run::empty(run.index);
-        if apply(cx, self.step, run, &mut out) {
+        if apply::<_, _, I, _>(cx, self.step, run, &mut out) {
             self.drain.prepend(cx, out);
         }
     }

@@ -108,7 +108,14 @@ impl<I: Source, S: Step<I::Item>> Source for Stepped<I, S> {
     ) -> Result<S::Out, Fault> {
         const { assert!(S::KEEPS_ALL) };
         // SAFETY: the caller's promise, and a step that keeps all never gives `None`.
-        unsafe { Ok(self.step.apply::<M>(index, self.input.get::<M, Sh>(staged, slot, index)?)?.unwrap_unchecked()) }
+        unsafe {
+            Ok(const { step::applying::<M, I::Item, S>(true) }(
+                &self.step,
+                index,
+                self.input.get::<M, Sh>(staged, slot, index)?,
+            )?
+            .unwrap_unchecked())
+        }
     }
 }
 

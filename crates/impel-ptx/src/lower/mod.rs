@@ -15,6 +15,7 @@ mod probes;
 mod selects;
 mod sums;
 mod unroll;
+mod variables;
 
 use crate::{
     Image, Result,
@@ -71,7 +72,9 @@ fn lower(
     let mut sites = Sites::after(kernel.sites.len());
 
     let mut uses_dependency = costs::answer(module, libraries)? | sums::answer(module, libraries)?;
+    let lends = variables::define_lending(module)?;
     uses_dependency |= gather(module, &kernel.symbol, libraries, &mut sites, debug_information)?;
+    variables::check_lending(module, lends)?;
     let spreads = costs::take_spread(module);
     settle_calls(module, &kernel.symbol)?;
     // It would lose the places that an error is to name.
@@ -83,6 +86,7 @@ fn lower(
     let entry = entry::Entry::take_marker(module, &kernel.symbol)?;
     module.link_text(&entry.definition(spreads))?;
     inline_guards(module, &entry.name)?;
+    variables::lower(module, &entry.name);
     let earlier = if debug_information { check::faults(module, &entry.name, &premises) } else { Faults::default() };
     optimise(module)?;
     check::faults(module, &entry.name, &premises).report(&earlier, entry.closure.as_deref())?;

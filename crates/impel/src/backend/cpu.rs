@@ -4,12 +4,14 @@ use super::{
     driver::{Grid, Limits},
     lock, team,
 };
+use crate::{Error, print::cpu::Lines};
 use impel_kernels::{
     simt::{Kernel, Machine, PanicSite, Waiting, Word},
     tuning::Architecture,
 };
 use std::{
     any::Any,
+    cell::Cell,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{
         Mutex,
@@ -33,20 +35,24 @@ pub fn limits() -> Limits {
     }
 }
 
-/// The messages of the panics that guards have caught. A panic's site is its place here, from 1.
-pub type Panics = Mutex<Vec<String>>;
+/// The panics that guards have caught. A panic's site is its place here, from 1.
+pub type Panics = Mutex<Vec<Error>>;
 
 /// Runs the kernel to its end.
 ///
 /// # Safety
 /// The contract of `Kernel::run` holds.
-pub unsafe fn launch<K: Kernel>(kernel: &K, grid: Grid, waiting: Waiting, panics: &Panics) {
+pub unsafe fn launch<K: Kernel>(kernel: &K, grid: Grid, waiting: Waiting, panics: &Panics, lines: &Lines) {
     // A thread's own copy cannot alias what the kernel writes, so its fields stay in registers.
     let kernel = Shared(*kernel);
-    team::for_each_block(grid.blocks, grid.shared_bytes, waiting, &|block, shared| {
+    for_each_block(grid, waiting, lines, &|block, shared| {
         // SAFETY: the caller's promise.
-        unsafe { kernel.get().run(Cpu { block, blocks: grid.blocks, shared, panics }) }
+        unsafe { kernel.get().run(Cpu::<true> { block, blocks: grid.blocks, shared, panics }) }
     });
+}
+
+fn for_each_block(grid: Grid, waiting: Waiting, lines: &Lines, run: &(dyn Fn(usize, *mut u8) + Sync)) {
+    team::for_each_block(grid.blocks, grid.shared_bytes, waiting, &|block, shared| lines.gather(|| run(block, shared)));
 }
 
 /// A kernel, the addresses of buffers, or a closure with its context, for several threads.
@@ -61,35 +67,54 @@ impl<A: Copy> Shared<A> {
     }
 }
 
-/// One block on the CPU.
+/// One block on the CPU. Code that runs `IN_BLOCK` catches its panics on their own thread, unlike that in rayon's jobs.
 #[derive(Clone, Copy)]
-pub struct Cpu<'a> {
+pub struct Cpu<'a, const IN_BLOCK: bool = false> {
     block: usize,
     blocks: usize,
     shared: *mut u8,
     panics: &'a Panics,
 }
 
-/// What a caught panic said.
-pub fn panic_message(payload: Box<dyn Any + Send>) -> String {
+/// What the panic that has just been caught said, and on which item.
+pub fn caught(payload: Box<dyn Any + Send>) -> Error {
+    let position = POSITION.take();
     let text = payload.downcast_ref::<&str>().copied().or_else(|| payload.downcast_ref::<String>().map(String::as_str));
     let message = text.unwrap_or("its payload is no string").to_owned();
     // Its destructor is user code too, and a second panic would leave later blocks waiting for this one.
     let _ = catch_unwind(AssertUnwindSafe(|| drop(payload))).map_err(std::mem::forget);
-    message
+    Error::Panic { message, position }
 }
 
 #[cold]
 fn record(panics: &Panics, payload: Box<dyn Any + Send>) -> PanicSite {
-    let (message, mut panics) = (panic_message(payload), lock(panics));
-    panics.push(message);
+    let (error, mut panics) = (caught(payload), lock(panics));
+    panics.push(error);
     PanicSite::new(panics.len() as u32).unwrap_or(PanicSite::MIN)
 }
 
+thread_local! {
+    /// The position of the item whose panic is unwinding this thread, until that is [`caught`].
+    static POSITION: Cell<Option<usize>> = const { Cell::new(None) };
+}
+
+/// The position of the item that a closure has. Only a panic drops it, so it costs nothing until then.
+pub struct Visit(usize);
+
+impl Drop for Visit {
+    #[cold]
+    fn drop(&mut self) {
+        POSITION.set(POSITION.get().or(Some(self.0)));
+    }
+}
+
 // SAFETY: a lone thread has nobody to meet, and the rest are the atomics of `std`.
-unsafe impl Machine for Cpu<'_> {
+unsafe impl<const IN_BLOCK: bool> Machine for Cpu<'_, IN_BLOCK> {
     const LANES: usize = 1;
     type Slots<T> = [T; 1];
+    // Elsewhere a position would stay behind on its thread, for a later panic to find.
+    const NAMES_ITEMS: bool = IN_BLOCK;
+    type Visit = Visit;
 
     #[inline(always)]
     fn kernel(self) -> u64 {
@@ -157,6 +182,14 @@ unsafe impl Machine for Cpu<'_> {
             Ok(result) => Ok(result),
             Err(payload) => Err(record(self.panics, payload)),
         }
+    }
+    #[inline(always)]
+    fn visit(position: usize) -> Visit {
+        Visit(position)
+    }
+    #[inline(always)]
+    fn leave(visit: Visit) {
+        _ = std::mem::ManuallyDrop::new(visit);
     }
     #[inline(always)]
     fn may_fail() {}

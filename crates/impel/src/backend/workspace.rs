@@ -1,9 +1,14 @@
 //! What launches need beside their buffers: the look-back's state, and a way back to the host.
 
 use super::{Backend, Block, cpu::Panics, lock};
-use crate::{Error, Result};
+use crate::{
+    Error, Result,
+    print::{self, formats},
+};
 use impel_kernels::{
+    log::{Line, MAX_LINES},
     lookback::slot::EPOCHS,
+    simt::NO_POSITION,
     status::{Control, Fault, Report, STEP_MARK, Status},
 };
 use std::{
@@ -31,6 +36,8 @@ pub struct Workspace {
     mailbox: Block,
     control: Block,
     states: Block,
+    /// Host memory for what a GPU prints.
+    lines: Block,
     /// How much of the states may hold a tag.
     used_bytes: usize,
     /// The steps before it was last cleared.
@@ -39,9 +46,10 @@ pub struct Workspace {
     steps: u32,
     /// The epoch of the latest launch.
     pub epoch: u32,
-    /// Whether a launch may have met a fault that the host has not looked for.
+    /// Whether a launch may have met a fault, or printed a line, that the host has not looked for.
     pub at_risk: bool,
     pub cpu_panics: Panics,
+    pub cpu_lines: print::cpu::Lines,
 }
 
 impl Workspace {
@@ -78,7 +86,10 @@ impl Workspace {
         if self.mailbox.bytes == 0 {
             self.mailbox = backend.allocate_host::<Mailbox>(1)?;
             // SAFETY: the block is new and fits a mailbox, for which zeros are valid.
-            unsafe { self.mailbox.start.cast::<Mailbox>().write_bytes(0, 1) };
+            unsafe {
+                self.mailbox.start.cast::<Mailbox>().write_bytes(0, 1);
+                (*self.report()).position = NO_POSITION;
+            }
         }
         // SAFETY: the mailbox is there.
         Ok(unsafe { &raw mut (*self.mailbox.start.cast::<Mailbox>().as_ptr()).slots })
@@ -146,17 +157,59 @@ impl Workspace {
     /// Takes the fault of a [failed step](Self::failed_step) out of the mailbox, once its kernel has ended.
     pub fn take_fault(&mut self, backend: &Backend) -> Error {
         // SAFETY: the mailbox is there, and any words are valid.
-        let (kernel, words) = unsafe {
+        let (kernel, words, position) = unsafe {
             let report = self.report();
-            let fault = ((&raw const (*report).kernel).read_volatile(), (&raw const (*report).words).read_volatile());
+            let fault = (
+                (&raw const (*report).kernel).read_volatile(),
+                (&raw const (*report).words).read_volatile(),
+                (&raw const (*report).position).read_volatile(),
+            );
             (*report).step.store(0, Relaxed);
             fault
         };
         let cpu_panics = mem::take(&mut *lock(&self.cpu_panics));
+        let position = (position != NO_POSITION).then_some(position);
         error(Fault::decode(words), |site| match backend.driver() {
-            Some(driver) => driver.describe_panic(kernel, site),
+            Some(driver) => Error::Panic { message: driver.describe_panic(kernel, site), position },
             None => cpu_panics[site as usize - 1].clone(),
         })
+    }
+
+    /// Lets a GPU keep lines, if the program has any `println!`.
+    pub fn make_room_for_lines(&mut self, backend: &Backend) -> Result<()> {
+        if self.lines.bytes == 0 && !backend.is_cpu() && !formats::ALL.is_empty() {
+            self.slots(backend)?;
+            self.lines = backend.allocate_host::<Line>(MAX_LINES)?;
+            // SAFETY: the mailbox is there, and no kernel has had it yet.
+            unsafe { (*self.report()).log.lines = self.lines.start.cast().as_ptr() };
+        }
+        Ok(())
+    }
+
+    /// Whether a GPU has printed since this was last asked.
+    pub fn take_sign_of_lines(&self) -> bool {
+        // SAFETY: the mailbox is there.
+        let is_used = (self.mailbox.bytes > 0).then(|| unsafe { &(*self.report()).log.is_used });
+        is_used.is_some_and(|is_used| is_used.load(Relaxed) != 0 && is_used.swap(0, Relaxed) != 0)
+    }
+
+    /// Prints what closures have printed, once their kernels have ended.
+    pub fn print_lines(&mut self, backend: &Backend) -> Result<()> {
+        self.cpu_lines.print();
+        if !self.take_sign_of_lines() {
+            return Ok(());
+        }
+        let (counter, mut count) = (self.control.start.as_ptr().wrapping_add(mem::offset_of!(Control, lines)), 0u64);
+        // SAFETY: the control is there, and its kernels have written the first lines that they counted, where there is room.
+        unsafe {
+            backend
+                .wait("the number of printed lines", |driver| driver.download((&raw mut count).cast(), counter, 8))?;
+            backend.fill(counter.cast(), 0, 2)?;
+            let kept = (count as usize).min(self.lines.bytes / size_of::<Line>());
+            let lines = (0..kept).map(|number| self.lines.start.cast::<Line>().add(number).read());
+            print::emit(lines.filter_map(|line| Some((*formats::ALL.get(&line.format)?, line))), count);
+        }
+        Ok(())
     }
 
     /// Lets launches run again after a fault.
@@ -165,18 +218,18 @@ impl Workspace {
         unsafe { backend.fill(self.control.start.cast().as_ptr(), 0, size_of::<Control>() / 4) }
     }
 
-    /// Frees its mailbox, and returns its device memory.
+    /// Frees its host memory, and returns its device memory.
     pub fn dismantle(self, backend: &Backend) -> [Block; 2] {
-        // SAFETY: it came from there, and the workspace is gone.
-        unsafe { backend.free_host(self.mailbox) };
+        // SAFETY: both came from there, and the workspace is gone.
+        [self.mailbox, self.lines].into_iter().for_each(|block| unsafe { backend.free_host(block) });
         [self.control, self.states]
     }
 }
 
 /// What a fault means to the user.
-pub fn error(fault: Fault, describe_panic: impl FnOnce(u32) -> String) -> Error {
+pub fn error(fault: Fault, describe_panic: impl FnOnce(u32) -> Error) -> Error {
     match fault {
-        Fault::Panic(site) => Error::Panic { message: describe_panic(site.get()) },
+        Fault::Panic(site) => describe_panic(site.get()),
         Fault::Index { index, len } => Error::IndexOutOfRange { index, len },
         Fault::Offset { position, offset, len } => Error::BadOffsets { position, offset, len },
         Fault::Overfull { room, items } => Error::SinkTooShort { room, items },
