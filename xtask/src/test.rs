@@ -66,8 +66,8 @@ enum Queue {
 
 /// The packages that hold kernels. Every stage selects both, so that all share one build of them.
 const WITH_KERNELS: [&str; 2] = ["--package=impel-tests", "--package=impel-examples"];
-/// Builds their tests, and their programs as they are run.
-const BUILD: [&str; 4] = ["build", "--profile=test", "--bins", "--tests"];
+/// Builds their test programs, and their other programs as they are run. Neither package has unit tests.
+const BUILD: [&str; 4] = ["build", "--profile=test", "--bins", "--test=*"];
 /// Where in the target folder their kernels are written.
 const DUMPED: &str = "ptx-test";
 
@@ -216,7 +216,7 @@ fn run_programs<'a>(workspace: &'a Workspace, prepare: impl Fn(Cmd<'a>) -> Resul
                 prepare(cmd!(workspace.sh, "{path} --size=small"))?.run()?;
             }
         }
-        Ok(prepare(cargo(&["test", "--no-fail-fast", "--tests"])?)?.run()?)
+        Ok(prepare(cargo(&["test", "--no-fail-fast", "--test=*"])?)?.run()?)
     };
     let others = run_others();
     ensure!(manual.wait()?.success(), "the doctests of the manual failed");

@@ -36,6 +36,13 @@ const CALLS: &[Call] = &[
         // Few bins lie in a table, and many go through a cache.
         Ok(changed(device, 50, add)? + &changed(device, 5000, add)?)
     },
+    // More keys than the tables hold, each in several warps.
+    |device| {
+        let mut sums =
+            words(device, 3000)?.iter().map(|word| (word % 1500, word)).group_reduce(u32::wrapping_add)?.to_vec()?;
+        sums.sort();
+        Ok(format!("{sums:?}"))
+    },
     |device| describe(device.range(0..900u32).step_by(2).merge(device.range(0..700)).collect()?),
     |device| describe(device.range(0..900u32).step_by(2).union(device.range(0..700)).collect()?),
     // The tiles of the second group write over what those of the first have read.

@@ -248,7 +248,7 @@ impl<K: Copy + Eq, V: Copy> Table<K, V> {
                 total = t.join(op, total, is_filled.then(|| value(cell)));
                 M::keep_rolled();
             }
-            (memory::read::<M, K>(self.keys.of_warp(m, 0).add(number as usize)), total.unwrap_unchecked())
+            (memory::read::<M, K>(self.keys.of_warp(m, 0).add(number as usize)), total.unwrap_or_else(|| value(first)))
         }
     }
 }
