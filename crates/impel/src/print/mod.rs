@@ -105,7 +105,8 @@ pub unsafe fn emit(kept: impl Iterator<Item = (Formatter, Line)>, count: u64) {
             // SAFETY: the caller's promise.
             unsafe { formatter(&line, &mut text) }.map(|()| text + "\n")
         });
-        if let Ok(Ok(line)) = formatted {
+        // The destructor of a panic's payload is user code too.
+        if let Ok(Ok(line)) = formatted.map_err(std::mem::forget) {
             text += &line;
             dropped -= 1;
         }
