@@ -36,7 +36,8 @@ impl Captures {
             Shape::Number => {}
             Shape::Pointer(item) if !encloses && kind.name().starts_with('*') => {
                 let mut items = Self { pointers: Vec::new(), in_buffers: false };
-                items.add(&item, 0, true)?;
+                // A struct of the kernels' own, such as the report of a fault, may point to more of their memory.
+                items.add(&item, 0, item.krate().is_none_or(|name| name != "impel_kernels"))?;
                 self.in_buffers |= !items.pointers.is_empty();
             }
             Shape::Pointer(_) => self.pointers.push(offset..offset + 8),
