@@ -30,10 +30,10 @@ pub unsafe fn write<M: Machine, T>(to: *mut T, item: T) {
     unsafe { to.write(item) }
 }
 
-/// Reads one item of an array that starts at a multiple of 16 bytes, in pieces as wide as its size allows.
+/// Reads one item in pieces as wide as its size allows.
 ///
 /// # Safety
-/// As for [`read`], and the array is so aligned.
+/// As for [`read`], and it is aligned to a piece, as in an array that starts at a multiple of 16 bytes.
 #[inline(always)]
 pub unsafe fn read_whole<M: Machine, T>(from: *const T) -> T {
     let mut run = Run::<T, Single>::empty(0);
@@ -44,15 +44,18 @@ pub unsafe fn read_whole<M: Machine, T>(from: *const T) -> T {
     }
 }
 
-/// Writes one item of such an array.
+/// Writes one in the same way.
 ///
 /// # Safety
-/// As for [`write()`], and the array is so aligned.
+/// As for [`write()`], and it is aligned as for [`read_whole`].
 #[inline(always)]
 pub unsafe fn write_whole<M: Machine, T>(to: *mut T, item: T) {
-    let mut run = Run::single(0, Some(item));
+    let mut run = Run::<T, Single>::empty(0);
     // SAFETY: the caller's promise, so the item fits its pieces.
-    unsafe { Wide::<M, T, Single>::store_run(to, run.slots(), Wide::<M, T, Single>::APPLIES) }
+    unsafe {
+        run.slots().write(item);
+        Wide::<M, T, Single>::store_run(to, run.slots(), Wide::<M, T, Single>::APPLIES);
+    }
 }
 
 /// Copies the `S::WIDTH` items of a run in equal pieces.

@@ -102,7 +102,7 @@ pub enum Error {
         message: String,
         /// The number that `enumerate` would give the item in front of the closure.
         ///
-        /// There is none for an operator, a comparator, or a closure that follows a filter. On a GPU it takes a build
+        /// There is none for an operator, a sort's comparator, or a closure that follows a filter. On a GPU it takes a build
         /// with debug assertions, such as a dev build.
         position: Option<usize>,
     },

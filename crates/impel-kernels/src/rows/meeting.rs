@@ -2,10 +2,7 @@
 //!
 //! Which lanes have a value is kept in votes, which take far fewer instructions than an `Option` that is shuffled along.
 
-use super::{
-    room::{self, Sizes},
-    strip::Strip,
-};
+use super::{room::Sizes, strip::Strip};
 use crate::{
     fault::split,
     func::Operator,
@@ -169,8 +166,13 @@ impl<T: Copy> Meeting<T> {
         let has = ITEM + u32::from(strip.continues()) * LEAD + u32::from(strip.heads != 0) * HEAD;
         let has = if cx.stopped() || strip.pieces() == 0 { 0 } else { has };
         // SAFETY: both are this lane's, and the caller's promise says when they hold totals.
-        let mine =
-            unsafe { Summary { lead: room::read::<M, _>(first.cast()), tail: room::read::<M, _>(last.cast()), has } };
+        let mine = unsafe {
+            Summary {
+                lead: memory::read_whole::<M, _>(first.cast()),
+                tail: memory::read_whole::<M, _>(last.cast()),
+                has,
+            }
+        };
         let ends = meet::<M, T, 32>(
             cx,
             op,
@@ -181,10 +183,10 @@ impl<T: Copy> Meeting<T> {
         // SAFETY: both are this lane's.
         unsafe {
             if let Some(total) = ends.lead.filter(|_| has & LEAD != 0) {
-                room::write::<M, T>(first, total);
+                memory::write_whole::<M, T>(first, total);
             }
             if let Some(total) = ends.tail {
-                room::write::<M, T>(last, total);
+                memory::write_whole::<M, T>(last, total);
             }
         }
     }

@@ -3,7 +3,7 @@
 use super::{
     Places, meeting,
     pieces::Folding,
-    room::{self, Room, Sizes},
+    room::{Room, Sizes},
     steps::kept,
     strip::Strip,
 };
@@ -11,6 +11,7 @@ use crate::{
     feed::{Late, close_segments},
     func::Operator,
     lookback::{Carry, Relay},
+    memory,
     pass::{Drain, Feed, Layout, PassThread},
     run::{Run, Shape},
     simt::Machine,
@@ -170,7 +171,7 @@ impl<I: Source<Item: Copy>, St: Step<I::Item, Out = T>, P: Places, T: Copy, Op: 
         let (filled, heads) = (m.ballot(strip.pieces() > 0), m.ballot(strip.heads != 0));
         // SAFETY: the caller's promise, and they are this lane's. The lanes with items come first, and there is one.
         unsafe {
-            let mut tail = room::read::<M, MaybeUninit<T>>(last.cast());
+            let mut tail = memory::read_whole::<M, MaybeUninit<T>>(last.cast());
             if let Some(running) = running.value.filter(|_| m.lane() == 0 && strip.heads == 0) {
                 tail.write(cx.apply(&self.op, running, tail.assume_init()));
             }
@@ -179,7 +180,7 @@ impl<I: Source<Item: Copy>, St: Step<I::Item, Out = T>, P: Places, T: Copy, Op: 
             if strip.continues()
                 && let Some(before) = if m.lane() == 0 { running.value } else { Some(before.assume_init()) }
             {
-                room::write::<M, T>(first, cx.apply(&self.op, before, room::read::<M, T>(first)));
+                memory::write_whole::<M, T>(first, cx.apply(&self.op, before, memory::read_whole::<M, T>(first)));
             }
             let value = warp::shuffle(m, tail, From::Lane((filled | 1).ilog2())).assume_init();
             *running = Carry { value: Some(value), closed: running.closed | (heads != 0) };
@@ -219,7 +220,8 @@ impl<I: Source<Item: Copy>, St: Step<I::Item, Out = T>, P: Places, T: Copy, Op: 
             let mut total = None;
             if row < count {
                 // SAFETY: the caller's promise, and that lane has a piece for each row from its first to this one.
-                total = Some(unsafe { room::read::<M, T>(strip.total(m, lane as usize, 1 + row - lanes_first)) });
+                total =
+                    Some(unsafe { memory::read_whole::<M, T>(strip.total(m, lane as usize, 1 + row - lanes_first)) });
             }
             if row == 0 && span.inherited == Some(span.row) {
                 span.late = total.take();

@@ -2,9 +2,9 @@
 
 use super::Places;
 use crate::{
-    memory::{Region, Wide},
+    memory::{self, Region},
     pass::Layout,
-    run::{Run, Shape, Single},
+    run::Shape,
     simt::Machine,
     tuning::rows::{self, Needs},
     unroll,
@@ -116,7 +116,7 @@ impl<M: Machine, Z: Sizes, S: Shape, T> Slots<M, Z, S, T> {
         // SAFETY: the caller's promise.
         unsafe {
             match Self::COPIES {
-                0 => read::<M, T>(self.at.add(k * Z::SLOT).cast()),
+                0 => memory::read_whole::<M, T>(self.at.add(k * Z::SLOT).cast()),
                 _ => self.local().add(k * Z::SLOT).cast::<T>().read(),
             }
         }
@@ -129,37 +129,9 @@ impl<M: Machine, Z: Sizes, S: Shape, T> Slots<M, Z, S, T> {
         // SAFETY: the caller's promise.
         unsafe {
             match Self::COPIES {
-                0 => write::<M, T>(self.at.add(k * Z::SLOT).cast(), item),
+                0 => memory::write_whole::<M, T>(self.at.add(k * Z::SLOT).cast(), item),
                 _ => self.local().add(k * Z::SLOT).cast::<T>().write(item),
             }
         }
-    }
-}
-
-/// Reads a slot in as few accesses as its alignment allows.
-///
-/// # Safety
-/// As for [`memory::read`](crate::memory::read), in a slot for a `T` or larger.
-#[inline(always)]
-pub unsafe fn read<M: Machine, T>(slot: *const T) -> T {
-    let mut run = Run::<T, Single>::empty(0);
-    // SAFETY: the caller's promise, and a slot is aligned to any piece of its item.
-    unsafe {
-        Wide::<M, T, Single>::load_run(run.slots(), slot, Wide::<M, T, Single>::APPLIES);
-        run.slots().read()
-    }
-}
-
-/// Writes one.
-///
-/// # Safety
-/// As for [`memory::write`](crate::memory::write), in a slot for a `T` or larger.
-#[inline(always)]
-pub unsafe fn write<M: Machine, T>(slot: *mut T, item: T) {
-    let mut run = Run::<T, Single>::empty(0);
-    // SAFETY: as in `read`.
-    unsafe {
-        run.slots().write(item);
-        Wide::<M, T, Single>::store_run(slot, run.slots(), Wide::<M, T, Single>::APPLIES);
     }
 }

@@ -7,7 +7,7 @@ use super::{
     Places,
     meeting::{Ends, Meeting},
     pieces::{Cursor, Folding},
-    room::{self, Room, Sizes},
+    room::{Room, Sizes},
     strip::Strip,
 };
 use crate::{
@@ -104,7 +104,7 @@ pub unsafe fn resume<M: Machine, Z: Sizes, In, St: RowStep<In>, B>(
             |index, starts, item| {
                 if starts {
                     from.advance();
-                    total.write(room::read::<M, _>(from.get(m)));
+                    total.write(memory::read_whole::<M, _>(from.get(m)));
                 }
                 Ok(visit(starts, chain.finish::<M>(index, item, total.assume_init())?))
             },

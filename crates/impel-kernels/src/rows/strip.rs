@@ -2,10 +2,11 @@
 
 use super::{
     Places,
-    room::{Room, Sizes, Slots, read, write},
+    room::{Room, Sizes, Slots},
 };
 use crate::{
     fault::Fault,
+    memory,
     pass::{Drain, PassThread},
     run::{Run, Shape},
     simt::Machine,
@@ -184,7 +185,12 @@ impl<Z: Sizes> Strip<Z> {
                 let mut slot = self.filled.start.max(round * round_len) + m.lane() as u32;
                 while slot < self.filled.end {
                     // SAFETY: the caller's promise, and the slot is this lane's.
-                    unsafe { write::<M, _>(self.slot(m, slot).cast(), source.read::<M>(self.base + slot as usize)?) };
+                    unsafe {
+                        memory::write_whole::<M, _>(
+                            self.slot(m, slot).cast(),
+                            source.read::<M>(self.base + slot as usize)?,
+                        )
+                    };
                     slot += M::LANES as u32;
                     M::keep_rolled();
                 }
@@ -239,9 +245,9 @@ impl<Z: Sizes> Strip<Z> {
                     while left != 0 {
                         let k = left.trailing_zeros() as usize;
                         let slot = at.add(k * Z::SLOT);
-                        let result = visit(first + k, starts >> k & 1 != 0, read::<M, A>(slot.cast()))?;
+                        let result = visit(first + k, starts >> k & 1 != 0, memory::read_whole::<M, A>(slot.cast()))?;
                         if REPLACES {
-                            write::<M, B>(slot.cast(), result);
+                            memory::write_whole::<M, B>(slot.cast(), result);
                         }
                         left &= left - 1;
                         M::keep_rolled();
