@@ -4,6 +4,7 @@
 mod bins;
 mod cliffs;
 mod closures;
+mod cluster;
 mod columns;
 mod cpu;
 mod cpu_rows;
@@ -70,6 +71,7 @@ const GROUPS: &[(&str, Cases)] = &[
     ("keys", groups::JOIN_CASES),
     ("keys", groups::CASES),
     ("distinct", groups::SWEEP_CASES),
+    ("cluster", cluster::CASES),
     (WIDTHS, widths::CASES),
     (WIDTHS, widths::SORT_CASES),
     ("cpu_rows", cpu_rows::CASES),
