@@ -24,8 +24,11 @@
 //! | `gpu` | NVIDIA GPUs. The build needs nothing installed, and the program also starts where there is no driver. |
 //! | `cuda` | `gpu`, and streams and buffers shared with Rust-CUDA's `cust`, whose build needs the CUDA toolkit |
 //! | `half` | `f16` and `bf16` of the crate `half` as items and sort keys |
+//! | `arrow` | `half`, and the module `arrow`: arrays of Apache Arrow on a device |
 //! | `tracing` | A span for each pass and each sort, with its kernel and size, and for each wait, with its reason |
 
+#[cfg(feature = "arrow")]
+pub mod arrow;
 mod atomic_float;
 mod backend;
 mod call;
@@ -61,6 +64,8 @@ pub use storage::{
 
 /// All that most programs need.
 pub mod prelude {
+    #[cfg(feature = "arrow")]
+    pub use crate::arrow::{ArrowOps, DeviceArray};
     pub use crate::{
         BoundedVec, Device, DeviceMap, DeviceMultiMap, DeviceVec, Element, Plain, SortKey,
         iter::{

@@ -1,5 +1,6 @@
 //! Queries 1, 3 and 6 of TPC-H: a group-by with few groups, two joins and a group-by with many, and a filtered sum.
 
+mod files;
 mod tables;
 
 use impel::{Result, prelude::*};
@@ -8,6 +9,7 @@ use std::{
     array,
     cmp::Reverse,
     collections::{BTreeMap, HashMap, HashSet},
+    path::PathBuf,
 };
 use tables::{Database, Line, Tables};
 
@@ -73,11 +75,24 @@ fn forgone_revenue(database: &Database) -> Result<i64> {
     database.lines().filter(is_forgone).map(|line| i64::from(line.price) * i64::from(line.discount)).sum()
 }
 
-fn main() -> Result<()> {
-    let example = Example::start()?;
-    let scale = example.size(0.002, 1.0, 10.0);
-    let tables = Tables::generate(scale);
-    let (database, lines) = (Database::upload(&example.device, &tables)?, || tables.lines.iter().copied());
+#[derive(clap::Args)]
+struct Input {
+    /// A folder with lineitem.parquet, orders.parquet and customer.parquet [default: generate the tables]
+    #[arg(long, value_name = "FOLDER")]
+    parquet: Option<PathBuf>,
+}
+
+fn main() -> anyhow::Result<()> {
+    let (example, Input { parquet }) = Example::start_with()?;
+    let (tables, database) = if let Some(folder) = parquet {
+        let database = files::load(&example.device, &folder)?;
+        (database.download()?, database)
+    } else {
+        let tables = Tables::generate(example.size(0.002, 1.0, 10.0));
+        let database = Database::upload(&example.device, &tables)?;
+        (tables, database)
+    };
+    let lines = || tables.lines.iter().copied();
 
     let (groups, time) = example.time(|| pricing_summary(&database))?;
     let mut expected = BTreeMap::new();
@@ -86,7 +101,11 @@ fn main() -> Result<()> {
         *total = add(*total, summary(line));
     }
     assert_eq!(groups, Vec::from_iter(expected));
-    example.report(format!("query 1 at scale {scale}: {} groups of {} lines", groups.len(), lines().len()), time);
+    let charge: i128 = groups.iter().map(|(_, summary)| i128::from(summary[3])).sum();
+    example.report(
+        format!("query 1: {} groups of {} lines, which charge {:.6}", groups.len(), lines().len(), charge as f64 / 1e6),
+        time,
+    );
 
     let (top, time) = example.time(|| shipping_priority(&database))?;
     let builders = tables.customers.iter().filter(|customer| customer.segment == BUILDING);
@@ -100,8 +119,10 @@ fn main() -> Result<()> {
     }
     let mut expected = Vec::from_iter(revenues);
     expected.sort_by_key(|order| Reverse(rank(order)));
-    assert_eq!(top, expected[..10]);
-    example.report(format!("query 3: order {} leads with {:.4}", top[0].0.0, top[0].1 as f64 / 1e4), time);
+    expected.truncate(10);
+    assert_eq!(top, expected);
+    let leader = top.first().map(|((key, ..), revenue)| format!("order {key} leads with {:.4}", *revenue as f64 / 1e4));
+    example.report(format!("query 3: {}", leader.as_deref().unwrap_or("no order")), time);
 
     let (forgone, time) = example.time(|| forgone_revenue(&database))?;
     assert_eq!(forgone, lines().filter(is_forgone).map(|line| i64::from(line.price * line.discount)).sum());

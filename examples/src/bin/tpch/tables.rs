@@ -8,7 +8,7 @@ use tpchgen::{
     text::TextPool,
 };
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Element)]
 pub struct Line {
     pub order: u32,
     pub quantity: i32,
@@ -80,9 +80,10 @@ impl Tables {
 
 /// The same on a device, with the line items column by column.
 pub struct Database {
-    order: DeviceVec<u32>,
-    numbers: [DeviceVec<i32>; 5],
-    flags: DeviceVec<[u8; 2]>,
+    pub order: DeviceVec<u32>,
+    /// The quantity, the price, the discount, the tax and the date of shipping.
+    pub numbers: [DeviceVec<i32>; 5],
+    pub flags: DeviceVec<[u8; 2]>,
     pub orders: DeviceVec<Order>,
     pub customers: DeviceVec<Customer>,
 }
@@ -106,6 +107,11 @@ impl Database {
             orders: device.upload(orders)?,
             customers: device.upload(customers)?,
         })
+    }
+
+    pub fn download(&self) -> Result<Tables> {
+        let lines = self.lines().collect()?.to_vec()?;
+        Ok(Tables { lines, orders: self.orders.to_vec()?, customers: self.customers.to_vec()? })
     }
 
     /// A query loads only the columns whose fields it uses.
