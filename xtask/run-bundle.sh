@@ -18,6 +18,7 @@ Usage: run WHAT [PROGRAM...] [-- ARGUMENT...]
 
 Usage: run bench [ARGUMENT...]      see `run bench --help`
        run closures                 the random closures, against the host
+       run pytorch                  top-k of rows from Python, against torch.topk
 
 Environment:
   IMPEL_RESULTS   the folder for WHAT.log and results.csv [default: results, beside this script]
@@ -46,6 +47,12 @@ if [ "$what" = closures ]; then
     [ -d "$here/closures" ] || { echo "this bundle has no closures" >&2; exit 2; }
     IMPEL_DEVICE=${IMPEL_DEVICE:-gpu} exec "$here/tools/xtask" closures --programs "$here/closures" --out "$results" \
         --timeout "${IMPEL_TIMEOUT:-120}" "$@"
+fi
+
+if [ "$what" = pytorch ]; then
+    [ -d "$here/pytorch" ] || { echo "this bundle has no Python module" >&2; exit 2; }
+    timeout "${IMPEL_TIMEOUT:-120}" python3 -B "$here/pytorch/top_k.py" 2>&1 | tee "$results/pytorch.log"
+    exit
 fi
 
 names=()

@@ -109,6 +109,8 @@ mod manual {
     struct FromThrust;
     #[doc = include_str!("../../docs/cluster.md")]
     struct Cluster;
+    #[doc = include_str!("../../docs/data.md")]
+    struct Data;
     #[cfg(feature = "cuda")]
     #[doc = include_str!("../../docs/interop.md")]
     struct Interop;

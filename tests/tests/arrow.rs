@@ -299,3 +299,16 @@ fn a_view_ends_with_its_list_and_stays_on_its_device() {
         Ok(())
     });
 }
+
+#[test]
+#[ignore = "takes 7 GiB"]
+fn batches_may_join_to_more_than_one_array_of_their_type_holds() {
+    impel_tests::on_hardware(|device| {
+        let batch: ArrayRef = Arc::new(StringArray::from(vec!["x".repeat(1 << 20)]));
+        let strings = device.upload_arrow_batches::<String>(vec![batch; 2049])?;
+        assert!(reason(strings.to_arrow()).contains("too large for Utf8"));
+        let large = strings.to_arrow_as(&DataType::LargeUtf8)?;
+        assert_eq!(large.as_string::<i64>().value(2048), "x".repeat(1 << 20));
+        Ok(())
+    });
+}

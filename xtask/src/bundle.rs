@@ -1,7 +1,7 @@
 //! `cargo xtask bundle`
 
 use crate::{
-    bench, closures, cluster, install, questions,
+    bench, closures, cluster, install, pytorch, questions,
     workspace::{self, Workspace},
 };
 use anyhow::{Result, ensure};
@@ -51,6 +51,8 @@ enum Part {
     Examples,
     /// The tests of impel-cluster and its examples, with MPI; left out of everything where there is none
     Cluster,
+    /// The Python module in examples/pytorch, with its script
+    Pytorch,
     /// Random closures, with what compares them; see --seeds and --dev
     Closures,
     /// The benchmarks, with the baseline and what reports on them
@@ -106,6 +108,11 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         }
         sh.write_file(Path::new(FOLDER).join("mpirun.flags"), cluster::MPIRUN_FLAGS)?;
     }
+    if wants(Part::Pytorch) {
+        add(workspace, &pytorch::build(workspace)?, "pytorch", "impel_rows.so")?;
+        sh.remove_path(Path::new(FOLDER).join("pytorch/top_k.py.gz"))?;
+        sh.copy_file(Path::new(pytorch::FOLDER).join("top_k.py"), Path::new(FOLDER).join("pytorch"))?;
+    }
     if wants(Part::Installs) {
         for program in install::build(workspace, true)? {
             add(workspace, &program.path, "examples", &program.name)?;
@@ -135,7 +142,7 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
 fn add(workspace: &Workspace, program: &Path, folder: &str, name: &str) -> Result<()> {
     let sh = &workspace.sh;
     let copy = sh.create_dir(Path::new(FOLDER).join(folder))?.join(name);
-    sh.remove_path(copy.with_extension("gz"))?;
+    sh.remove_path(copy.with_file_name(format!("{name}.gz")))?;
     Ok(cmd!(sh, "strip {program} -o {copy}").quiet().run()?)
 }
 

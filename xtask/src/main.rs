@@ -9,6 +9,7 @@ mod cuda;
 mod doctor;
 mod install;
 mod ptx;
+mod pytorch;
 mod questions;
 mod table;
 mod test;

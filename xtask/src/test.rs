@@ -3,7 +3,7 @@
 use crate::{
     api, closures, cluster,
     cuda::INSTALL_TOOLKIT,
-    install, ptx,
+    install, ptx, pytorch,
     table::Table,
     workspace::{self, Program, Workspace},
 };
@@ -43,6 +43,8 @@ enum Stage {
     Gpu,
     /// A few hundred random closures pass `ptxas` and agree with the host, on the GPU if there is one
     Closures,
+    /// `cargo fmt` and Clippy on the Python module in examples/pytorch
+    Pytorch,
     /// The documentation builds with no CUDA and no warning
     Docs,
     /// Nothing released is broken, by `cargo-semver-checks` and the released examples and tests
@@ -124,7 +126,9 @@ impl Stage {
     fn queue(self) -> Queue {
         match self {
             Self::Ptxas | Self::Cpu | Self::Gpu => Queue::Kernels,
-            Self::Closures | Self::Docs | Self::Api | Self::Install | Self::InstallGpu => Queue::Outside,
+            Self::Closures | Self::Pytorch | Self::Docs | Self::Api | Self::Install | Self::InstallGpu => {
+                Queue::Outside
+            }
             _ => Queue::Crates,
         }
     }
@@ -179,6 +183,7 @@ impl Stage {
                 workspace.with_cuda(cmd!(sh, "cargo test --package=impel --lib"))?.args(["--", "--ignored"]).run()?;
             }
             Self::Closures => closures::test(workspace)?,
+            Self::Pytorch => pytorch::check(workspace)?,
             Self::Docs => api::document(workspace)?,
             Self::Api => api::check(workspace)?,
             Self::Install => install::check(workspace, false)?,

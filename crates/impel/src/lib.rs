@@ -25,6 +25,7 @@
 //! | `cuda` | `gpu`, and streams and buffers shared with Rust-CUDA's `cust`, whose build needs the CUDA toolkit |
 //! | `half` | `f16` and `bf16` of the crate `half` as items and sort keys |
 //! | `arrow` | `half`, and the module `arrow`: arrays of Apache Arrow on a device |
+//! | `dlpack` | Tensors of DLPack, borrowed and handed over with no copy, in the types of `dlpark` 0.10 |
 //! | `tracing` | A span for each pass and each sort, with its kernel and size, and for each wait, with its reason |
 
 #[cfg(feature = "arrow")]
@@ -36,6 +37,8 @@ mod chunks;
 #[cfg(feature = "cuda")]
 mod cust;
 mod device;
+#[cfg(feature = "dlpack")]
+mod dlpack;
 mod element;
 mod error;
 pub mod fast;

@@ -51,6 +51,25 @@ fn a_scan_a_reduce_a_filter_and_sorts_are_right_on_every_replay() {
 }
 
 #[test]
+fn the_top_k_of_rows_is_right_on_every_replay() {
+    with_capture(|device, capture| {
+        // Many rows go through the sieve, and one with many winners through the tournament.
+        for (height, width, k) in [(40, 100, 3), (1, 4000, 1500)] {
+            let (mut x, mut top) = (device.zeros::<u32>(height * width)?, device.zeros::<u32>(height * k)?);
+            let graph = capture(&mut || x.iter().chunks(width).top_k_by_key_into(&mut top, k, |&word| word).map(drop))?;
+            for replay in 0..2 {
+                let mut words = Rng::new(replay).words(height * width);
+                x.copy_from(&words)?;
+                graph();
+                words.chunks_mut(width).for_each(|row| row.sort_by(|a, b| b.cmp(a)));
+                assert_same(&top.to_vec()?, words.chunks(width).flat_map(|row| &row[..k]).copied());
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn a_call_that_needs_the_host_queues_nothing_and_spoils_nothing() {
     with_capture(|device, capture| {
         let (mut x, offsets, bounded) =

@@ -158,6 +158,31 @@ fn wide_keys_between_tests() {
     });
 }
 
+#[test]
+fn the_winners_go_to_a_sink_or_leave_it_untouched() {
+    everywhere(|device| {
+        let words = device.rng().words(1003);
+        let (x, mut out) = (device.upload(&words)?, device.zeros::<u32>(1003)?);
+        for (width, k) in device.share([(100, 7), (1003, 0), (600, 500)]) {
+            let expected = winners(&offsets_of(words.len(), width), k, |a, b| words[b].cmp(&words[a]));
+            let top = |first: usize, sink: impel::DeviceSliceMut<u32>| {
+                let items = device.range(first..first + 1003).gather_from(&x);
+                items.chunks(width).top_k_by_key_into(sink, k, |&word| word)
+            };
+            out.fill(0)?;
+            if k > 0 {
+                assert!(matches!(top(0, out.slice_mut(1..expected.len())?), Err(Error::SinkTooShort { .. })));
+                assert!(matches!(top(1, out.as_mut_slice()), Err(Error::IndexOutOfRange { .. })));
+                assert!(matches!(device.batch(|| top(1, out.as_mut_slice())), Err(Error::IndexOutOfRange { .. })));
+            }
+            assert_same(&out.to_vec()?, [0; 1003]);
+            assert_eq!(top(0, out.as_mut_slice())?, expected.len());
+            assert_same(&out.to_vec()?, expected.iter().map(|&id| words[id]).chain([0; 1003]).take(1003));
+        }
+        Ok(())
+    });
+}
+
 /// These only vary the kernels of the other tests, so they are not worth the time of compiling them for a GPU.
 #[cfg(not(feature = "cuda"))]
 #[test]

@@ -1,7 +1,7 @@
 //! The best items of each segment.
 
 use super::{Boundaries, Func, IndexedDeviceIterator, Segments, SortKey, Stages};
-use crate::{DeviceClosure, DeviceVec, Element, Result, call::Call, sort};
+use crate::{DeviceClosure, DeviceVec, Element, Result, call::Call, sink::Sink, sort};
 use impel_kernels::sort::Itself;
 use impel_macros::lending;
 
@@ -53,6 +53,34 @@ where
         Call::run(|call| {
             let (source, offsets) = self.parts(call)?;
             sort::top_k::<T, K>(call, source, offsets, k, key)
+        })
+    }
+
+    /// Writes the [`top_k_by_key`](Self::top_k_by_key) to the start of a [sink](crate::sink), and returns their number. A
+    /// sink that is too short is an error, and is untouched. After `chunks`, a graph can capture it.
+    ///
+    /// ```
+    /// # use impel::prelude::*;
+    /// # let device = Device::cpu();
+    /// let (x, mut places, mut values) = (device.upload(&[3, 9, 1, 7, 2, 8])?, device.zeros(2)?, device.zeros(2)?);
+    /// x.iter().chunks(3).enumerate().top_k_by_key_into((&mut places, &mut values), 1, |item| item.1)?;
+    /// assert_eq!((places.to_vec()?, values.to_vec()?), (vec![1, 2], vec![9, 8]));
+    /// # Ok::<(), impel::Error>(())
+    /// ```
+    pub fn top_k_by_key_into<K: SortKey, G: Fn(&T) -> K + DeviceClosure>(
+        self,
+        sink: impl Sink<T>,
+        k: usize,
+        key: G,
+    ) -> Result<usize>
+    where
+        I: Clone,
+        T: Element,
+    {
+        Call::run(|call| {
+            let sink = sink.bind(call)?;
+            let (source, offsets) = self.parts(call)?;
+            sort::top_k_into::<T, K>(call, source, offsets, k, key, sink)
         })
     }
 }

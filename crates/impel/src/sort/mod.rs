@@ -7,7 +7,7 @@ mod merge;
 mod radix;
 mod top;
 
-pub use top::{Selection, flat_top_k, top_k};
+pub use top::{Selection, flat_top_k, top_k, top_k_into};
 
 use crate::{
     Error, Result,

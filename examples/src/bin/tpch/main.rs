@@ -125,7 +125,7 @@ fn main() -> anyhow::Result<()> {
     example.report(format!("query 3: {}", leader.as_deref().unwrap_or("no order")), time);
 
     let (forgone, time) = example.time(|| forgone_revenue(&database))?;
-    assert_eq!(forgone, lines().filter(is_forgone).map(|line| i64::from(line.price * line.discount)).sum());
+    assert_eq!(forgone, lines().filter(is_forgone).map(|line| i64::from(line.price * line.discount)).sum::<i64>());
     example.report(format!("query 6: {:.4}", forgone as f64 / 1e4), time);
     Ok(())
 }

@@ -105,6 +105,12 @@ impl Cuda {
         self.context.raw().cast()
     }
 
+    /// The GPU's number.
+    #[cfg(feature = "dlpack")]
+    pub fn ordinal(&self) -> usize {
+        self.gpu.ordinal
+    }
+
     /// Checks that `bytes` bytes at `pointer` lie in one allocation of this GPU's memory, and are all mapped. Any empty range does.
     pub fn check_pointer(&self, pointer: *const u8, bytes: usize) -> Result<()> {
         if bytes == 0 {

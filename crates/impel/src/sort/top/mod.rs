@@ -8,13 +8,14 @@ pub use flat::{Selection, flat_top_k};
 
 use super::{check_offsets, lengths};
 use crate::{
-    DeviceVec, Element, Result,
+    DeviceVec, Element, Error, Result,
     call::Call,
     launch::{self, collect::collect, fold},
 };
 use impel_kernels::{
     feed::{Linear, Offsets, Scan},
     func::AddCounts,
+    sink::Sink,
     sort::{Key, KeyOf, top::Contest},
     source::{Slice, Source},
     step::{Enumerate, FilterMap, Map, Stepped},
@@ -50,17 +51,50 @@ pub fn top_k<T: Element, K: Key + Send>(
     key: impl KeyOf<T, K>,
 ) -> Result<DeviceVec<T>> {
     call.needs_host(DeviceVec::<T>::NEW_ITEMS)?;
-    let (len, count, none) = (source.len(), offsets.segments(), call.scratch(0)?);
-    let (census, starts) = match offsets.width() {
-        Some(width) => {
-            let winners = len / width * k.min(width) + k.min(len % width);
-            (Census { winners, longest: width.min(len), classes: 0 }, none)
-        }
-        None => take_census(call, offsets, k)?,
-    };
+    let (census, starts) = survey(call, source.len(), offsets, k)?;
     let mut winners = DeviceVec::with_capacity(call.device(), census.winners)?;
+    select(call, source, offsets, k, key, (census, starts), winners.whole())?;
+    let promise = call.promise()?;
+    // SAFETY: unless a step fails, each segment writes all its winners.
+    unsafe { winners.set_len(census.winners, promise) };
+    Ok(winners)
+}
+
+/// The same into a sink, which a fault of the selection leaves untouched. It returns their number.
+pub fn top_k_into<T: Element, K: Key + Send>(
+    call: &mut Call,
+    source: impl Source<Item = T>,
+    offsets: impl Offsets,
+    k: usize,
+    key: impl KeyOf<T, K>,
+    sink: impl Sink<T>,
+) -> Result<usize> {
+    let (census, starts) = survey(call, source.len(), offsets, k)?;
+    Error::unless_room(sink.room(), census.winners)?;
+    let winners = call.scratch(census.winners)?;
+    select(call, source, offsets, k, key, (census, starts), winners)?;
+    launch::write(call, Linear(winners), sink)
+}
+
+/// The census, and where the winners of each segment start unless all segments have one width.
+fn survey(call: &mut Call, len: usize, offsets: impl Offsets, k: usize) -> Result<(Census, Slice<usize>)> {
+    let Some(width) = offsets.width() else { return take_census(call, offsets, k) };
+    let winners = len / width * k.min(width) + k.min(len % width);
+    Ok((Census { winners, longest: width.min(len), classes: 0 }, call.scratch(0)?))
+}
+
+fn select<T: Element, K: Key + Send>(
+    call: &mut Call,
+    source: impl Source<Item = T>,
+    offsets: impl Offsets,
+    k: usize,
+    key: impl KeyOf<T, K>,
+    (census, starts): (Census, Slice<usize>),
+    winners: Slice<T>,
+) -> Result<()> {
+    let (count, none) = (offsets.segments(), call.scratch(0)?);
     let k = k.min(census.longest);
-    let contest = Contest { source, offsets, listed: none, starts, first: 0, count, k, winners: winners.whole() };
+    let contest = Contest { source, offsets, listed: none, starts, first: 0, count, k, winners };
     if k == 0 {
         // The first passes may still have a fault to report.
         call.queue_first_passes()?;
@@ -75,10 +109,7 @@ pub fn top_k<T: Element, K: Key + Send>(
             gpu::select(call, Contest { listed, count, k: k.min(width), ..contest }, width, key)?;
         }
     }
-    let promise = call.promise()?;
-    // SAFETY: unless a step fails, each segment writes all its winners.
-    unsafe { winners.set_len(census.winners, promise) };
-    Ok(winners)
+    Ok(())
 }
 
 /// Checks the offsets, and waits for their census. It also returns where the winners of each segment start.
