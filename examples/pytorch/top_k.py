@@ -15,9 +15,10 @@ from impel_rows import Rows
 def rows_on(stream: torch.cuda.Stream | None) -> Rows:
     if stream is None:
         return Rows()
-    # The default stream has the same number on every GPU, and this makes the context of its own one current.
     with torch.cuda.device(stream.device):
-        stream.query()
+        if stream.cuda_stream == 0:
+            # The default stream belongs to the current context, which only a call of the runtime sets.
+            stream.query()
         return Rows.on_stream(stream.cuda_stream)
 
 
@@ -49,11 +50,8 @@ def check_refusal(x: torch.Tensor, cause: str) -> None:
 
 
 def captured(work: Callable[[], tuple[torch.Tensor, ...]]) -> tuple[torch.cuda.CUDAGraph, tuple[torch.Tensor, ...]]:
-    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
-    stream.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(stream):
-        work()
-    with torch.cuda.graph(graph, stream=stream):
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
         outputs = work()
     return graph, outputs
 

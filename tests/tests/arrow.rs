@@ -124,7 +124,9 @@ fn booleans_are_options() {
 fn every_number_keeps_its_type_and_bits() {
     fn check<T: Value>(device: &Target, width: usize, types: &[DataType]) -> Result<()> {
         for data_type in types {
-            let bytes = arrow_buffer::Buffer::from_iter((0..LEN * width / 4).map(h));
+            // A decimal must keep within its digits.
+            let word = |i| if data_type.is_decimal() && (i + 1) % (width / 4) == 0 { h(i) >> 6 } else { h(i) };
+            let bytes = arrow_buffer::Buffer::from_iter((0..LEN * width / 4).map(word));
             let data = new_null_array(data_type, LEN).to_data().into_builder().nulls(None).buffers(vec![bytes]);
             let array = masked(&make_array(data.build().unwrap()), |i| i % 7 != 0).slice(11, 99);
             assert_eq!(&device.upload_arrow::<T>(&array)?.to_arrow()?, &array);
@@ -267,6 +269,12 @@ fn it_goes_back_as_any_type_that_fits() {
         let large = lists.to_arrow_as(&DataType::new_large_list(DataType::Int32, true))?;
         assert_eq!(large.as_list(), &LargeListArray::from_iter_primitive::<Int32Type, _, _>(nullable(99, numbers)));
         assert!(reason(lists.to_arrow_as(&DataType::new_list(DataType::Int32, false))).contains("null"));
+
+        let wide = device.upload_arrow_batches::<i32>([Int32Array::from(vec![7]), Int32Array::from(vec![1000])])?;
+        assert_eq!(wide.to_arrow_as(&DataType::Decimal32(4, 1))?.len(), 2);
+        for unfit in [DataType::Decimal32(3, 1), DataType::Decimal32(99, 0), DataType::Time32(TimeUnit::Nanosecond)] {
+            assert!(reason(wide.to_arrow_as(&unfit)).contains(&unfit.to_string()));
+        }
 
         let none = device.upload_arrow_batches::<Vec<String>>(Vec::<ArrayRef>::new())?.to_arrow()?;
         assert_eq!(&none, &new_empty_array(&DataType::new_list(DataType::Utf8, true)));

@@ -71,12 +71,27 @@ fn items_go_over_and_come_back_with_no_copy() {
 }
 
 #[test]
-fn a_tensor_may_be_a_scalar_or_empty_and_outlive_its_device() {
+fn a_tensor_may_be_a_scalar_or_empty() {
     everywhere(|device| {
         assert_eq!(read(device, &device.upload(&[7])?.take_dlpack(&[])?)?, [7]);
         let empty = device.sibling()?.zeros::<i32>(0)?.take_dlpack(&[3, 0])?;
         assert!(empty.validate().unwrap().data_ptr().is_null());
         assert_eq!(read(device, &empty)?, []);
+        Ok(())
+    });
+}
+
+#[test]
+fn masks_and_indices_are_tensors_too() {
+    everywhere(|device| {
+        let (mask, order) =
+            (device.upload(&[true, false])?.take_dlpack(&[2])?, device.upload(&[1usize])?.take_dlpack(&[])?);
+        assert_eq!(
+            [&mask, &order].map(|tensor| tensor.validate().unwrap().dtype()),
+            [DLDataType::BOOL, DLDataType::U64]
+        );
+        // SAFETY: nothing else uses it, and `to_vec` waits.
+        assert_eq!(unsafe { DeviceSlice::<bool>::from_dlpack(device, &mask) }?.to_vec()?, [true, false]);
         Ok(())
     });
 }
@@ -125,6 +140,12 @@ fn any_contiguous_tensor_is_borrowed() {
         for (shape, strides, len) in layouts {
             let tensor: Dlpack = foreign(device, (shape, strides), |_| ())?;
             assert_same(&read(device, &tensor)?, 0..len);
+        }
+        for device_type in [DLDeviceType::CPU, DLDeviceType::CUDAHOST].into_iter().filter(|_| device.kind == Kind::Cpu)
+        {
+            let host: Dlpack =
+                foreign(device, (&[2], &[1]), |tensor| tensor.device = DLDevice { device_type, device_id: 3 })?;
+            assert_eq!(read(device, &host)?, [0, 1]);
         }
         let old = foreign::<DLManagedTensor>(device, (&[2, 2], &[2, 1]), |tensor| {
             (tensor.byte_offset, tensor.strides) = (12, std::ptr::null_mut())

@@ -156,7 +156,7 @@ impl Stage {
             }
             Self::Crates => {
                 cmd!(sh, "cargo test --no-fail-fast --workspace --exclude=impel-tests --exclude=impel-examples")
-                    .args(["--exclude=impel-cluster", "--features=impel/tracing"])
+                    .args(["--exclude=impel-cluster", "--features=impel/arrow,impel/dlpack,impel/tracing"])
                     .run()?
             }
             Self::Cluster => cluster::test_on_threads(workspace)?,

@@ -2,14 +2,42 @@
 
 use crate::{Device, DeviceSlice, DeviceSliceMut, DeviceVec, Element, Error, Result};
 use dlpark::{
-    DlpackElement, DlpackFlags, Managed, ManagedTensorBase, TensorRef,
+    DlpackFlags, Managed, ManagedTensorBase, TensorRef,
     ffi::{DLDataType, DLDataTypeCode, DLDevice, DLDeviceType},
     metadata::Dynamic,
     versioned::Dlpack,
 };
 use std::{fmt::Display, mem, ptr};
 
-impl<'a, T: Element + DlpackElement> DeviceSlice<'a, T> {
+mod private {
+    pub trait Sealed {}
+}
+
+/// An element that a tensor can hold: `bool`, a float, or an integer of at most 64 bits. No other crate can implement it.
+pub trait TensorElement: Element + private::Sealed {
+    /// Not public API.
+    #[doc(hidden)]
+    const DTYPE: DLDataType;
+}
+
+macro_rules! elements {
+    ($code:ident: $($type:ty),*) => {$(
+        impl private::Sealed for $type {}
+        impl TensorElement for $type {
+            const DTYPE: DLDataType = DLDataType::scalar(DLDataTypeCode::$code, 8 * size_of::<Self>() as u8);
+        }
+    )*};
+}
+elements!(BOOL: bool);
+elements!(INT: i8, i16, i32, i64, isize);
+elements!(UINT: u8, u16, u32, u64, usize);
+elements!(FLOAT: f32, f64);
+#[cfg(feature = "half")]
+elements!(FLOAT: half::f16);
+#[cfg(feature = "half")]
+elements!(BFLOAT: half::bf16);
+
+impl<'a, T: TensorElement> DeviceSlice<'a, T> {
     /// Borrows the items of a tensor of any shape, row by row. Another item type or device is an error, and so is a tensor
     /// that is not contiguous.
     ///
@@ -25,11 +53,15 @@ impl<'a, T: Element + DlpackElement> DeviceSlice<'a, T> {
     ///
     /// # Safety
     /// As for [`from_raw_parts`](Self::from_raw_parts), since a tensor says nothing of streams or of who else has its items.
-    /// A device [on the caller's stream](Device::from_cu_stream) keeps the order with no wait.
+    /// In particular each `bool` is 0 or 1.
     pub unsafe fn from_dlpack<M: ManagedTensorBase>(device: &'a Device, tensor: &'a Managed<M>) -> Result<Self> {
         let tensor = tensor.validate().map_err(malformed)?;
         // The host can read pinned memory like any other.
-        let place = if tensor.device().device_type == DLDeviceType::CUDAHOST { DLDevice::CPU } else { tensor.device() };
+        let place = if matches!(tensor.device().device_type, DLDeviceType::CPU | DLDeviceType::CUDAHOST) {
+            DLDevice::CPU
+        } else {
+            tensor.device()
+        };
         if place != place_of(device) {
             let (place, wanted) = (place_name(place), place_name(place_of(device)));
             return Err(Error::invalid(format!("the tensor is on {place}, but the device is {wanted}")));
@@ -45,11 +77,13 @@ impl<'a, T: Element + DlpackElement> DeviceSlice<'a, T> {
             )));
         }
         // SAFETY: the caller's promise, and the items lie side by side.
-        unsafe { Self::from_raw_parts(device, tensor.offset_data_ptr().map_err(malformed)?, tensor.num_elements()) }
+        unsafe {
+            Self::from_raw_parts(device, tensor.offset_bytes_ptr().map_err(malformed)?.cast(), tensor.num_elements())
+        }
     }
 }
 
-impl<'a, T: Element + DlpackElement> DeviceSliceMut<'a, T> {
+impl<'a, T: TensorElement> DeviceSliceMut<'a, T> {
     /// [Borrows a tensor](DeviceSlice::from_dlpack) to write. One that is marked read-only is an error.
     ///
     /// # Safety
@@ -63,7 +97,7 @@ impl<'a, T: Element + DlpackElement> DeviceSliceMut<'a, T> {
     }
 }
 
-impl<T: Element + DlpackElement> DeviceVec<T> {
+impl<T: TensorElement> DeviceVec<T> {
     /// Hands the items over to a tensor of this shape, row by row, and is left empty. A shape of another number of items is
     /// an error that leaves it as it was.
     ///
@@ -72,7 +106,8 @@ impl<T: Element + DlpackElement> DeviceVec<T> {
     #[doc(alias("to_dlpack", "into_dlpack"))]
     pub fn take_dlpack(&mut self, shape: &[usize]) -> Result<Dlpack> {
         // A tensor cannot become shorter if its batch fails.
-        // SAFETY: the length does not grow.
+        self.pin_len()?;
+        // SAFETY: the length stays as it is, now that no other thread can change it.
         unsafe { self.assume_len(self.len()) }?;
         let len = self.len();
         if shape.iter().try_fold(1usize, |items, &extent| items.checked_mul(extent)) != Some(len) {

@@ -56,6 +56,8 @@ pub use self::cust::CustBuffers;
 pub use atomic_float::{AtomicF32, AtomicF64};
 pub use backend::Stats;
 pub use device::Device;
+#[cfg(feature = "dlpack")]
+pub use dlpack::TensorElement;
 pub use element::{Atomic, AtomicElement, DeviceClosure, Element, Integer, Plain};
 pub use error::{Error, Result};
 pub use impel_macros::{Element, Plain};

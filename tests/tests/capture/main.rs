@@ -74,7 +74,7 @@ fn a_call_that_needs_the_host_queues_nothing_and_spoils_nothing() {
     with_capture(|device, capture| {
         let (mut x, offsets, bounded) =
             (device.upload(&[3u32, 1, 2])?, device.upload(&[0, 3])?, BoundedVec::<u32>::with_capacity(device, 1)?);
-        let mut pinned = Some(device.pinned(0u8, 100)?);
+        let (mut top, mut pinned) = (device.zeros::<u32>(1)?, Some(device.pinned(0u8, 100)?));
         let graph = capture(&mut || {
             let errors = [
                 x.iter().sum().map(drop),
@@ -88,6 +88,7 @@ fn a_call_that_needs_the_host_queues_nothing_and_spoils_nothing() {
                 x.resize(4, 0),
                 x.retain(|&word| word > 1),
                 x.sort_segments(&offsets),
+                x.slice(1..)?.iter().segments(&offsets).top_k_by_key_into(&mut top, 1, |&word| word).map(drop),
                 bounded.len().map(drop),
                 BoundedVec::<u8>::with_capacity(device, 1).map(drop),
                 device.for_each_chunk(&[1], 1, |_, _| Ok(())),
@@ -136,13 +137,16 @@ fn the_scratch_goes_with_the_graph() {
         let len = if device.is_slow() { 100_000 } else { 1 << 24 };
         let mut x = device.zeros::<u32>(len)?;
         let mut peaks = Vec::new();
-        for _ in 0..12 {
+        for round in 0..12 {
             drop(capture(&mut || (0..3).try_for_each(|_| x.sort()))?);
             if device.kind == Kind::Gpu {
                 // The driver tells on a thread of its own.
                 std::thread::sleep(std::time::Duration::from_millis(20));
             }
-            device.release_unused_memory();
+            // Until it is freed, the next graph may have it.
+            if round < 6 {
+                device.release_unused_memory();
+            }
             peaks.push(device.stats().peak_bytes);
         }
         // Three sorts that shared no scratch would take 16 bytes for each item.

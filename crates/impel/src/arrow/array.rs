@@ -5,10 +5,13 @@ use crate::{
     Device, DeviceSlice, DeviceVec, Error, Result,
     iter::{CollectOps, DeviceIterator, IndexedDeviceIterator, IndexedOps, ReduceOps},
 };
-use arrow_array::{Array, ArrayRef, make_array};
+use arrow_array::{
+    Array, ArrayRef, PrimitiveArray, make_array,
+    types::{Decimal32Type, Decimal64Type, Decimal128Type, DecimalType, validate_decimal_precision_and_scale},
+};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_data::ArrayData;
-use arrow_schema::DataType;
+use arrow_schema::{ArrowError, DataType};
 use std::{any::type_name, fmt};
 
 /// Values of which any may be null, on a device: see [`Device::upload_arrow`].
@@ -44,11 +47,8 @@ impl Device {
     /// assert_eq!(prices.iter().filter_map(|price| price).sum()?, 12);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn upload_arrow_batches<T: Value>(
-        &self,
-        arrays: impl IntoIterator<Item: AsRef<dyn Array>>,
-    ) -> Result<DeviceArray<T>> {
-        let parts: Vec<_> = arrays.into_iter().map(|array| make_array(array.as_ref().to_data())).collect();
+    pub fn upload_arrow_batches<T: Value>(&self, arrays: impl IntoIterator<Item: Array>) -> Result<DeviceArray<T>> {
+        let parts: Vec<_> = arrays.into_iter().map(|array| make_array(array.to_data())).collect();
         let data_type = parts.first().map_or_else(T::plain_type, |first| first.data_type().clone());
         if let Some(number) = parts.iter().position(|part| !part.data_type().equals_datatype(&data_type)) {
             let other = parts[number].data_type();
@@ -65,6 +65,21 @@ fn unless_fits<T: Value>(data_type: &DataType) -> Result<()> {
     }
     let (value, example) = (type_name::<T>(), T::plain_type());
     Err(Error::invalid(format!("an Arrow array of {data_type} does not hold `{value}`, as one of {example} does")))
+}
+
+/// Arrow builds a decimal with any number of digits, which Parquet's writer then cuts off.
+fn within_precision(data: ArrayData) -> Result<ArrayData, ArrowError> {
+    fn check<D: DecimalType>(data: &ArrayData, precision: u8, scale: i8) -> Result<(), ArrowError> {
+        validate_decimal_precision_and_scale::<D>(precision, scale)?;
+        PrimitiveArray::<D>::from(data.clone()).validate_decimal_precision(precision)
+    }
+    match *data.data_type() {
+        DataType::Decimal32(precision, scale) => check::<Decimal32Type>(&data, precision, scale)?,
+        DataType::Decimal64(precision, scale) => check::<Decimal64Type>(&data, precision, scale)?,
+        DataType::Decimal128(precision, scale) => check::<Decimal128Type>(&data, precision, scale)?,
+        _ => {}
+    }
+    Ok(data)
 }
 
 impl<T: Value> DeviceArray<T> {
@@ -86,7 +101,8 @@ impl<T: Value> DeviceArray<T> {
         let validity = (self.null_count > 0).then(|| self.validity.to_vec()).transpose()?;
         let nulls = validity.map(|bits| NullBuffer::new(BooleanBuffer::new(bits.into(), 0, self.len)));
         let data = T::download(&self.stored, data_type)?.len(self.len).nulls(nulls).build();
-        data.map_err(|error| Error::invalid(format!("the values make no array of {data_type}: {error}")))
+        data.and_then(within_precision)
+            .map_err(|error| Error::invalid(format!("the values make no array of {data_type}: {error}")))
     }
 
     /// The number of values, nulls included. It never waits.
@@ -109,8 +125,8 @@ impl<T: Value> DeviceArray<T> {
         self.validity.device()
     }
 
-    /// The type that it was uploaded from. A collected array has the number of `T`'s name, `Boolean`, or
-    /// `Decimal128(38, 0)`.
+    /// The type that it was uploaded from. One that was collected, or joined from no batches, has the first of `T`'s types
+    /// in [the table](crate::arrow), and for `i128` `Decimal128(38, 0)`.
     pub fn data_type(&self) -> &DataType {
         &self.data_type
     }
@@ -124,7 +140,7 @@ impl<T: Value> DeviceArray<T> {
         T::items(&self.stored, self.len).zip(is_valid).map(|(item, is_valid)| is_valid.then_some(item))
     }
 
-    /// Copies it to an Arrow array of its [`data_type`](Self::data_type).
+    /// Copies it to an Arrow array of its [`data_type`](Self::data_type). A decimal with too many digits for that is an error.
     pub fn to_arrow(&self) -> Result<ArrayRef> {
         self.to_arrow_as(&self.data_type)
     }

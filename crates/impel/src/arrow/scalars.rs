@@ -8,7 +8,10 @@ use crate::{
 use arrow_array::{ArrayRef, cast::AsArray};
 use arrow_buffer::{Buffer, ScalarBuffer};
 use arrow_data::ArrayDataBuilder;
-use arrow_schema::{DECIMAL128_MAX_PRECISION, DataType, IntervalUnit};
+use arrow_schema::{
+    DECIMAL128_MAX_PRECISION, DataType, IntervalUnit,
+    TimeUnit::{Microsecond, Millisecond, Nanosecond, Second},
+};
 
 /// A [`Number`] or `bool`, of which a pipeline can [make an array](super::ArrowOps::collect_array).
 pub trait Scalar: Element + Default + for<'a> Value<Item<'a> = Self> {
@@ -88,8 +91,8 @@ numbers! {
     u64: UInt64, UInt64,
     i8: Int8, Int8,
     i16: Int16, Int16,
-    i32: Int32, Int32 | Date32 | Time32(_) | Decimal32(..) | Interval(IntervalUnit::YearMonth),
-    i64: Int64, Int64 | Date64 | Time64(_) | Timestamp(..) | Duration(_) | Decimal64(..),
+    i32: Int32, Int32 | Date32 | Time32(Second | Millisecond) | Decimal32(..) | Interval(IntervalUnit::YearMonth),
+    i64: Int64, Int64 | Date64 | Time64(Microsecond | Nanosecond) | Timestamp(..) | Duration(_) | Decimal64(..),
     i128: Decimal128(DECIMAL128_MAX_PRECISION, 0), Decimal128(..),
     half::f16: Float16, Float16,
     f32: Float32, Float32,

@@ -23,11 +23,16 @@ pub struct Capture {
 impl Capture {
     /// Device memory that nothing outside the graph uses, since that may be replayed on any stream.
     pub fn allocate(spare: &mut Vec<Block>, backend: &Backend, bytes: usize) -> Result<Block> {
-        let fits = spare.iter().enumerate().filter(|(_, block)| block.bytes >= bytes);
-        match fits.min_by_key(|(_, block)| block.bytes) {
-            Some((index, _)) => Ok(spare.swap_remove(index)),
-            None => backend.allocate_new(bytes),
-        }
+        let take = |spare: &mut Vec<Block>| {
+            let fits = spare.iter().enumerate().filter(|(_, block)| block.bytes >= bytes);
+            let (index, _) = fits.min_by_key(|(_, block)| block.bytes)?;
+            Some(spare.swap_remove(index))
+        };
+        // Only a wait frees what a graph has left, and a program may never wait.
+        let inherit = || {
+            lock(&backend.captures).iter_mut().filter(|other| other.is_dead()).find_map(|dead| take(&mut dead.spare))
+        };
+        take(spare).or_else(inherit).map_or_else(|| backend.allocate_new(bytes), Ok)
     }
 
     fn is_dead(&self) -> bool {

@@ -114,6 +114,7 @@ fn select<T: Element, K: Key + Send>(
 
 /// Checks the offsets, and waits for their census. It also returns where the winners of each segment start.
 fn take_census(call: &mut Call, offsets: impl Offsets, k: usize) -> Result<(Census, Slice<usize>)> {
+    call.needs_host("the lengths of the segments")?;
     check_offsets(call, offsets)?;
     let of_one =
         move |len: usize| Census { winners: len.min(k), longest: len, classes: u64::from(len > 0) << class_of(len) };
