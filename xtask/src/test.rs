@@ -165,8 +165,9 @@ impl Stage {
                 cmd!(sh, "cargo clean --quiet {WITH_KERNELS...}").run()?;
                 let build = workspace.with_cuda(on_kernels(workspace, &BUILD))?;
                 let kernels = ptx::dump(workspace, build, &workspace.target(DUMPED))?;
-                // The oldest architecture accepts the least, and optimising would take most of the time.
-                ptx::assemble(workspace.require_toolkit()?, &kernels, &["--gpu-name", "sm_75", "--opt-level", "0"])?;
+                // The oldest architecture accepts the least. Its virtual form checks each instruction and symbol in a
+                // quarter of the time that machine code takes, which the cures and the random closures get.
+                ptx::assemble(workspace.require_toolkit()?, &kernels, &["--gpu-name", "compute_75"])?;
                 eprintln!("ptxas accepts all {} kernels", kernels.len());
                 ptx::check_cures(workspace)?;
             }

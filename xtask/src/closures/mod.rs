@@ -110,6 +110,8 @@ pub fn generate<'a>(workspace: &'a Workspace, Selection { seeds, dev }: &Selecti
         let name = format!("{}-{}.rs", if *dev { DEV } else { "release" }, kernels[0].seeds.start);
         sh.write_file(sources.join(name), kernel::program(kernels))?;
     }
+    // Optimising the PTX build takes as long as a thousand closures do.
+    let compiler_level = u8::from(seeds.end - seeds.start > 5000);
     // Of a profile, only the checks reach the PTX. The rest is chosen for small programs that build fast, and so that
     // the macros' dependencies are those of any dev build.
     let manifest = format!(
@@ -129,7 +131,7 @@ pub fn generate<'a>(workspace: &'a Workspace, Selection { seeds, dev }: &Selecti
         build-override = {{ debug-assertions = true, overflow-checks = true }}
         package.generated = {{ opt-level = 'z', codegen-units = 1, incremental = false, strip = true }}
         package.impel-closures.opt-level = 2
-        package.impel-ptx.opt-level = 1"
+        package.impel-ptx.opt-level = {compiler_level}"
     );
     let path = folder.join("Cargo.toml");
     sh.write_file(&path, manifest)?;
