@@ -1,6 +1,6 @@
 //! Inputs and comparisons.
 
-use impel::{Element, Plain};
+use impel::{Element, Error, Plain, Result};
 use std::fmt::Debug;
 
 /// Scrambles an index into 32 bits.
@@ -21,6 +21,15 @@ pub fn assert_same<T: PartialEq + Debug>(found: &[T], expected: impl IntoIterato
     if let Some(i) = (0..found.len().max(expected.len())).find(|&i| found.get(i) != expected.get(i)) {
         let (len, expected_len) = (found.len(), expected.len());
         panic!("item {i} of {len} is {:?}, but should be {:?} of {expected_len}", found.get(i), expected.get(i));
+    }
+}
+
+/// The reason of an `InvalidArgument`. Any other outcome fails the test.
+#[track_caller]
+pub fn reason<T>(result: Result<T>) -> String {
+    match result.err() {
+        Some(Error::InvalidArgument { reason, .. }) => reason,
+        other => panic!("{other:?}"),
     }
 }
 

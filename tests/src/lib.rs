@@ -6,6 +6,6 @@ mod data;
 mod samples;
 mod targets;
 
-pub use data::{Affine, Rng, adjoin, assert_same, h, weighted_sum};
+pub use data::{Affine, Rng, adjoin, assert_same, h, reason, weighted_sum};
 pub use samples::{Sample, running};
 pub use targets::{Kind, Target, emulated, everywhere, is_chosen, on_gpu, on_hardware};

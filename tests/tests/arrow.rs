@@ -10,7 +10,7 @@ use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType, Field, IntervalUnit, TimeUnit};
 use arrow_select::concat::concat;
 use impel::{Error, Result, arrow::Value, prelude::*};
-use impel_tests::{Target, assert_same, everywhere, h};
+use impel_tests::{Target, assert_same, everywhere, h, reason};
 use parquet::{
     arrow::{ArrowWriter, arrow_reader::ParquetRecordBatchReader},
     file::properties::WriterProperties,
@@ -225,13 +225,6 @@ fn a_null_is_a_key_like_any_other() {
         assert_eq!(BTreeMap::from_iter(counts.to_vec()?), expected);
         Ok(())
     });
-}
-
-fn reason<T>(result: Result<T>) -> String {
-    match result.err() {
-        Some(Error::InvalidArgument { reason, .. }) => reason,
-        other => panic!("{other:?}"),
-    }
 }
 
 #[test]

@@ -8,7 +8,7 @@ use dlpark::{
 };
 use half::bf16;
 use impel::{DeviceSlice, DeviceSliceMut, Error, Result, prelude::*};
-use impel_tests::{Kind, Target, assert_same, everywhere};
+use impel_tests::{Kind, Target, assert_same, everywhere, reason};
 use std::thread;
 
 impel::kernels!();
@@ -35,13 +35,6 @@ fn foreign<M: ManagedTensorBase>(
 fn read<M: ManagedTensorBase>(device: &Device, tensor: &Managed<M>) -> Result<Vec<i32>> {
     // SAFETY: nothing else uses it, and `to_vec` waits.
     unsafe { DeviceSlice::from_dlpack(device, tensor) }?.to_vec()
-}
-
-fn reason<T>(result: Result<T>) -> String {
-    match result.err() {
-        Some(Error::InvalidArgument { reason, .. }) => reason,
-        other => panic!("{other:?}"),
-    }
 }
 
 #[test]

@@ -55,7 +55,7 @@ impl Indices {
     }
 }
 
-fn counts_checksum(counts: &DeviceVec<usize>) -> Result<u64> {
+pub(super) fn counts_checksum(counts: &DeviceVec<usize>) -> Result<u64> {
     Ok(host_checksum(counts.to_vec()?.into_iter().map(|count| count as u64)))
 }
 

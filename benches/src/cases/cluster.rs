@@ -1,6 +1,6 @@
 //! The group `cluster`: each operation across one rank, beside the same without a cluster.
 
-use super::Cases;
+use super::{Cases, bins::counts_checksum};
 use crate::{
     bench::{Bench, Outcome},
     data::{Item, checksum, hashes, runs_of},
@@ -46,7 +46,9 @@ pub const CASES: Cases = &[
         |items| items.reduce_by_key(u32::plus).collect(),
         in_any_order
     ),
-    case!("cluster_histogram", |x, _keys| x.iter().map(|v| v as u8), |items| items.histogram(256), of_counts),
+    case!("cluster_histogram", |x, _keys| x.iter().map(|v| v as u8), |items| items.histogram(256), |counts| {
+        counts_checksum(&counts)
+    }),
     case!("cluster_top_k", |x, _keys| x.iter(), |items| items.top_k(100), in_order),
     case!("cluster_sorted", |x, _keys| x.iter(), |items| items.sorted(), in_order),
     case!("cluster_group_reduce", |x, keys| keys.iter().zip(x), |items| items.group_reduce(u32::plus), in_any_order),
@@ -63,10 +65,6 @@ fn on_one_rank(
 
 fn of_value(value: Option<u32>) -> impel::Result<u32> {
     Ok(value.unwrap_or(0))
-}
-
-fn of_counts(counts: DeviceVec<usize>) -> impel::Result<u64> {
-    checksum(&counts.iter().map(|count| count as u64).collect()?)
 }
 
 fn in_order(items: DeviceVec<u32>) -> impel::Result<u64> {

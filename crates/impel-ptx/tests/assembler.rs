@@ -3,21 +3,12 @@
 //! `ptxas` and `nvdisasm` must be on the path, which `cargo xtask test ptxas` sees to.
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
-use impel_kernels::simt::{Kernel, Machine, entry, kernel_id};
-use std::{hint::black_box, sync::LazyLock};
+mod images;
+
+use images::{IMAGES, image_of};
+use impel_kernels::simt::{Kernel, Machine};
+use std::sync::LazyLock;
 use xshell::{Shell, cmd};
-
-#[expect(dead_code)]
-struct Image {
-    id: u64,
-    name: &'static str,
-    ptx: &'static str,
-    can_fail: bool,
-    panic_sites: &'static [&'static str],
-    machine_code: &'static [(u32, &'static [u8])],
-}
-
-const IMAGES: &[Image] = impel_macros::images!();
 
 const ARCHITECTURES: [&str; 7] = ["sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120"];
 
@@ -52,8 +43,7 @@ static LISTINGS: LazyLock<[String; ARCHITECTURES.len()]> = LazyLock::new(|| {
 #[inline(never)]
 #[track_caller]
 fn assert_assembled<T: Copy, U: Copy, F: Fn(T) -> U + Copy>(_: F, is_right: fn(&str) -> bool) {
-    black_box(entry::<Apply<T, U, F>> as unsafe extern "C-unwind" fn(_));
-    let image = IMAGES.iter().find(|image| image.id == kernel_id::<Apply<T, U, F>>()).unwrap();
+    let image = image_of::<Apply<T, U, F>>();
     let title = format!(" .text.{} ", image.name);
     for (architecture, listing) in ARCHITECTURES.iter().zip(&*LISTINGS) {
         let code = listing.split("\n//-").find(|section| section.contains(&title)).unwrap();

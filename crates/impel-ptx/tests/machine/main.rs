@@ -1,8 +1,12 @@
 //! What each method of `Machine` becomes in PTX.
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
+#[path = "../images/mod.rs"]
+mod images;
+
+use images::{Image, image_of};
 use impel_kernels::{
-    simt::{Kernel, Machine, Probe, Sum, Word, entry, float_sums, kernel_id},
+    simt::{Kernel, Machine, Probe, Sum, Word, float_sums},
     unroll,
 };
 use std::{
@@ -10,22 +14,8 @@ use std::{
     sync::atomic::{AtomicU32, AtomicU64, Ordering},
 };
 
-struct Image {
-    id: u64,
-    name: &'static str,
-    ptx: &'static str,
-    can_fail: bool,
-    panic_sites: &'static [&'static str],
-    #[allow(dead_code)]
-    machine_code: &'static [(u32, &'static [u8])],
-}
-
-const IMAGES: &[Image] = impel_macros::images!();
-
-#[inline(never)]
 fn image<K: Kernel>(_: K) -> &'static Image {
-    black_box(entry::<K> as unsafe extern "C-unwind" fn(_));
-    IMAGES.iter().find(|image| image.id == kernel_id::<K>()).expect("every instance of `entry` has an image")
+    image_of::<K>()
 }
 
 impl Image {
