@@ -107,8 +107,7 @@ impl<T: TensorElement> DeviceVec<T> {
     pub fn take_dlpack(&mut self, shape: &[usize]) -> Result<Dlpack> {
         // A tensor cannot become shorter if its batch fails.
         self.pin_len()?;
-        // SAFETY: the length stays as it is, now that no other thread can change it.
-        unsafe { self.assume_len(self.len()) }?;
+        self.await_len("the faults before a vector becomes a tensor")?;
         let len = self.len();
         if shape.iter().try_fold(1usize, |items, &extent| items.checked_mul(extent)) != Some(len) {
             return Err(Error::invalid(format!("{len} items do not make a tensor of the shape {shape:?}")));

@@ -32,7 +32,8 @@ impl Device {
     ///
     /// Of a sliced array only the slice is copied.
     pub fn upload_arrow<T: Value>(&self, array: &dyn Array) -> Result<DeviceArray<T>> {
-        self.upload_arrow_batches([make_array(array.to_data())])
+        unless_fits::<T>(array.data_type())?;
+        DeviceArray::upload(self, array.data_type(), &[make_array(array.to_data())])
     }
 
     /// The same for a column that comes in batches, which it joins. They must be of one type.

@@ -82,11 +82,8 @@ impl<T: Element> DeviceVec<T> {
         self.pin_len()?;
         let needed = Error::add_lengths(self.len, additional)?;
         if needed > self.capacity {
-            if self.undo.is_some() {
-                // A copy would not know the lengths to go back to.
-                Call::on(self.device(), |call| call.check("the faults before a vector moves"))?;
-                self.settle();
-            }
+            // A copy would not know the lengths to go back to.
+            self.await_len("the faults before a vector moves")?;
             let roomy = needed.max(self.capacity.saturating_add(self.capacity / 2));
             *self = self.copy_with_capacity(roomy).or_else(|_| self.copy_with_capacity(needed))?;
         }
@@ -204,6 +201,15 @@ impl<T: Element> DeviceVec<T> {
     pub(crate) fn pin_len(&mut self) -> Result<()> {
         if self.undo.is_some() {
             Call::run(|call| self.as_slice().bind(call))?;
+            self.settle();
+        }
+        Ok(())
+    }
+
+    /// Waits for the batch that could still take back a [pinned](Self::pin_len) length, and returns its fault.
+    pub(crate) fn await_len(&mut self, reason: Reason) -> Result<()> {
+        if self.undo.is_some() {
+            Call::on(self.device(), |call| call.check(reason))?;
             self.settle();
         }
         Ok(())
