@@ -141,8 +141,8 @@ impl fmt::Debug for Device {
     }
 }
 
-#[cfg(feature = "gpu")]
 impl Device {
+    #[cfg(feature = "gpu")]
     pub(crate) fn cuda(&self) -> Option<&crate::backend::cuda::Cuda> {
         (self.0.driver()? as &dyn std::any::Any).downcast_ref()
     }
@@ -153,19 +153,28 @@ impl Device {
     pub fn cu_stream(&self) -> Option<*mut std::ffi::c_void> {
         // Only a device that is lost refuses them, and then it refuses the caller's work too.
         _ = self.0.queue();
-        self.cuda().map(|cuda| cuda.raw_stream())
+        #[cfg(feature = "gpu")]
+        if let Some(cuda) = self.cuda() {
+            return Some(cuda.raw_stream());
+        }
+        None
     }
 
     /// The `CUcontext` that holds this device's memory, or `None` for the CPU. For [`gpu`](Self::gpu) it is the GPU's
     /// primary context, which `cust`, `cudarc` and the CUDA runtime use too.
     pub fn cu_context(&self) -> Option<*mut std::ffi::c_void> {
-        self.cuda().map(|cuda| cuda.raw_context())
+        #[cfg(feature = "gpu")]
+        if let Some(cuda) = self.cuda() {
+            return Some(cuda.raw_context());
+        }
+        None
     }
 
     /// A device that queues its work on a `CUstream` of other code, so that the work of both runs in order.
     ///
     /// # Safety
     /// The stream and its context outlive the device and all its buffers.
+    #[cfg(feature = "gpu")]
     pub unsafe fn from_cu_stream(stream: *mut std::ffi::c_void) -> Result<Self> {
         // SAFETY: the caller's promise.
         Ok(Self::on(Some(Arc::new(unsafe { crate::backend::cuda::Cuda::open_on_stream(stream) }?))))
