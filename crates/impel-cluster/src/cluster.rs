@@ -77,7 +77,7 @@ impl Cluster {
     }
 
     /// Sets the most bytes of items in one MPI message, from 1 to 2^31 - 1. It is 16 MiB at first. A rank stages two such
-    /// pieces in host memory, however much it sends. Where ranks differ, the least counts.
+    /// pieces in host memory, however much it sends. Where ranks differ, the least counts. NCCL takes no heed of it.
     pub fn set_piece_bytes(&self, bytes: usize) -> Result<()> {
         if bytes == 0 || i32::try_from(bytes).is_err() {
             return Err(Error::invalid_argument(format!("a piece must have 1 to 2^31 - 1 bytes, but has {bytes}")));

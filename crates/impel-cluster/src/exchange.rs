@@ -46,6 +46,8 @@ impl Operation<'_> {
         });
         let (counts, pieces): (Vec<_>, Vec<_>) = self.all_to_all(offers)?.concat().into_iter().unzip();
         let Outgoing { items, parts: sent } = outgoing?;
+        #[cfg(feature = "mpi")]
+        self.reconnect()?;
         let keeps_buffer = sent[rank] == (0..items.len())
             && counts.iter().enumerate().all(|(from, &count)| from == rank || count == 0);
 
@@ -56,19 +58,19 @@ impl Operation<'_> {
             unsafe { target.assume_len(len) }?;
             let route = Route { sent, received, piece_bytes: pieces.into_iter().min().expect("there is a rank") };
             cluster.link.prepare::<T>(items.device(), &route)?;
+            if !keeps_buffer {
+                route.copy(&items, route.sent[rank].clone(), &mut target, rank)?;
+            }
             Ok((target, route))
         });
         let (mut target, route) = self.agree(prepared)?;
 
         let items = Arc::new(items);
-        let (messages, mut outcome) = cluster.link.move_items(&items, &mut target, &route);
+        let (messages, outcome) = cluster.link.move_items(&items, &mut target, &route);
         let count = (route.sent.iter().enumerate()).filter(|&(to, _)| to != rank).map(|(_, part)| part.len());
         let count = count.fold(0, usize::saturating_add);
         cluster.note_sent(count.saturating_mul(size_of::<T>()), messages, count);
-        if !keeps_buffer && outcome.is_ok() {
-            outcome = route.copy(&items, route.sent[rank].clone(), &mut target, rank);
-        }
-        self.agree(outcome)?;
+        self.agree(outcome).inspect_err(|_| cluster.link.recover())?;
 
         let items = Arc::into_inner(items).expect("each rank lets go of the items before it agrees");
         let (items, spare) = if keeps_buffer { (items, None) } else { (target, Some(items)) };

@@ -65,7 +65,10 @@ fn blame(own: usize, error: &Error) -> (usize, String) {
 #[cfg(feature = "mpi")]
 mod on_mpi {
     use super::*;
-    use crate::transport::Mpi;
+    use crate::{
+        operation::Operation,
+        transport::{Mpi, Nccl},
+    };
     use mpi::topology::Communicator;
     use std::{
         env, fs,
@@ -99,15 +102,58 @@ mod on_mpi {
             Self::join(Mpi::new(communicator)?, Ok(device))
         }
 
+        /// Has NCCL take items from GPU to GPU from now on, where MPI takes them through host memory. All ranks call it
+        /// together. It loads `libnccl.so.2`, which must be 2.17 or later.
+        ///
+        /// If a rank has no GPU or no NCCL, or NCCL cannot connect them, every rank gets an error and MPI stays in use.
+        /// NCCL refuses two ranks on one GPU, unless each process has an `NCCL_HOSTID` of its own.
+        ///
+        /// ```no_run
+        /// use impel_cluster::{Transport, mpi, prelude::*};
+        ///
+        /// let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).expect("MPI starts once");
+        /// let mut cluster = Cluster::on_mpi(&universe.world())?;
+        /// cluster.use_nccl()?;
+        /// assert_eq!(cluster.transport(), Transport::Nccl);
+        /// # Ok::<(), impel::Error>(())
+        /// ```
+        pub fn use_nccl(&mut self) -> Result<()> {
+            let mut operation = self.begin::<()>("use_nccl");
+            let Link::Mpi(mpi, None) = &self.link else { return operation.agree(Ok(())) };
+            let nccl = operation.agree(Nccl::load(self.device()))?;
+            operation.connect(mpi, &nccl)?;
+            if let Link::Mpi(_, slot) = &mut self.link {
+                *slot = Some(nccl);
+            }
+            Ok(())
+        }
+
         fn join(link: Mpi, device: Result<Device>) -> Result<Self> {
             let (rank, size) = (link.rank, link.size);
             // A rank that has no device still tells the others so.
-            let cluster = Self::new(Link::Mpi(link), rank, size, device.clone().unwrap_or_else(|_| Device::cpu()));
+            let cluster =
+                Self::new(Link::Mpi(link, None), rank, size, device.clone().unwrap_or_else(|_| Device::cpu()));
             let programs = cluster.begin::<()>("on_mpi").all_gather(device.and(PROGRAM.clone()))?;
             match programs.iter().position(|&program| program != programs[0]) {
                 Some(rank) => Err(Error::on_rank(rank, "it runs another executable than rank 0")),
                 None => Ok(cluster),
             }
+        }
+    }
+
+    impl Operation<'_> {
+        /// Connects the ranks anew if NCCL has failed since they last were.
+        pub fn reconnect(&mut self) -> Result<()> {
+            match &self.cluster.link {
+                Link::Mpi(mpi, Some(nccl)) if !nccl.is_connected() => self.connect(mpi, nccl),
+                _ => Ok(()),
+            }
+        }
+
+        fn connect(&mut self, mpi: &Mpi, nccl: &Nccl) -> Result<()> {
+            let own = if mpi.rank == 0 { nccl.new_id().map(|id| vec![id]) } else { Ok(Vec::new()) };
+            let id = self.all_to_all(own.map(|id| vec![id; mpi.size]))?[0][0];
+            self.agree(nccl.connect(mpi, id)).inspect_err(|_| nccl.recover(mpi))
         }
     }
 

@@ -27,7 +27,7 @@
 //! | Feature | What it adds |
 //! |---|---|
 //! | none | Ranks that are threads of one process, which need nothing installed |
-//! | `mpi` | `Cluster::on_mpi`, for ranks that are processes. The build needs an MPI library and libclang. |
+//! | `mpi` | `Cluster::on_mpi` and `use_nccl`, for ranks that are processes. The build needs an MPI library and libclang, but no NCCL. |
 //! | `gpu`, `cuda` | impel's features of those names |
 
 #![warn(missing_debug_implementations)]

@@ -11,3 +11,11 @@ pub const SLOT_BYTES: usize = 128;
 /// The keys that a rank shows of the items among which a sort may still cut. A round leaves at most about `4 / SAMPLES`
 /// of those items, so it must be well over 4.
 pub const SAMPLES: usize = 64;
+
+/// How long a rank polls NCCL without a pause, for the sake of short exchanges.
+#[cfg(feature = "mpi")]
+pub const EAGER_POLLING: std::time::Duration = std::time::Duration::from_millis(2);
+
+/// The pause between later polls, which leaves the core to NCCL's own threads.
+#[cfg(feature = "mpi")]
+pub const POLLING_PAUSE: std::time::Duration = std::time::Duration::from_micros(50);

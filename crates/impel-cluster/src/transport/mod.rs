@@ -5,10 +5,14 @@
 
 #[cfg(feature = "mpi")]
 mod mpi;
+#[cfg(feature = "mpi")]
+mod nccl;
 mod threads;
 
 #[cfg(feature = "mpi")]
 pub use mpi::Mpi;
+#[cfg(feature = "mpi")]
+pub use nccl::Nccl;
 pub use threads::Threads;
 
 use impel::{Device, DeviceVec, Element, Result};
@@ -22,6 +26,8 @@ pub enum Transport {
     Threads,
     /// The ranks are processes, and send MPI messages through host memory.
     Mpi,
+    /// The ranks are processes, and NCCL takes items from GPU to GPU. Totals and counts still go by MPI.
+    Nccl,
 }
 
 impl fmt::Display for Transport {
@@ -29,6 +35,7 @@ impl fmt::Display for Transport {
         f.pad(match self {
             Self::Threads => "threads",
             Self::Mpi => "MPI",
+            Self::Nccl => "NCCL",
         })
     }
 }
@@ -37,7 +44,7 @@ impl fmt::Display for Transport {
 pub struct Route {
     pub sent: Vec<Range<usize>>,
     pub received: Vec<Range<usize>>,
-    /// The most bytes in a message, which is the same on all ranks.
+    /// The most bytes in an MPI message, which is the same on all ranks.
     #[cfg_attr(not(feature = "mpi"), expect(dead_code))]
     pub piece_bytes: usize,
 }
@@ -61,8 +68,9 @@ impl Route {
 /// One rank's end of a transport.
 pub enum Link {
     Threads(Threads),
+    /// NCCL, once it is there, moves the items.
     #[cfg(feature = "mpi")]
-    Mpi(Mpi),
+    Mpi(Mpi, Option<Nccl>),
 }
 
 impl Link {
@@ -70,7 +78,9 @@ impl Link {
         match self {
             Self::Threads(_) => Transport::Threads,
             #[cfg(feature = "mpi")]
-            Self::Mpi(_) => Transport::Mpi,
+            Self::Mpi(_, None) => Transport::Mpi,
+            #[cfg(feature = "mpi")]
+            Self::Mpi(_, Some(_)) => Transport::Nccl,
         }
     }
 
@@ -79,7 +89,7 @@ impl Link {
         match self {
             Self::Threads(_) => Ok(()),
             #[cfg(feature = "mpi")]
-            Self::Mpi(_) => Mpi::check_running(),
+            Self::Mpi(..) => Mpi::check_running(),
         }
     }
 
@@ -88,7 +98,7 @@ impl Link {
         match self {
             Self::Threads(threads) => threads.trade(messages),
             #[cfg(feature = "mpi")]
-            Self::Mpi(mpi) => mpi.trade(messages),
+            Self::Mpi(mpi, _) => mpi.trade(messages),
         }
     }
 
@@ -98,12 +108,15 @@ impl Link {
         match self {
             Self::Threads(_) => Ok(()),
             #[cfg(feature = "mpi")]
-            Self::Mpi(mpi) => mpi.prepare(device, route, size_of::<T>()),
+            Self::Mpi(mpi, None) => mpi.prepare(device, route, size_of::<T>()),
+            #[cfg(feature = "mpi")]
+            Self::Mpi(_, Some(nccl)) => nccl.check_device(device),
         }
     }
 
     /// Sends and receives all parts but the rank's own, and returns the number of messages. No work on the items is still
-    /// queued. After an error it goes on, so that no rank is left waiting.
+    /// queued. An error leaves no rank waiting. If any rank has one, all must [`recover`](Self::recover) before they
+    /// touch the buffers or their device.
     pub fn move_items<T: Element>(
         &self,
         items: &Arc<DeviceVec<T>>,
@@ -113,7 +126,17 @@ impl Link {
         match self {
             Self::Threads(threads) => threads.move_items(items, target, route),
             #[cfg(feature = "mpi")]
-            Self::Mpi(mpi) => mpi.move_items(items, target, route),
+            Self::Mpi(mpi, None) => mpi.move_items(items, target, route),
+            #[cfg(feature = "mpi")]
+            Self::Mpi(mpi, Some(nccl)) => nccl.move_items(mpi, items, target, route),
+        }
+    }
+
+    /// Ends what is left of a move that has failed on some rank.
+    pub fn recover(&self) {
+        #[cfg(feature = "mpi")]
+        if let Self::Mpi(mpi, Some(nccl)) = self {
+            nccl.recover(mpi);
         }
     }
 }

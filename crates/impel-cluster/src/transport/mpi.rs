@@ -8,7 +8,9 @@ use crate::{
 };
 use impel::{Device, DeviceSlice, DeviceSliceMut, DeviceVec, Element, Error, PinnedBuffer, Result};
 use mpi::{
-    topology::SimpleCommunicator,
+    Tag,
+    request::{Request, StaticScope},
+    topology::{Process, SimpleCommunicator},
     traits::{Communicator, CommunicatorCollectives, Destination, Source},
 };
 use std::{
@@ -20,12 +22,19 @@ use std::{
 /// A slot holds the length of a message, and this many of its first bytes.
 const HEAD_BYTES: usize = SLOT_BYTES - size_of::<u64>();
 
+/// The tag of all that [`Mpi::swap`] sends.
+const BYTES: Tag = 0;
+/// The tag of the empty messages of [`Mpi::raise_alarm`].
+const ALARM: Tag = 1;
+
 pub struct Mpi {
     communicator: ManuallyDrop<SimpleCommunicator>,
     pub rank: usize,
     pub size: usize,
     /// Room for a piece that leaves, and then for one that arrives.
     staging: RefCell<Option<PinnedBuffer<Byte>>>,
+    /// This rank's alarms to all the others, if it has raised them.
+    alarms: RefCell<Vec<Request<'static, [u8]>>>,
 }
 
 impl Mpi {
@@ -35,7 +44,8 @@ impl Mpi {
             return Err(Error::invalid_argument("a cluster cannot be made of an inter-communicator: `merge` it first"));
         }
         let (rank, size) = (communicator.rank() as usize, communicator.size() as usize);
-        Ok(Self { communicator: ManuallyDrop::new(communicator.duplicate()), rank, size, staging: RefCell::new(None) })
+        let communicator = ManuallyDrop::new(communicator.duplicate());
+        Ok(Self { communicator, rank, size, staging: RefCell::default(), alarms: RefCell::default() })
     }
 
     pub fn check_running() -> Result<()> {
@@ -78,14 +88,40 @@ impl Mpi {
 
     /// Sends some bytes while it receives others. Where there are none, there is no message.
     fn swap(&self, to: usize, out: &[u8], from: usize, back: &mut [u8]) {
-        let process = |rank: usize| self.communicator.process_at_rank(rank as mpi::Rank);
         mpi::request::scope(|scope| {
-            let sending = (!out.is_empty()).then(|| process(to).immediate_send(scope, out));
+            let sending = (!out.is_empty()).then(|| self.process(to).immediate_send_with_tag(scope, out, BYTES));
             if !back.is_empty() {
-                process(from).receive_into(back);
+                self.process(from).receive_into_with_tag(back, BYTES);
             }
             sending.into_iter().for_each(|request| request.wait_without_status());
         });
+    }
+
+    fn process(&self, rank: usize) -> Process<'_> {
+        self.communicator.process_at_rank(rank as mpi::Rank)
+    }
+
+    /// Tells the ranks that wait for this one outside MPI, where no round reaches them, that it has failed.
+    pub fn raise_alarm(&self) {
+        let mut alarms = self.alarms.borrow_mut();
+        if alarms.is_empty() {
+            let raise = |(to, _)| self.process(to).immediate_send_with_tag(StaticScope, &[][..], ALARM);
+            alarms.extend(partners(self.rank, self.size).map(raise));
+        }
+    }
+
+    /// Whether another rank has raised the alarm.
+    pub fn hears_alarm(&self) -> bool {
+        self.communicator.any_process().immediate_probe_with_tag(ALARM).is_some()
+    }
+
+    /// All ranks do so together. Each first raises its own, so that none needs to know which have.
+    pub fn clear_alarms(&self) {
+        self.raise_alarm();
+        for (_, from) in partners(self.rank, self.size) {
+            self.process(from).receive_into_with_tag::<[u8]>(&mut [], ALARM);
+        }
+        self.alarms.take().into_iter().for_each(Request::wait_without_status);
     }
 
     pub fn prepare(&self, device: &Device, route: &Route, item_bytes: usize) -> Result<()> {

@@ -5,6 +5,8 @@ mod faults;
 mod moves;
 #[cfg(feature = "mpi")]
 mod mpirun;
+#[cfg(feature = "mpi")]
+mod nccl;
 mod shares;
 mod stages;
 mod threads;
@@ -14,6 +16,7 @@ use impel::Result;
 use impel_cluster::prelude::*;
 use impel_emulator::Options;
 use impel_tests::{emulated, is_chosen, on_hardware};
+use std::time::Instant;
 
 impel::kernels!();
 
@@ -37,11 +40,27 @@ fn on_threads(body: Body) {
     }
 }
 
-/// Makes a test on threads of each body, and lists them all for `mpirun`.
+/// Says once what the cluster is, and what it has done.
+fn report(cluster: &Cluster, what: &str) {
+    if cluster.rank() == 0 {
+        println!("{} ranks by {} on {} | {what}", cluster.size(), cluster.transport(), cluster.device().name());
+    }
+}
+
+fn every_body(cluster: &Cluster) -> Result<()> {
+    for (name, body) in BODIES {
+        let start = Instant::now();
+        body(cluster)?;
+        report(cluster, &format!("{name} | {:.2?}", start.elapsed()));
+    }
+    report(cluster, &format!("all {} bodies passed | {:?}", BODIES.len(), cluster.stats()));
+    Ok(())
+}
+
+/// Makes a test on threads of each body, and lists them all.
 macro_rules! bodies {
     ($($module:ident::$name:ident,)*) => {
-        #[cfg(feature = "mpi")]
-        const BODIES: &[Body] = &[$($module::$name),*];
+        const BODIES: &[(&str, Body)] = &[$((stringify!($name), $module::$name)),*];
         $(
             #[test]
             fn $name() {

@@ -1,9 +1,9 @@
 //! Each test here starts Open MPI's `mpirun` on this program and its own name, and is then run again by every rank.
 
 use crate::{
-    BODIES, emulator,
+    emulator, every_body,
     faults::{assert_names, assert_usable},
-    moves,
+    moves, report,
     shares::traffic,
 };
 use impel::{Error, Result};
@@ -25,6 +25,9 @@ use std::{
 /// Keeps a job to shared memory and the loopback device, and lets it have more ranks than cores.
 const FLAGS: &str = include_str!("mpirun.flags");
 
+/// Lets ranks share a GPU under NCCL.
+const SHARE_GPU: &str = include_str!("share-gpu.sh");
+
 /// Returns how the job ended, unless this is one of its ranks.
 fn job(ranks: usize, body: impl FnOnce(&SimpleCommunicator) -> Result<()>) -> Option<Output> {
     if env::var_os("OMPI_COMM_WORLD_SIZE").is_some() {
@@ -36,42 +39,49 @@ fn job(ranks: usize, body: impl FnOnce(&SimpleCommunicator) -> Result<()>) -> Op
     mpirun
         .args(FLAGS.split_whitespace())
         .args(["--timeout", "300", "-n", &ranks.to_string()])
+        .args(["sh", "-c", SHARE_GPU, "sh"])
         .arg(env::current_exe().unwrap());
     Some(mpirun.args(["--include-ignored", "--exact", thread::current().name().unwrap()]).output().unwrap())
 }
 
-fn passes(ranks: usize, body: impl FnOnce(&SimpleCommunicator) -> Result<()>) {
+pub fn passes(ranks: usize, body: impl FnOnce(&SimpleCommunicator) -> Result<()>) {
     if let Some(Output { status, stdout, stderr }) = job(ranks, body) {
         let log = String::from_utf8_lossy(&stdout) + String::from_utf8_lossy(&stderr);
         assert!(status.success() && log.matches(" 1 passed").count() == ranks, "{status}\n{log}");
     }
 }
 
-fn every_body(world: &SimpleCommunicator) -> Result<()> {
+fn every_body_by_mpi(world: &SimpleCommunicator) -> Result<()> {
     let cluster = Cluster::on_mpi(world)?;
     assert_eq!((cluster.rank(), cluster.size()), (world.rank() as usize, world.size() as usize));
     assert_eq!(cluster.transport(), Transport::Mpi);
-    BODIES.iter().try_for_each(|body| body(&cluster))
+    every_body(&cluster)
 }
 
 #[test]
 fn one_rank() {
-    passes(1, every_body);
+    passes(1, every_body_by_mpi);
 }
 
 #[test]
 fn two_ranks() {
-    passes(2, every_body);
+    passes(2, every_body_by_mpi);
 }
 
 #[test]
 fn three_ranks() {
-    passes(3, every_body);
+    passes(3, every_body_by_mpi);
+}
+
+#[test]
+#[ignore = "for comparison with four ranks by NCCL"]
+fn four_ranks() {
+    passes(4, every_body_by_mpi);
 }
 
 #[test]
 fn five_ranks() {
-    passes(5, every_body);
+    passes(5, every_body_by_mpi);
 }
 
 #[test]
@@ -113,6 +123,18 @@ fn it_fits_in_a_program_that_uses_mpi() {
 }
 
 #[test]
+fn asking_for_nccl_in_vain_is_an_error_on_all_and_leaves_mpi() {
+    passes(2, |world| {
+        let mut cluster = Cluster::on_mpi_with_device(world, Device::cpu())?;
+        assert_names(cluster.use_nccl(), 0, "NCCL needs a GPU");
+        let call = if cluster.rank() == 1 { cluster.use_nccl() } else { assert_usable(&cluster) };
+        assert_names(call, 1, "it called `use_nccl`");
+        assert_eq!(cluster.transport(), Transport::Mpi);
+        assert_usable(&cluster)
+    });
+}
+
+#[test]
 fn a_cluster_that_outlives_mpi_gives_errors() {
     if env::var_os("OMPI_COMM_WORLD_SIZE").is_none() {
         return passes(2, |_| Ok(()));
@@ -139,15 +161,17 @@ fn a_process_that_dies_ends_the_job() {
 #[test]
 #[ignore = "needs 9 GiB of memory"]
 fn a_part_of_more_than_2_gib_arrives() {
-    passes(2, |world| {
-        const HALF: usize = (1 << 23) + 3;
-        let line = |i: usize| [i as u64; 32];
-        let cluster = Cluster::on_mpi(world)?;
-        let own = cluster.device().range(0..[2 * HALF, 0][cluster.rank()]).map(line);
-        let (share, sent) = traffic(&cluster, || own.across(&cluster).rebalance())?;
-        assert!(cluster.rank() == 1 || sent.bytes_sent > 1 << 31);
-        assert_eq!(share.len(), HALF);
-        assert!(share.iter().across(&cluster).enumerate().all(move |(i, found)| found == line(i))?);
-        Ok(())
-    });
+    passes(2, |world| send_more_than_2_gib(&Cluster::on_mpi(world)?));
+}
+
+pub fn send_more_than_2_gib(cluster: &Cluster) -> Result<()> {
+    const HALF: usize = (1 << 23) + 3;
+    let line = |i: usize| [i as u64; 32];
+    let own = cluster.device().range(0..[2 * HALF, 0][cluster.rank()]).map(line);
+    let (share, sent) = traffic(cluster, || own.across(cluster).rebalance())?;
+    assert!(cluster.rank() == 1 || sent.bytes_sent > 1 << 31);
+    assert_eq!(share.len(), HALF);
+    assert!(share.iter().across(cluster).enumerate().all(move |(i, found)| found == line(i))?);
+    report(cluster, &format!("{sent:?}"));
+    Ok(())
 }

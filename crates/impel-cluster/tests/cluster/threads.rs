@@ -1,6 +1,7 @@
 //! What only threads can do: run out of an emulator's memory, and leave in plain sight.
 
 use crate::{
+    every_body,
     faults::{assert_names, assert_usable},
     moves::Row,
 };
@@ -12,6 +13,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 fn cpus() -> [Device; 3] {
     [(); 3].map(|()| Device::cpu())
+}
+
+#[test]
+#[ignore = "for comparison with four ranks by NCCL"]
+fn four_ranks() -> Result<()> {
+    Cluster::on_devices((0..4).map(Device::best_for).collect::<Result<Vec<_>>>()?, every_body).map(drop)
 }
 
 #[test]
