@@ -6,7 +6,7 @@ use crate::{
     operation::Operation,
 };
 use impel::{DeviceClosure, Element, Result, iter::SortKey, prelude::*};
-use std::{cmp::Reverse, mem};
+use std::mem;
 
 impl<T: Element, I: DeviceIterator<Item = T>> Across<'_, I> {
     /// This rank's share of the items in rising order. It is as long as its share was before, whatever the keys.
@@ -41,13 +41,13 @@ impl<T: Element, I: DeviceIterator<Item = T>> Across<'_, I> {
         T: SortKey,
     {
         let (operation, share) = self.begin::<T>("top_k")?;
-        top(operation, share.top_k(k), k, itself::<T>)
+        top(operation.with_argument(k), share.top_k(k), |all| all.iter().top_k(k))
     }
 
     /// The [`top_k`](Self::top_k) by a key.
     pub fn top_k_by_key<K: SortKey, F: Fn(&T) -> K + DeviceClosure>(self, k: usize, key: F) -> Result<DeviceVec<T>> {
         let (operation, share) = self.begin::<(T, F)>("top_k_by_key")?;
-        top(operation, share.top_k_by_key(k, key), k, key)
+        top(operation.with_argument(k), share.top_k_by_key(k, key), |all| all.iter().top_k_by_key(k, key))
     }
 }
 
@@ -65,23 +65,16 @@ fn sort<T: Element, K: SortKey>(
     operation.agree(merge(incoming, key))
 }
 
-fn top<T: Element, K: SortKey>(
-    operation: Operation,
+/// Gathers each rank's best, and has `select` take the best of those. They lie in rank order, which settles ties.
+fn top<T: Element>(
+    mut operation: Operation,
     best: Result<DeviceVec<T>>,
-    k: usize,
-    key: impl Fn(&T) -> K + DeviceClosure,
+    select: impl FnOnce(&DeviceVec<T>) -> Result<DeviceVec<T>>,
 ) -> Result<DeviceVec<T>> {
-    let (ranks, mut operation) = (operation.cluster.size(), operation.with_argument(k));
-    let incoming = operation.exchange(best.map(|best| Outgoing::to_all(best, ranks)))?;
-    let first_k = |mut all: DeviceVec<T>| {
-        if all.len() <= k {
-            return Ok(all);
-        }
-        // A copy has no room for the rest.
-        all.truncate(k);
-        all.try_clone()
-    };
-    operation.agree(merge(incoming, move |item| Reverse(key(item))).and_then(first_k))
+    let ranks = operation.cluster.size();
+    let Incoming { items, parts, .. } = operation.exchange(best.map(|best| Outgoing::to_all(best, ranks)))?;
+    // Every rank has the same parts, so all or none take the last round.
+    if parts.iter().filter(|part| !part.is_empty()).count() < 2 { Ok(items) } else { operation.agree(select(&items)) }
 }
 
 /// Merges sorted parts in pairs until one is left. Of equal keys, that of the lower rank comes first.
