@@ -34,6 +34,16 @@ pub struct Incoming<T> {
     pub spare: Option<DeviceVec<T>>,
 }
 
+/// What a rank tells another before any item moves.
+#[derive(Clone, Copy, Element)]
+struct Offer {
+    /// The items that it has for that one.
+    count: usize,
+    piece_bytes: u32,
+    /// Whether all its items stay with it, and go to no other. If that is so everywhere, nothing is left to agree on.
+    keeps_all: bool,
+}
+
 impl Operation<'_> {
     /// Sends each rank its part. The new items are on the device of the old.
     pub fn exchange<T: Element>(&mut self, outgoing: Result<Outgoing<T>>) -> Result<Incoming<T>> {
@@ -42,10 +52,17 @@ impl Operation<'_> {
             if cluster.size() > 1 {
                 items.device().synchronize()?;
             }
-            Ok(parts.iter().map(|part| vec![(part.len(), cluster.piece_bytes.get())]).collect())
+            let keeps_all = parts[rank].len() == items.len()
+                && parts.iter().enumerate().all(|(to, part)| to == rank || part.is_empty());
+            let piece_bytes = cluster.piece_bytes.get() as u32;
+            Ok(parts.iter().map(|part| vec![Offer { count: part.len(), piece_bytes, keeps_all }]).collect())
         });
-        let (counts, pieces): (Vec<_>, Vec<_>) = self.all_to_all(offers)?.concat().into_iter().unzip();
+        let offers = self.all_to_all(offers)?.concat();
+        let counts: Vec<_> = offers.iter().map(|offer| offer.count).collect();
         let Outgoing { items, parts: sent } = outgoing?;
+        if offers.iter().all(|offer| offer.keeps_all) {
+            return Ok(Incoming { items, parts: end_to_end(&counts)?, spare: None });
+        }
         #[cfg(feature = "mpi")]
         self.reconnect()?;
         let keeps_buffer = sent[rank] == (0..items.len())
@@ -56,7 +73,8 @@ impl Operation<'_> {
             let mut target = DeviceVec::with_capacity(items.device(), len)?;
             // SAFETY: the parts cover it, and it is dropped unread unless each has been written.
             unsafe { target.assume_len(len) }?;
-            let route = Route { sent, received, piece_bytes: pieces.into_iter().min().expect("there is a rank") };
+            let piece_bytes = offers.iter().map(|offer| offer.piece_bytes as usize).min().expect("there is a rank");
+            let route = Route { sent, received, piece_bytes };
             cluster.link.prepare::<T>(items.device(), &route)?;
             if !keeps_buffer {
                 route.copy(&items, route.sent[rank].clone(), &mut target, rank)?;

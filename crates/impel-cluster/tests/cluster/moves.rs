@@ -1,6 +1,6 @@
 //! The consumers that send items.
 
-use crate::shares::{Shares, awkward, traffic};
+use crate::shares::{Shares, awkward, in_rounds, traffic};
 use impel::Result;
 use impel_cluster::prelude::*;
 use impel_tests::assert_same;
@@ -120,6 +120,9 @@ pub fn rebalancing_sends_only_what_must_move(cluster: &Cluster) -> Result<()> {
         let own = start(rank)..start(rank + 1);
         assert_same(&even.to_vec()?, all[own.clone()].iter().copied());
         assert_eq!(sent.items_sent as usize, shares.of_rank[rank].clone().filter(|at| !own.contains(at)).count());
+        // A round for the lengths, and one that shows that nothing moves.
+        let same = in_rounds(cluster, 2, || even.iter().across(cluster).rebalance())?;
+        assert_same(&same.to_vec()?, all[own].iter().copied());
         assert_same(&x.iter().across(cluster).to_vec()?, all);
     }
     // Items without bytes.
