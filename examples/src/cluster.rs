@@ -11,11 +11,15 @@ struct Ranks {
     /// Run so many ranks as threads [default: the processes of `mpirun` with the `mpi` feature, and else 4 threads]
     #[arg(long)]
     threads: Option<usize>,
+    /// Send items from GPU to GPU by NCCL, and not through host memory by MPI
+    #[cfg(feature = "mpi")]
+    #[arg(long, conflicts_with = "threads")]
+    nccl: bool,
 }
 
 /// Reads the command line, and runs a program on every rank. It returns its answer and the time that it took.
 pub fn run<A: Display>(program: impl Fn(&Example, &Cluster) -> Result<(A, Duration)> + Sync) -> Result<()> {
-    let Options { size, more: Ranks { threads } } = Options::parse();
+    let Options { size, more: ranks } = Options::<Ranks>::parse();
     let on_rank = |cluster: &Cluster| {
         let (answer, time) = program(&Example::sized(cluster.device().clone(), size), cluster)?;
         if cluster.rank() == 0 {
@@ -26,12 +30,15 @@ pub fn run<A: Display>(program: impl Fn(&Example, &Cluster) -> Result<(A, Durati
         Ok(())
     };
     #[cfg(feature = "mpi")]
-    if threads.is_none() {
+    if ranks.threads.is_none() {
         use impel_cluster::mpi::{Threading, initialize_with_threading};
         let (universe, _) = initialize_with_threading(Threading::Funneled).expect("MPI starts once");
-        let cluster = Cluster::on_mpi(&universe.world())?;
+        let mut cluster = Cluster::on_mpi(&universe.world())?;
+        if ranks.nccl {
+            cluster.use_nccl()?;
+        }
         return on_rank(&cluster);
     }
-    let devices = (0..threads.unwrap_or(4)).map(Device::best_for).collect::<Result<Vec<_>>>()?;
+    let devices = (0..ranks.threads.unwrap_or(4)).map(Device::best_for).collect::<Result<Vec<_>>>()?;
     Cluster::on_devices(devices, on_rank).map(drop)
 }

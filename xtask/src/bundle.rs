@@ -34,7 +34,7 @@ pub struct Options {
     /// Add to the bundle instead of replacing it
     #[arg(long)]
     keep: bool,
-    /// The architecture to build the baseline for [default: this machine's GPU, or sm_90]
+    /// The architecture to build the baseline and the cluster's kernels for [default: this machine's GPU, or sm_90]
     #[arg(long)]
     arch: Option<String>,
     #[command(flatten)]
@@ -49,7 +49,7 @@ enum Part {
     Unit,
     /// The programs in examples/
     Examples,
-    /// The tests of impel-cluster and its examples, with MPI; left out of everything where there is none
+    /// The tests of impel-cluster and its examples, with MPI and NCCL; left out of everything where there is none
     Cluster,
     /// The Python module in examples/pytorch, with its script
     Pytorch,
@@ -102,11 +102,14 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         let examples =
             workspace.release_build("impel-examples").args(cluster::EXAMPLES.map(|name| format!("--bin={name}")));
         for (cargo, folder) in [(tests, "tests"), (examples, "cluster")] {
-            for program in workspace::build(workspace.with_cuda(cargo.arg("--features=mpi"))?)? {
+            // Every rank would otherwise compile every kernel, while the others wait for it.
+            let cargo = cargo.arg("--features=mpi").env("IMPEL_ARCH", workspace.architecture(options.arch.as_deref()));
+            for program in workspace::build(workspace.with_cuda(cargo)?)? {
                 add(workspace, &program.path, folder, &program.name)?;
             }
         }
         sh.write_file(Path::new(FOLDER).join("mpirun.flags"), cluster::MPIRUN_FLAGS)?;
+        sh.write_file(Path::new(FOLDER).join("share-gpu.sh"), cluster::SHARE_GPU)?;
     }
     if wants(Part::Pytorch) {
         add(workspace, &pytorch::build(workspace)?, "pytorch", "impel_rows.so")?;

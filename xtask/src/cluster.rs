@@ -12,6 +12,9 @@ pub const EXAMPLES: [&str; 4] = ["cluster_sparse_indices", "cluster_min_of_row_m
 /// Keeps a job to this machine's shared memory and loopback device, and lets it have more ranks than cores.
 pub const MPIRUN_FLAGS: &str = include_str!("../../crates/impel-cluster/tests/cluster/mpirun.flags");
 
+/// A script that starts a rank so that NCCL lets it share a GPU.
+pub const SHARE_GPU: &str = include_str!("../../crates/impel-cluster/tests/cluster/share-gpu.sh");
+
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Options {
@@ -21,16 +24,26 @@ pub struct Options {
     /// Make each rank a thread, which needs no MPI
     #[arg(long)]
     threads: bool,
+    /// Send items by NCCL, over the loopback device if ranks must share a GPU
+    #[arg(long, conflicts_with = "threads")]
+    nccl: bool,
     #[command(flatten)]
     inputs: questions::Options,
 }
 
-pub fn run(workspace: &Workspace, Options { ranks, threads, inputs }: &Options) -> Result<()> {
+pub fn run(workspace: &Workspace, Options { ranks, threads, nccl, inputs }: &Options) -> Result<()> {
+    ensure!(!nccl || workspace.gpu().is_some(), "NCCL needs a GPU, and `cargo xtask doctor` says why there is none");
+    let shares_gpu = *nccl && workspace.gpu().is_some_and(|gpu| gpu.among < ranks.get());
+    let wrapper: &[&str] = if shares_gpu { &["sh", "-c", SHARE_GPU, "sh"] } else { &[] };
     let (sh, ranks) = (&workspace.sh, &ranks.to_string());
     ensure!(*threads || has_mpi(workspace), "no Open MPI: pass `--threads`, or {INSTALL_MPI}");
     questions::answer(workspace, inputs, &EXAMPLES, mpi_feature(workspace).as_slice(), |path| match threads {
         true => cmd!(sh, "{path} --threads={ranks}"),
-        false => cmd!(sh, "mpirun -n {ranks}").args(MPIRUN_FLAGS.split_whitespace()).arg(path),
+        false => cmd!(sh, "mpirun -n {ranks}")
+            .args(MPIRUN_FLAGS.split_whitespace())
+            .args(wrapper)
+            .arg(path)
+            .args(nccl.then_some("--nccl")),
     })
 }
 

@@ -61,6 +61,8 @@ pub struct Gpu {
     pub name: String,
     /// The compute capability: 90 is 9.0.
     pub capability: c_int,
+    /// The number of GPUs in the machine, this one too.
+    pub among: usize,
 }
 
 impl Driver {
@@ -86,7 +88,7 @@ impl Driver {
 fn first_gpu(cuda: &Library) -> Result<Gpu> {
     const CAPABILITY_MAJOR: c_int = 75;
     const CAPABILITY_MINOR: c_int = 76;
-    let (mut device, mut major, mut minor, mut name) = (0, 0, 0, [0u8; 256]);
+    let (mut device, mut major, mut minor, mut count, mut name) = (0, 0, 0, 0, [0u8; 256]);
     // SAFETY: the signatures are those of cuda.h, and each pointer is to as much live memory as its call writes.
     unsafe {
         let init = cuda.get::<unsafe extern "C" fn(c_uint) -> c_int>("cuInit")?;
@@ -94,12 +96,14 @@ fn first_gpu(cuda: &Library) -> Result<Gpu> {
         let get_name = cuda.get::<unsafe extern "C" fn(*mut u8, c_int, c_int) -> c_int>("cuDeviceGetName")?;
         let attribute = cuda.get::<unsafe extern "C" fn(*mut c_int, c_int, c_int) -> c_int>("cuDeviceGetAttribute")?;
         check(init(0))?;
+        check(cuda.get::<unsafe extern "C" fn(*mut c_int) -> c_int>("cuDeviceGetCount")?(&mut count))?;
         check(get(&mut device, 0))?;
         check(get_name(name.as_mut_ptr(), name.len() as c_int, device))?;
         check(attribute(&mut major, CAPABILITY_MAJOR, device))?;
         check(attribute(&mut minor, CAPABILITY_MINOR, device))?;
     }
-    Ok(Gpu { name: CStr::from_bytes_until_nul(&name)?.to_string_lossy().into(), capability: 10 * major + minor })
+    let name = CStr::from_bytes_until_nul(&name)?.to_string_lossy().into();
+    Ok(Gpu { name, capability: 10 * major + minor, among: count as usize })
 }
 
 fn check(code: c_int) -> Result<()> {

@@ -26,7 +26,7 @@ use workspace::Workspace;
 enum Task {
     /// Answer the five questions: on the GPU at full size if there is one, else on the CPU
     Questions(questions::Options),
-    /// Run the examples of impel-cluster under `mpirun`, or on threads
+    /// Run the examples of impel-cluster under `mpirun`, by MPI or NCCL, or on threads
     Cluster(cluster::Options),
     /// Run every check that this machine can, and say which it cannot
     Test(test::Options),
