@@ -11,6 +11,7 @@ mod cpu_rows;
 mod first_use;
 mod fusion;
 mod groups;
+mod key_sorts;
 mod loops;
 mod merging;
 mod primitives;
@@ -57,6 +58,8 @@ const GROUPS: &[(&str, Cases)] = &[
     ("sorting", sorting::CASES),
     ("sorting", merging::CASES),
     ("sorting", bins::CASES),
+    ("sorts", key_sorts::CASES),
+    ("sorts", key_sorts::LENGTH_CASES),
     ("sizes", sizes::CASES),
     ("loops", loops::CASES),
     ("loops", transfers::CASES),

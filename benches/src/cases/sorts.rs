@@ -2,7 +2,7 @@
 
 use crate::{
     bench::{Bench, Outcome},
-    data::{both, checksum, hashes, host_checksum, offsets_of, runs_of, splitmix64},
+    data::{Item, both, checksum, hashes, host_checksum, offsets_of, runs_of, splitmix64},
 };
 use anyhow::Result;
 use impel::prelude::*;
@@ -10,11 +10,19 @@ use rayon::prelude::*;
 
 const CPU_N: usize = 1 << 23;
 
-/// Times a sort of `n` hashes.
-fn of_hashes(bench: &Bench, n: usize, sort: impl Fn(&mut DeviceVec<u32>) -> impel::Result<()>) -> Result<Outcome> {
-    let (input, mut x) = (hashes::<u32>(&bench.device, n)?, bench.device.zeros(n)?);
+/// Times a sort of a copy of the input.
+pub fn in_place<T: Item>(
+    bench: &Bench,
+    input: &DeviceVec<T>,
+    sort: impl Fn(&mut DeviceVec<T>) -> impel::Result<()>,
+) -> Result<Outcome> {
+    let (n, mut x) = (input.len(), input.try_clone()?);
     let timed = bench.time_in_place(&mut x, |x| input.iter().write_to(x).map(drop), sort)?;
-    Ok(Outcome::new(n, 8 * n, timed.micros, checksum(&x)?))
+    Ok(Outcome::new(n, 2 * size_of::<T>() * n, timed.micros, checksum(&x)?))
+}
+
+fn of_hashes(bench: &Bench, n: usize, sort: impl Fn(&mut DeviceVec<u32>) -> impel::Result<()>) -> Result<Outcome> {
+    in_place(bench, &hashes(&bench.device, n)?, sort)
 }
 
 pub fn radix_sort(bench: &Bench) -> Result<Outcome> {
