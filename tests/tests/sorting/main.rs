@@ -4,6 +4,7 @@ mod flat_tops;
 mod keys;
 mod segments;
 mod tops;
+mod wide;
 
 use impel::{Error, Result, prelude::*};
 use impel_emulator::Options;
@@ -21,9 +22,9 @@ type Pair = (u32, u32);
 
 /// Lengths round the edges of threads, warps and tiles, and ones with several merge passes and radix launches.
 fn lengths(device: &Target) -> Vec<usize> {
-    let mut lengths = vec![0, 1, 2, 3, 17, 33, 34, 545, 1088, 1089, 2112, 2113, 4097, 10_241, 16_386];
+    let mut lengths = vec![0, 1, 2, 3, 17, 33, 34, 545, 704, 705, 1088, 1089, 2112, 2113, 4097, 10_241, 16_386];
     if !device.is_slow() {
-        lengths.extend([4352, 4353, 12_288, 12_289, 16_384, 16_385, 200_003]);
+        lengths.extend([4352, 4353, 11_264, 11_265, 12_288, 12_289, 16_384, 16_385, 200_003]);
         lengths.extend((device.kind == Kind::Gpu).then_some(3_000_001));
     }
     device.share(lengths)
@@ -192,15 +193,22 @@ fn a_comparator_that_is_no_order_loses_no_row() {
 #[test]
 fn a_panic_loses_no_row() {
     everywhere(|device| {
-        let rows = pairs(device.rng().words(long(device)));
-        let mut table = Table::new(device, &rows)?;
-        let outcomes =
-            [table.columns().sort_by_key(key_but_at(4000)), table.columns().sort_by(Rule::PanicsAt(4000).comparator())];
-        for outcome in outcomes {
-            let expected = if device.kind == Kind::Gpu { "main.rs" } else { "a bad row" };
-            assert!(matches!(&outcome, Err(Error::Panic { message, .. }) if message.contains(expected)), "{outcome:?}");
+        for len in [600, long(device)] {
+            let (rows, bad) = (pairs(device.rng().words(len)), len as u32 / 3 * 2);
+            let mut table = Table::new(device, &rows)?;
+            let outcomes = [
+                table.columns().sort_by_key(key_but_at(bad)),
+                table.columns().sort_by(Rule::PanicsAt(bad).comparator()),
+            ];
+            for outcome in outcomes {
+                let expected = if device.kind == Kind::Gpu { "main.rs" } else { "a bad row" };
+                assert!(
+                    matches!(&outcome, Err(Error::Panic { message, .. }) if message.contains(expected)),
+                    "{outcome:?}"
+                );
+            }
+            table.assert_holds(&rows);
         }
-        table.assert_holds(&rows);
         Ok(())
     });
 }

@@ -6,7 +6,7 @@ use crate::{
     pass::{Drain, Feed, Layout, PassThread},
     run::{Ahead, Run, Shape, Single},
     simt::Machine,
-    source::{Source, Uninit},
+    source::{Slice, Source, Uninit},
     tuning::Profile,
     unroll,
 };
@@ -29,6 +29,10 @@ impl<I: Source> Feed for Linear<I> {
 
     fn bound(&self) -> usize {
         self.0.len()
+    }
+
+    fn as_slice(&self) -> Option<Slice<I::Item>> {
+        self.0.as_slice()
     }
 
     fn reserve(&mut self, _: &mut Layout) {}

@@ -11,6 +11,7 @@ use crate::{
     fault::{Fault, Status, Thread},
     run::{Run, Shape, Single},
     simt::{Kernel, Machine, Waiting},
+    source::Slice,
     tuning::{self, Limits, Profile, Tile},
 };
 use core::{marker::PhantomData, ops::Deref};
@@ -32,6 +33,11 @@ pub trait Feed: Copy + crate::sealed::Sealed {
     fn work(&self) -> usize;
     /// The most items that it can make.
     fn bound(&self) -> usize;
+
+    /// The buffer whose items it makes, if it only reads one in order.
+    fn as_slice(&self) -> Option<Slice<Self::Item>> {
+        None
+    }
 
     /// Where on the device the length of its source is, or null.
     fn stored_len(&self) -> *mut usize {

@@ -9,12 +9,14 @@
 mod held;
 mod key;
 pub mod merge;
+mod positions;
 pub mod radix;
 mod rows;
 mod team;
 pub mod top;
 
 pub use key::{Borrowing, ByKey, Compare, Falling, First, Itself, Key, KeyOf, Preceding, Through, Variants};
+pub use positions::{Half, Positions};
 pub use rows::{Allocate, RowAt, Rows};
 
 use held::{Held, Packed, choose};

@@ -32,6 +32,12 @@ pub trait Rows<T>: Source<Item = T> + Sink<T> {
     /// The row is in range and initialised, and no other thread is writing it.
     unsafe fn row<M: Machine>(&self, index: usize) -> T;
 
+    /// The same rows, given that no column has gaps between its items. Loads then take far fewer instructions.
+    #[inline(always)]
+    fn side_by_side(self) -> Self {
+        self
+    }
+
     /// Writes one column's item of a row at `place` of an array in shared memory.
     ///
     /// # Safety
@@ -100,6 +106,11 @@ macro_rules! tuple {
             unsafe fn row<M: Machine>(&self, index: usize) -> ($($item,)*) {
                 // SAFETY: the caller's promise holds for each, as they are equally long.
                 unsafe { ($(self.$i.row::<M>(index),)*) }
+            }
+
+            #[inline(always)]
+            fn side_by_side(self) -> Self {
+                ($(self.$i.side_by_side(),)*)
             }
 
             #[inline(always)]

@@ -42,6 +42,11 @@ pub trait Source: Copy + crate::sealed::Sealed {
     /// How many items it has.
     fn len(&self) -> usize;
 
+    /// The buffer whose items these are, in its order.
+    fn as_slice(&self) -> Option<Slice<Self::Item>> {
+        None
+    }
+
     /// Starts to load `S::ROUNDS` runs. The first begins at `first`, and each other `stride` items on.
     ///
     /// # Safety

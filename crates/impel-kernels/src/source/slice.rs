@@ -102,6 +102,10 @@ impl<T: Copy> Source for Slice<T> {
         self.len
     }
 
+    fn as_slice(&self) -> Option<Self> {
+        Some(*self)
+    }
+
     #[inline(always)]
     unsafe fn stage<M: Machine, S: Shape>(&self, staged: &mut Registers<T>, first: usize, stride: isize) {
         let to = (&raw mut *staged).cast::<T>();

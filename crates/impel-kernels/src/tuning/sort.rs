@@ -15,8 +15,14 @@ pub const MAX_ROW_BYTES: usize = 32;
 pub const MAX_KEY_BITS: u32 = 128;
 /// The most rows that a thread holds.
 pub const MAX_ITEMS: usize = 64;
-/// How many earlier tiles one poll of a radix pass looks at.
-pub const RADIX_WINDOW: usize = 2;
+/// The most earlier tiles that one poll of a radix pass looks at.
+pub const MAX_RADIX_WINDOW: usize = 8;
+/// The largest row that has a shape for [few rows](ForFewRows). The tiles of larger ones are small anyway.
+pub const MAX_FEW_ROW_BYTES: usize = 8;
+/// The fewest passes that a radix sort leaves out, if any. Ordering the ties reads every key once more.
+pub const LEAST_SAVED_PASSES: usize = 2;
+/// The threads in a block that samples ties.
+pub const SAMPLE_THREADS: usize = 256;
 /// The nanoseconds before a radix pass polls again.
 pub const RADIX_PAUSE: u32 = 100;
 /// The shared memory for the counters of a block that counts digits.
@@ -73,6 +79,17 @@ table! {
         9..=16 => shape(9, 8, 3),
         _ => shape(5, 8, 2),
     }
+    /// The sort of rows that one block holds. Short runs for each thread make it end soon.
+    ForOneBlock {
+        0..=8 => shape(11, 32, 1),
+        9..=16 => shape(9, 16, 1),
+        _ => shape(5, 16, 1),
+    }
+    /// The kernels that mark and order the ties of a radix sort.
+    ForTies {
+        0..=16 => shape(8, 8, 4),
+        _ => shape(4, 8, 3),
+    }
     /// The sort of a tile of segments, whose warps are a power of two.
     ForSegments {
         0..=4 => shape(23, 8, 4),
@@ -116,6 +133,69 @@ pub const fn radix(row: usize, widest: usize, key: usize) -> SortShape {
         (5..=8, ..) => shape(40, 8, 2),
         (9..=16, ..) => shape(24, 8, 2),
         _ => shape(8, 8, 2),
+    }
+}
+
+/// A radix pass over so few rows that it takes as long as one tile does.
+#[derive(Clone, Copy)]
+pub struct ForFewRows;
+crate::seal!(ForFewRows);
+
+impl Shaped for ForFewRows {
+    const SHAPE: SortShape = shape(16, 8, 3);
+}
+
+/// How many earlier tiles one poll of a radix pass looks at. Those of few rows all start at once, and so look far back.
+pub const fn radix_window(shape: SortShape) -> usize {
+    if shape.items == ForFewRows::SHAPE.items { MAX_RADIX_WINDOW } else { 2 }
+}
+
+/// Whether a key of so many bits has passes enough to leave some out.
+pub const fn is_wide(key_bits: u32) -> bool {
+    key_bits > 32
+}
+
+/// Whether a sort in place of so many bytes asks for room for them twice, so that an odd number of passes needs no copy.
+/// Wide keys seldom take all their passes.
+pub const fn third_buffer_pays(key_bits: u32, bytes: usize) -> bool {
+    is_wide(key_bits) && bytes <= 2 << 30
+}
+
+/// Where a sort by keys changes its method.
+#[derive(Clone, Copy, Debug)]
+pub struct Thresholds {
+    /// The most rows that one block sorts, if it can hold them.
+    pub one_block: usize,
+    /// The most rows that count as [few](ForFewRows).
+    pub few_rows: usize,
+    /// The fewest rows whose ties are sampled. That takes four more launches, whatever it finds.
+    pub sampled: usize,
+    /// The most repeats in a [`Sample`] at which passes are left out.
+    pub repeats: usize,
+}
+
+/// A sample that has about 64 repeats if each row ties with one other.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sample {
+    /// Its blocks.
+    pub blocks: usize,
+    /// The most passes that might be left out, or 0 if there is no sample.
+    pub most_left_out: usize,
+    /// The slots of its table.
+    pub slots: usize,
+}
+
+impl Thresholds {
+    /// The sample of `len` rows, which are not 0.
+    pub fn sample(&self, len: usize, key_bits: u32) -> Sample {
+        let blocks = len.saturating_mul(2 * 64).isqrt().min(len) / SAMPLE_THREADS;
+        // The other digits must take more values than there are rows.
+        let most_left_out = key_bits.saturating_sub(len.ilog2() + 1) as usize / 8;
+        if !is_wide(key_bits) || len < self.sampled || blocks == 0 || most_left_out < LEAST_SAVED_PASSES {
+            return Sample::default();
+        }
+        let entries = blocks * SAMPLE_THREADS * (most_left_out + 1 - LEAST_SAVED_PASSES);
+        Sample { blocks, most_left_out, slots: (2 * entries).next_power_of_two() }
     }
 }
 
@@ -163,6 +243,21 @@ impl Limits {
                 (1..=shape.warps).max_by_key(|&warps| (warps * blocks(warps), blocks(warps))).unwrap_or(1)
             }
         }
+    }
+
+    /// Where a sort by keys changes its method.
+    pub fn sort_thresholds(&self) -> Thresholds {
+        let one_block = usize::MAX;
+        match self.architecture {
+            // A clump of several tiles passes for few ties.
+            Architecture::Emulator => Thresholds { one_block, few_rows: 2200, sampled: 3000, repeats: 350 },
+            _ => Thresholds { one_block, few_rows: self.processors * 12_288, sampled: 1 << 23, repeats: 16 },
+        }
+    }
+
+    /// Whether an `argsort` of `len` rows sorts again for the high halves of their positions.
+    pub fn sorts_high_halves(&self, len: usize) -> bool {
+        len as u64 > 1 << 32 || self.architecture == Architecture::Emulator && len.is_multiple_of(7)
     }
 
     /// The most tiles in one launch of a radix pass, which keeps a count of its rows within 30 bits.

@@ -1,6 +1,6 @@
-//! Tile shapes from `IMPEL_TUNE`, such as `warps=8,rounds=16,pause=1500`, for the benchmarks' sweep.
+//! Tile shapes from `IMPEL_TUNE`, such as `warps=8,rounds=16,pause=1500`, and the sorts' thresholds, for the benchmarks' sweep.
 
-use impel_kernels::tuning::{MAX_WARPS, Tile};
+use impel_kernels::tuning::{MAX_WARPS, Tile, sort::Thresholds};
 
 #[derive(Default)]
 pub struct Overrides {
@@ -8,6 +8,10 @@ pub struct Overrides {
     rounds: Option<usize>,
     pause: Option<usize>,
     poll: Option<usize>,
+    one_block: Option<usize>,
+    few_rows: Option<usize>,
+    sampled: Option<usize>,
+    repeats: Option<usize>,
 }
 
 impl Overrides {
@@ -19,12 +23,26 @@ impl Overrides {
                 Some(("rounds", Ok(rounds @ 1..))) => overrides.rounds = Some(rounds),
                 Some(("pause", Ok(pause))) => overrides.pause = Some(pause),
                 Some(("poll", Ok(poll))) => overrides.poll = Some(poll),
+                Some(("one_block", Ok(rows))) => overrides.one_block = Some(rows),
+                Some(("few_rows", Ok(rows))) => overrides.few_rows = Some(rows),
+                Some(("sampled", Ok(rows))) => overrides.sampled = Some(rows),
+                Some(("repeats", Ok(repeats))) => overrides.repeats = Some(repeats),
                 _ => panic!(
-                    "IMPEL_TUNE takes warps=1..={MAX_WARPS}, rounds=1.., pause=0.. and poll=0.., not `{setting}`"
+                    "IMPEL_TUNE takes warps=1..={MAX_WARPS}, rounds=1.., and any number for pause, poll, one_block, \
+                     few_rows, sampled and repeats, not `{setting}`"
                 ),
             }
         }
         overrides
+    }
+
+    pub fn apply_to_sorts(&self, thresholds: Thresholds) -> Thresholds {
+        Thresholds {
+            one_block: self.one_block.unwrap_or(thresholds.one_block),
+            few_rows: self.few_rows.unwrap_or(thresholds.few_rows),
+            sampled: self.sampled.unwrap_or(thresholds.sampled),
+            repeats: self.repeats.unwrap_or(thresholds.repeats),
+        }
     }
 
     pub fn apply(&self, tile: Tile, round: usize) -> Tile {

@@ -34,8 +34,8 @@ use std::cmp::Ordering;
 /// # Ok::<(), impel::Error>(())
 /// ```
 ///
-/// On a GPU a key of up to 128 bits takes a radix sort, with one pass for each byte in which the keys differ. An `Option`
-/// adds one bit, and an enum has as many as span its discriminants.
+/// On a GPU a key of up to 128 bits takes a radix sort, with at most one pass for each byte in which the keys differ.
+/// An `Option` adds one bit, and an enum has as many as span its discriminants.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is no key to sort by",
     label = "not a `SortKey`",

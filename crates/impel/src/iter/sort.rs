@@ -11,7 +11,8 @@ use impel_macros::lending;
 use std::cmp::Ordering;
 
 /// Stable sorts of one buffer, or of a tuple of equally long columns such as `(&mut a, &mut b)`, whose rows are then
-/// tuples. Each takes as much memory again while it runs.
+/// tuples. Each takes as much memory again while it runs. On a GPU, up to 2 GiB of rows with keys of over 32 bits take twice
+/// that if there is room.
 ///
 /// Keys and comparators run many times for a row. If one panics, or its answers contradict each other, the buffers still
 /// hold every row once, in an unspecified order.

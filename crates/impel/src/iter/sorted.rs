@@ -12,7 +12,8 @@ use crate::{
     sort::{self, Selection},
 };
 use impel_kernels::{
-    sort::{Falling, Key},
+    pass::Feed,
+    sort::{Compare, Falling, Itself, Key, KeyOf},
     source::Slice,
 };
 use impel_macros::lending;
@@ -20,6 +21,9 @@ use std::cmp::{Ordering, Reverse};
 
 /// The consumers of any pipeline that sort its items, as [`SortOps`] does. The pipeline's own closures run
 /// once for each item.
+///
+/// On a GPU `sorted`, its kin and `argsort` read a plain `x.iter()` where it is, without a copy, unless its items
+/// are large.
 #[lending]
 pub trait SortedOps: DeviceIterator {
     /// The items in rising order.
@@ -35,8 +39,9 @@ pub trait SortedOps: DeviceIterator {
     where
         Self::Item: SortKey,
     {
-        let mut items = self.collect()?;
-        items.sort().map(|()| items)
+        sorted(self, SortOps::sort, |call, input, output| {
+            sort::by_key_into::<_, Self::Item, true>(call, input, output, Itself)
+        })
     }
 
     /// The items in the order of a [key](SortKey). After [`with`](DeviceIterator::with) the key of each item is computed
@@ -52,8 +57,7 @@ pub trait SortedOps: DeviceIterator {
     where
         Self::Item: Element,
     {
-        let mut items = self.collect()?;
-        sort_by_key::<_, K, _>(&mut items, key).map(|()| items)
+        sorted_by_key::<_, K, _>(self, key)
     }
 
     /// The items in the order of a comparator.
@@ -70,8 +74,7 @@ pub trait SortedOps: DeviceIterator {
         Self::Item: Element,
         F: Fn(&Self::Item, &Self::Item) -> Ordering + DeviceClosure,
     {
-        let mut items = self.collect()?;
-        sort_by(&mut items, compare).map(|()| items)
+        sorted_by(self, compare)
     }
 
     /// The positions of the items, in the order in which [`sorted`](Self::sorted) gives them.
@@ -88,7 +91,14 @@ pub trait SortedOps: DeviceIterator {
     where
         Self::Item: SortKey,
     {
-        argsort(self, sort::pairs)
+        if const { sort::is_radix::<(Self::Item, u32), Self::Item>() } {
+            Call::run(|call| {
+                let feed = self.feed(call)?;
+                positions(call, feed)
+            })
+        } else {
+            argsort(self, sort::pairs)
+        }
     }
 
     /// The positions of the items in the order of a [key](SortKey), which is computed once for each.
@@ -208,6 +218,65 @@ pub trait SortedOps: DeviceIterator {
 }
 
 impl<I: DeviceIterator> SortedOps for I {}
+
+/// Has `into` sort the items if they are those of a buffer, and otherwise stores them for `in_place`.
+fn sorted<T: Element>(
+    input: impl DeviceIterator<Item = T>,
+    in_place: impl FnOnce(&mut DeviceVec<T>) -> Result<()>,
+    into: impl FnOnce(&mut Call, Slice<T>, Slice<T>) -> Result<()>,
+) -> Result<DeviceVec<T>> {
+    /// The items, and whether they are sorted.
+    fn store<T: Element, F: Feed<Item = T>>(
+        call: &mut Call,
+        feed: F,
+        into: impl FnOnce(&mut Call, Slice<T>, Slice<T>) -> Result<()>,
+    ) -> Result<(DeviceVec<T>, bool)> {
+        if const { F::REPEATABLE }
+            && let Some(input) = feed.as_slice()
+        {
+            // SAFETY: a sort writes each row.
+            Ok((unsafe { collect::written(call, input.len(), |call, output| into(call, input, output)) }?, true))
+        } else {
+            Ok((collect::collect(call, feed)?, false))
+        }
+    }
+    let (mut items, is_sorted) = Call::run(|call| {
+        let feed = input.feed(call)?;
+        store(call, feed, into)
+    })?;
+    if is_sorted { Ok(items) } else { in_place(&mut items).map(|()| items) }
+}
+
+fn sorted_by_key<T: Element, K: SortKey, F: KeyOf<T, K>>(
+    input: impl DeviceIterator<Item = T>,
+    key: F,
+) -> Result<DeviceVec<T>> {
+    let in_place = |items: &mut DeviceVec<T>| sort_by_key::<_, K, _>(items, key);
+    if const { F::READS_BUFFERS } {
+        let mut items = input.collect()?;
+        in_place(&mut items).map(|()| items)
+    } else {
+        sorted(input, in_place, |call, input, output| sort::by_key_into::<T, K, false>(call, input, output, key))
+    }
+}
+
+fn sorted_by<T: Element>(input: impl DeviceIterator<Item = T>, compare: impl Compare<T>) -> Result<DeviceVec<T>> {
+    sorted(input, |items| sort_by(items, compare), |call, input, output| sort::by_into(call, input, output, compare))
+}
+
+/// The positions of keys in their order. It stores the keys unless they are those of a buffer.
+fn positions<K: SortKey>(call: &mut Call, feed: impl Feed<Item = K>) -> Result<DeviceVec<usize>> {
+    let stored: DeviceVec<K>;
+    let keys = match feed.as_slice() {
+        Some(keys) => keys,
+        None => {
+            stored = collect::collect(call, feed)?;
+            stored.as_slice().bind(call)?
+        }
+    };
+    // SAFETY: the sort writes a position for each key.
+    unsafe { collect::written(call, keys.len(), |call, order| sort::positions(call, keys, order)) }
+}
 
 /// Stores the items and their positions, and has `sort` order both.
 fn argsort<T: Element>(

@@ -84,6 +84,26 @@ pub fn collect<V: Collection>(call: &mut Call, feed: impl Feed<Item = V::Item>) 
     Ok(target)
 }
 
+/// A new buffer of `len` items. Unless that is 0, `write` gets its room.
+///
+/// # Safety
+/// The steps that `write` queues fill the room if they succeed.
+pub unsafe fn written<T: Element>(
+    call: &mut Call,
+    len: usize,
+    write: impl FnOnce(&mut Call, Slice<T>) -> Result<()>,
+) -> Result<DeviceVec<T>> {
+    if len == 0 {
+        return DeviceVec::with_capacity(call.device(), 0);
+    }
+    call.needs_host(DeviceVec::<()>::NEW_ITEMS)?;
+    let mut items = DeviceVec::with_capacity(call.device(), len)?;
+    write(call, items.whole().part(0..len))?;
+    // SAFETY: the caller's promise.
+    unsafe { items.set_len(len, call.promise()?) };
+    Ok(items)
+}
+
 /// Replaces the target's items, in its own memory if they fit. After an error it is as it was, or empty.
 pub fn collect_into<V: Collection, F: Feed<Item = V::Item>>(
     call: &mut Call,

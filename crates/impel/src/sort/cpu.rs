@@ -9,7 +9,9 @@ use crate::{
 };
 use impel_kernels::{
     feed::Offsets,
-    sort::{Compare, Rows},
+    sink::Sink,
+    sort::{ByKey, Compare, First, Key, Rows},
+    source::Slice,
 };
 use rayon::prelude::*;
 use std::{
@@ -22,6 +24,22 @@ const SERIAL_ROWS: usize = 1 << 12;
 
 pub fn sort<T: Copy + Send>(rows: impl Rows<T>, compare: impl Compare<T>) -> Result<()> {
     as_one_slice(rows, |rows| sort_slice(rows, &Shared(compare)))
+}
+
+/// Stores the positions of the keys in their order. There is room for as many.
+pub fn argsort<K: Key + Send>(keys: Slice<K>, order: Slice<usize>) -> Result<()> {
+    #[cfg(feature = "tracing")]
+    let _span = tracing::info_span!("sort", kernel = "rayon", size = keys.len()).entered();
+    let (keys, order) = (Shared(keys), Shared(order));
+    // SAFETY: each index is in range, and is written once. Nothing writes the keys.
+    unsafe {
+        through_copy(
+            keys.get().len(),
+            |i| (keys.get().row::<Cpu>(i), i),
+            |pairs| sort_slice(pairs, &Shared(ByKey(First))),
+            |i, (_, position)| order.get().put::<Cpu>(i, position),
+        )
+    }
 }
 
 pub fn sort_segments<T: Copy + Send>(
@@ -75,13 +93,22 @@ fn as_one_slice<T: Copy + Send>(rows: impl Rows<T>, sort: impl FnOnce(&mut [T]))
         // SAFETY: the rows are host memory, which this call has borrowed to write.
         return guarded(|| sort(unsafe { std::slice::from_raw_parts_mut(start, len) }));
     }
-    let (rows, mut copy, bytes) = (Shared(rows), Vec::new(), bytes_of::<T>(len)?);
+    let rows = Shared(rows);
+    // SAFETY: each index is in range, and is written once, after all reads.
+    unsafe { through_copy(len, |i| rows.get().row::<Cpu>(i), sort, |i, row| rows.get().put::<Cpu>(i, row)) }
+}
+
+/// Gets each row below `len`, sorts them side by side, and then puts each back.
+fn through_copy<T: Send>(
+    len: usize,
+    get: impl Fn(usize) -> T + Send + Sync,
+    sort: impl FnOnce(&mut [T]),
+    put: impl Fn(usize, T) + Sync,
+) -> Result<()> {
+    let (mut copy, bytes) = (Vec::new(), bytes_of::<T>(len)?);
     copy.try_reserve_exact(len).map_err(|_| Error::OutOfMemory { bytes })?;
-    // SAFETY: the rows are in range, and nothing writes them.
-    copy.par_extend((0..len).into_par_iter().with_min_len(SERIAL_ROWS).map(|i| unsafe { rows.get().row::<Cpu>(i) }));
+    copy.par_extend((0..len).into_par_iter().with_min_len(SERIAL_ROWS).map(get));
     guarded(|| sort(&mut copy))?;
-    let sorted = copy.into_par_iter().enumerate().with_min_len(SERIAL_ROWS);
-    // SAFETY: each index is in range, and comes once.
-    sorted.for_each(|(i, row)| unsafe { rows.get().put::<Cpu>(i, row) });
+    copy.into_par_iter().enumerate().with_min_len(SERIAL_ROWS).for_each(|(i, row)| put(i, row));
     Ok(())
 }

@@ -7,15 +7,19 @@ use impel_kernels::{
     simt::{Kernel, kernel_id},
     sort::{
         Compare, Rows,
-        merge::{Bound, CutTiles, Grouping, MergeTasks, PlanTasks, SortShort, SortTiles, Split, Task, Whole},
+        merge::{
+            Bound, CutTiles, Grouping, MergeTasks, PlanTasks, SortShort, SortStretches, SortTiles, Split, Stretch,
+            Task, Whole,
+        },
     },
     source::Slice,
+    status::Status,
     tuning::{
         Limits,
-        sort::{ForMerging, ForSegments, ForTiles, Shaped},
+        sort::{ForMerging, ForOneBlock, ForSegments, ForTiles, Shaped},
     },
 };
-use std::{marker::PhantomData, mem};
+use std::{marker::PhantomData, mem, ptr};
 
 /// How the rows are shared out.
 struct Groups {
@@ -44,18 +48,52 @@ fn once<B: Copy>(buffer: &mut Option<B>, allocate: impl FnOnce() -> Result<B>) -
 }
 
 pub fn sort<T: Copy, R: Rows<T>, F: Compare<T>>(call: &mut Call, rows: R, compare: F) -> Result<()> {
-    if rows.len() < 2 {
-        return Ok(());
+    if rows.len() < 2 { Ok(()) } else { sort_into(call, rows, rows, compare) }
+}
+
+/// There is a row. The input is the output, or else is only read.
+pub fn sort_into<T: Copy, R: Rows<T>, F: Compare<T>>(call: &mut Call, input: R, output: R, compare: F) -> Result<()> {
+    let (len, room) = (input.len(), &mut Room::default());
+    let groups = Groups { count: 1, rows: len };
+    sort_groups::<T, R, F, _, ForTiles<T>, ForMerging<T>>(call, (input, output), compare, Whole(len), groups, room)
+}
+
+/// The same in one launch, if one block can hold the rows. Returns whether it can.
+pub fn in_one_block<T: Copy, R: Rows<T>, F: Compare<T>>(call: &mut Call, from: R, to: R, compare: F) -> Result<bool> {
+    let (len, limits) = (from.len(), call.backend().limits);
+    let shared_bytes = SortTiles::<R, F, Whole, ForOneBlock<T>>::shared_bytes;
+    if len > block::<ForOneBlock<T>>(&limits, shared_bytes).1 {
+        return Ok(false);
     }
-    let groups = Groups { count: 1, rows: rows.len() };
-    sort_groups::<T, R, F, _, ForTiles<T>, ForMerging<T>>(
-        call,
-        rows,
-        compare,
-        Whole(rows.len()),
-        groups,
-        &mut Room::default(),
-    )
+    #[cfg(feature = "tracing")]
+    let _span = tracing::info_span!("sort", kernel = "block", size = len).entered();
+    call.prepare(kernel_id::<SortStretches<R, F, ForOneBlock<T>>>(), 0)?;
+    let (status, warps) = (call.next_step(), len.div_ceil(limits.lanes() * ForOneBlock::<T>::SHAPE.items));
+    let tiles = SortTiles { from, to, compare, segments: Whole(len), status, shape: PhantomData::<ForOneBlock<T>> };
+    let sort = SortStretches { tiles, list: ptr::null_mut(), listed: ptr::null_mut() };
+    // SAFETY: the call keeps all memory, and the block has a slot for each row.
+    unsafe { launch_on_gpu(call, status, sort, 1, warps * limits.lanes(), shared_bytes(warps)) }.map(|()| true)
+}
+
+/// Sorts each stretch of a list in place, in the step of this status.
+///
+/// # Safety
+/// The call keeps all memory, and earlier launches leave the list and its length as [`SortStretches`] asks.
+pub unsafe fn sort_listed<T: Copy, R: Rows<T>, F: Compare<T>>(
+    call: &mut Call,
+    status: Status,
+    rows: R,
+    compare: F,
+    list: *mut Stretch,
+    listed: *mut usize,
+) -> Result<()> {
+    let (limits, shared_bytes) = (call.backend().limits, SortTiles::<R, F, Whole, ForOneBlock<T>>::shared_bytes);
+    let (warps, _) = block::<ForOneBlock<T>>(&limits, shared_bytes);
+    let (segments, shape) = (Whole(rows.len()), PhantomData::<ForOneBlock<T>>);
+    let sort =
+        SortStretches { tiles: SortTiles { from: rows, to: rows, compare, segments, status, shape }, list, listed };
+    // SAFETY: the caller's promise.
+    unsafe { launch_on_gpu(call, status, sort, limits.processors, warps * limits.lanes(), shared_bytes(warps)) }
 }
 
 /// `S` is the shape for short segments. It waits unless the offsets have a width.
@@ -138,7 +176,7 @@ pub fn sort_in_tiles<T: Copy, R: Rows<T>, F: Compare<T>, O: Offsets>(
     let status = call.next_step();
     // SAFETY: the call keeps all memory, and there is a thread for each cut.
     unsafe { launch_on_gpu(call, status, CutTiles { split, stride, tile }, blocks, threads, 0) }?;
-    sort_groups::<T, R, F, _, ForSegments<T>, ForMerging<T>>(call, rows, compare, split, groups, room)
+    sort_groups::<T, R, F, _, ForSegments<T>, ForMerging<T>>(call, (rows, rows), compare, split, groups, room)
 }
 
 /// The warps of a block, and the rows that it holds.
@@ -149,7 +187,7 @@ fn block<S: Shaped>(limits: &Limits, shared_bytes: fn(usize) -> usize) -> (usize
 
 fn sort_groups<T: Copy, R: Rows<T>, F: Compare<T>, G: Grouping, TileShape: Shaped, MergeShape: Shaped>(
     call: &mut Call,
-    home: R,
+    (input, home): (R, R),
     compare: F,
     segments: G,
     groups: Groups,
@@ -182,7 +220,7 @@ fn sort_groups<T: Copy, R: Rows<T>, F: Compare<T>, G: Grouping, TileShape: Shape
     // SAFETY: the call keeps all memory, and each kernel gets the block and the shared memory that it asks for, after
     // those whose results it reads.
     unsafe {
-        let sort = SortTiles::<R, F, G, TileShape> { from: home, to, compare, segments, status, shape: PhantomData };
+        let sort = SortTiles::<R, F, G, TileShape> { from: input, to, compare, segments, status, shape: PhantomData };
         launch_on_gpu(
             call,
             status,

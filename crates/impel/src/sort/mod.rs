@@ -19,16 +19,24 @@ use impel_kernels::{
     consumer::Check,
     feed::{Linear, Offsets},
     simt::{Kernel, Machine, Waiting},
-    sort::{Allocate, Borrowing, ByKey, Compare, First, Key, KeyOf, RowAt, Rows, Through, merge::Length},
+    sort::{
+        Allocate, Borrowing, ByKey, Compare, First, Half, Key, KeyOf, Positions, RowAt, Rows, Through, merge::Length,
+    },
     source::{Counting, Repeat, Slice, Source},
     status::Status,
     step::{Map, Stepped},
     tuning::sort::{ForShort, ForShortKeys, MAX_KEY_BITS, MAX_ROW_BYTES},
 };
+use radix::Target;
 
 /// Whether a GPU sorts the indices of such rows, and then moves each row once.
 const fn is_large<T>() -> bool {
     size_of::<T>() > MAX_ROW_BYTES
+}
+
+/// Whether a GPU moves such rows by the digits of such keys.
+pub const fn is_radix<T, K: Key>() -> bool {
+    K::BITS > 0 && K::BITS <= MAX_KEY_BITS && !is_large::<T>()
 }
 
 /// What a sort of segments waits for.
@@ -53,8 +61,41 @@ pub fn by_key<T: Copy + Send, K: Key + Send, const TRUSTED: bool>(
     } else if call.backend().is_cpu() {
         on_cpu(call, || cpu::sort(rows, ByKey(key)))
     } else {
-        radix::sort::<T, K, _, _, TRUSTED>(call, rows, key)
+        radix::sort::<T, K, _, _, TRUSTED>(call, rows, Target::InPlace, key)
     }
+}
+
+/// The same from a buffer that is only read, into room for as many items. There is one.
+pub fn by_key_into<T: Copy + Send, K: Key + Send, const TRUSTED: bool>(
+    call: &mut Call,
+    input: Slice<T>,
+    output: Slice<T>,
+    key: impl KeyOf<T, K>,
+) -> Result<()> {
+    if const { K::BITS == 0 || K::BITS > MAX_KEY_BITS } {
+        by_into(call, input, output, ByKey(key))
+    } else if const { is_radix::<T, K>() } && !call.backend().is_cpu() {
+        radix::sort::<T, K, _, _, TRUSTED>(call, input, Target::Apart { other: output, output }, key)
+    } else {
+        launch::write(call, Linear(input), output)?;
+        by_key::<T, K, TRUSTED>(call, output, key)
+    }
+}
+
+/// Stores the positions of keys in their order, and only reads the keys. With a `u32` they make a row that
+/// [takes a radix sort](is_radix).
+pub fn positions<K: Key + Send>(call: &mut Call, keys: Slice<K>, order: Slice<usize>) -> Result<()> {
+    if call.backend().is_cpu() {
+        return on_cpu(call, || cpu::argsort(keys, order));
+    }
+    let high = call.backend().limits.sorts_high_halves(keys.len()).then_some(Half::High);
+    let other = (keys, Positions::within(order, Half::Low)).spare(call)?;
+    [Half::Low].into_iter().chain(high).try_for_each(|half| {
+        // SAFETY: the sort only reads its input.
+        let input = (keys, unsafe { Positions::unmoved(keys.len(), half) });
+        let output = (other.0, Positions::within(order, half));
+        radix::sort::<_, K, _, _, true>(call, input, Target::Apart { other, output }, First)
+    })
 }
 
 /// Sorts by a key that is computed once for each row.
@@ -83,6 +124,21 @@ pub fn by<T: Copy + Send>(call: &mut Call, rows: impl Rows<T>, compare: impl Com
         by_indices(call, rows, compare, merge::sort)
     } else {
         merge::sort(call, rows, compare)
+    }
+}
+
+/// The same from a buffer that is only read, into room for as many items. There is one.
+pub fn by_into<T: Copy + Send>(
+    call: &mut Call,
+    input: Slice<T>,
+    output: Slice<T>,
+    compare: impl Compare<T>,
+) -> Result<()> {
+    if const { !is_large::<T>() } && !call.backend().is_cpu() {
+        merge::sort_into(call, input, output, compare)
+    } else {
+        launch::write(call, Linear(input), output)?;
+        by(call, output, compare)
     }
 }
 

@@ -4,17 +4,20 @@
 //! pair into equal tasks, and [`MergeTasks`] does them. Where two runs meet, only the rows of the segment that lies across
 //! the seam change places.
 //!
-//! Where every segment fits a warp, [`SortShort`] does all the work.
+//! Where every segment fits a warp, [`SortShort`] does all the work, and so does [`SortStretches`] for rows that one block
+//! can hold.
 
 mod pass;
 mod segments;
 mod short;
+mod stretches;
 mod tile;
 mod tiles;
 
 pub use pass::{MergeTasks, PlanTasks, Task};
 pub use segments::{Bound, CutTiles, Grouping, Length, Split, Whole};
 pub use short::SortShort;
+pub use stretches::{SortStretches, Stretch};
 pub use tiles::SortTiles;
 
 use super::Compare;

@@ -15,6 +15,7 @@ use crate::{
 };
 use core::{
     marker::PhantomData,
+    ops::Range,
     sync::atomic::{AtomicU32, Ordering::Relaxed},
 };
 
@@ -146,17 +147,16 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: Compare<T>, G: Grouping, S: Shap
             }
         }
     }
-}
 
-impl<T: Copy, R: Rows<T> + Source<Item = T>, F: Compare<T>, G: Grouping, S: Shaped> Kernel for SortTiles<R, F, G, S> {
-    const MAX_THREADS: u32 = Self::THREADS as u32;
-    const MIN_BLOCKS: u32 = S::SHAPE.blocks;
-
+    /// Sorts a tile.
+    ///
+    /// # Safety
+    /// All threads call it, with rows that fit their slots and are the block's own. None is still at an earlier tile.
     #[inline(always)]
-    unsafe fn run<M: Machine>(&self, m: M) {
-        // SAFETY: a tile's rows are its block's own, and each step has the barrier before it that it asks for.
+    pub(super) unsafe fn sort<M: Machine>(&self, t: &Thread<M>, range: Range<usize>) {
+        let m = t.m;
+        // SAFETY: the caller's promise, and each step has the barrier before it that it asks for.
         unsafe {
-            let (t, range) = (Thread::new(m, self.status), self.segments.tile(m, m.threads() * Self::ITEMS));
             let (start, len) = (range.start, range.len() as u32);
             let tile = TileRows::<M, T, S>::new(m, len, Self::EXTRA);
             tile.load(&self.from, |slot| start + slot);
@@ -166,14 +166,28 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: Compare<T>, G: Grouping, S: Shap
             let own_len = len.saturating_sub(tile.first()).min(Self::ITEMS as u32);
             let mut rows = tile.own();
             if !G::MANY && own_len == Self::ITEMS as u32 {
-                self.sort_own(&t, &mut rows, 0);
+                self.sort_own(t, &mut rows, 0);
             } else if own_len > 1 {
-                self.sort_own(&t, &mut rows, heads | u64::MAX << own_len);
+                self.sort_own(t, &mut rows, heads | u64::MAX << own_len);
             }
             tile.set_own(&rows);
 
-            self.merge_all(&t, &tile, len, heads);
+            self.merge_all(t, &tile, len, heads);
             tile.store(&self.to, start, &self.from, |slot| start + slot);
+        }
+    }
+}
+
+impl<T: Copy, R: Rows<T> + Source<Item = T>, F: Compare<T>, G: Grouping, S: Shaped> Kernel for SortTiles<R, F, G, S> {
+    const MAX_THREADS: u32 = Self::THREADS as u32;
+    const MIN_BLOCKS: u32 = S::SHAPE.blocks;
+
+    #[inline(always)]
+    unsafe fn run<M: Machine>(&self, m: M) {
+        // SAFETY: a tile's rows are its block's own.
+        unsafe {
+            let (t, range) = (Thread::new(m, self.status), self.segments.tile(m, m.threads() * Self::ITEMS));
+            self.sort(&t, range);
             t.finish();
         }
     }

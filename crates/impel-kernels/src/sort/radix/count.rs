@@ -1,6 +1,6 @@
-//! Counts the digits of every pass, and lays out their bins.
+//! Counts the digits of every pass.
 
-use super::{Bins, DIGITS, passes, source, sum_before};
+use super::{Bins, DIGITS, passes};
 use crate::{
     fault::{Status, Thread},
     memory,
@@ -98,60 +98,6 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped> 
                 }
             }
             t.finish();
-        }
-    }
-}
-
-/// Turns counts into bins, and skips each pass whose digit is the same in all rows. One block, with a thread for each
-/// digit.
-#[derive(Clone, Copy)]
-pub struct Schedule {
-    /// The bins of the first pass.
-    pub bins: *mut Bins,
-    /// The number of rows.
-    pub len: usize,
-    /// The number of passes.
-    pub passes: usize,
-}
-
-impl Schedule {
-    /// The shared memory of the block.
-    pub const SHARED_BYTES: usize = DIGITS / LANES * size_of::<u64>() + size_of::<u32>();
-}
-
-impl Kernel for Schedule {
-    const MAX_THREADS: u32 = DIGITS as u32;
-    const MIN_BLOCKS: u32 = 1;
-
-    #[inline(always)]
-    unsafe fn run<M: Machine>(&self, m: M) {
-        let digit = m.thread() % DIGITS;
-        // SAFETY: each thread has its own digit's bins, at most one digit has all the rows, and barriers part the uses of
-        // shared memory.
-        unsafe {
-            let (bins, totals) = (M::global(self.bins), m.shared().cast::<u64>());
-            let skipped = totals.add(DIGITS / LANES).cast::<u32>();
-            if digit == 0 {
-                memory::write::<M, u32>(skipped, 0);
-            }
-            for pass in 0..self.passes {
-                let bins = bins.add(pass);
-                let count = memory::read::<M, u64>(&raw const (*bins).ends[digit]);
-                let start = sum_before(m, totals, count);
-                memory::write::<M, u64>(&raw mut (*bins).starts[0][digit], start);
-                memory::write::<M, u64>(&raw mut (*bins).ends[digit], start + count);
-                if count == self.len as u64 {
-                    memory::write::<M, u32>(skipped, memory::read::<M, u32>(skipped) | 1 << pass);
-                }
-                m.sync_block();
-            }
-            if digit <= self.passes {
-                let runs = !memory::read::<M, u32>(skipped);
-                let moves = (runs & ((1 << digit) - 1)).count_ones();
-                let side = if moves.is_multiple_of(2) { source::HOME } else { source::SPARE };
-                let source = if runs >> digit & 1 == 1 { side } else { source::SKIP };
-                memory::write::<M, u32>(&raw mut (*bins.add(digit)).source, source);
-            }
         }
     }
 }

@@ -1,10 +1,10 @@
 //! How the tiles of a pass share out each bin: every tile posts its counts, and looks back over those before it.
 
-use super::{Bins, DIGITS, source};
+use super::{Bins, DIGITS, Route, route::OUTPUT};
 use crate::{
     memory::{read, write},
     simt::Machine,
-    tuning::sort::{RADIX_PAUSE, RADIX_WINDOW},
+    tuning::sort::{MAX_RADIX_WINDOW, RADIX_PAUSE, Shaped, radix_window},
     unroll,
 };
 
@@ -33,11 +33,11 @@ pub struct DigitLookBack {
 }
 
 impl DigitLookBack {
-    /// Where this pass finds its rows.
+    /// Where this pass finds its rows, and where it puts them.
     #[inline(always)]
-    pub(super) unsafe fn source<M: Machine>(&self) -> u32 {
+    pub(super) unsafe fn route<M: Machine>(&self) -> Route {
         // SAFETY: only earlier passes write it.
-        unsafe { read::<M, u32>(&raw const (*M::global(self.bins).add(self.pass)).source) }
+        unsafe { read::<M, Route>(&raw const (*M::global(self.bins).add(self.pass)).route) }
     }
 
     /// Clears this thread's share of the next launch's states.
@@ -68,16 +68,16 @@ impl DigitLookBack {
     /// # Safety
     /// Every earlier tile posts a state for the digit.
     #[inline(always)]
-    unsafe fn look_back<M: Machine>(&self, m: M, digit: usize) -> u32 {
+    unsafe fn look_back<M: Machine, S: Shaped>(&self, m: M, digit: usize) -> u32 {
         let (mut unseen, mut sum) = (m.block() as u32, 0);
         while unseen > 0 {
-            let mut states = [0; RADIX_WINDOW];
-            unroll!(M, i < RADIX_WINDOW, {
+            let mut states = [0; MAX_RADIX_WINDOW];
+            unroll!(M, i < const { radix_window(S::SHAPE) }, {
                 // SAFETY: the tile is one of this launch.
                 states[i] = unsafe { M::peek(self.state::<M>(unseen.saturating_sub(i as u32 + 1) as usize, digit)) };
             });
             let mut waits = false;
-            unroll!(M, i < RADIX_WINDOW, {
+            unroll!(M, i < const { radix_window(S::SHAPE) }, {
                 waits |= states[i] == 0 && unseen > 0;
                 if !waits && unseen > 0 {
                     sum += states[i] & COUNT;
@@ -93,14 +93,14 @@ impl DigitLookBack {
 
     /// Where the `count` rows that this thread announced go, and whether their bin has room for them.
     #[inline(always)]
-    pub(super) unsafe fn claim<M: Machine>(&self, m: M, count: u32) -> (usize, bool) {
+    pub(super) unsafe fn claim<M: Machine, S: Shaped>(&self, m: M, count: u32) -> (usize, bool) {
         let digit = m.thread() % DIGITS;
         // SAFETY: this launch only reads its own starts, and only its last tile writes those of the next.
         unsafe {
             let bins = M::global(self.bins).add(self.pass);
             let bin_start = read::<M, u64>(&raw const (*bins).starts[self.launch % 2][digit]);
             let bin_end = read::<M, u64>(&raw const (*bins).ends[digit]);
-            let before = self.look_back(m, digit);
+            let before = self.look_back::<M, S>(m, digit);
             M::post(self.state::<M>(m.block(), digit), UP_TO_TILE | (before + count));
 
             let start = bin_start + u64::from(before);
@@ -112,13 +112,13 @@ impl DigitLookBack {
         }
     }
 
-    /// Skips the rest of the `passes`, and leaves the rows as this one found them at `source`. All threads call it.
+    /// Skips the rest of the `passes`, and leaves the rows as this one found them on its `route`. All threads call it.
     #[inline(always)]
-    pub(super) unsafe fn call_off<M: Machine>(&self, m: M, passes: usize, source: u32) {
+    pub(super) unsafe fn call_off<M: Machine>(&self, m: M, passes: usize, route: Route) {
         if m.thread() > self.pass && m.thread() <= passes {
-            let source = if m.thread() == passes { source } else { source::SKIP };
+            let route = if m.thread() == passes { Route::new(route.from(), OUTPUT) } else { Route::SKIP };
             // SAFETY: no launch of this pass reads the bins of a later one.
-            unsafe { M::post(&raw mut (*M::global(self.bins).add(m.thread())).source, source) };
+            unsafe { M::post(&raw mut (*M::global(self.bins).add(m.thread())).route.0, route.0) };
         }
     }
 }

@@ -1,19 +1,31 @@
 //! Radix sort, from the lowest digit up.
 //!
 //! [`CountDigits`] counts the digits of all passes at once, and [`Schedule`] turns the counts into bins. Each [`Sweep`] then
-//! reads and writes every row once, and one more brings the rows home if need be. The host need not wait in between: which passes
-//! are skipped, and so where the rows are, is known only on the device.
+//! reads and writes every row once, and one more copies the rows to the output if need be. The host need not wait in between:
+//! which passes are skipped, and so where the rows are, is known only on the device.
+//!
+//! The leading digits of wide keys may tell nearly all rows apart. Where [`SampleTies`] finds that, the passes of the other
+//! digits are left out, and [`MarkTies`] and [`OrderTies`] see to the few rows that tie.
 
 mod count;
 mod lookback;
+mod route;
+mod sample;
+mod schedule;
 mod sweep;
+mod ties;
 
-pub use count::{CountDigits, Schedule};
+pub use count::CountDigits;
 pub use lookback::DigitLookBack;
+pub use route::{Routing, Sides};
+pub use sample::SampleTies;
+pub use schedule::Schedule;
 pub use sweep::Sweep;
+pub use ties::{Clumps, MarkTies, Marks, OrderTies, Ties};
 
-use super::{Key, LANES};
+use super::{Key, KeyOf, LANES};
 use crate::{
+    fault::Thread,
     memory,
     simt::Machine,
     unroll,
@@ -27,6 +39,7 @@ use crate::{
     },
 };
 use core::ops::Add;
+use route::Route;
 
 /// The values of a digit.
 pub const DIGITS: usize = 256;
@@ -36,12 +49,10 @@ pub const fn passes<K: Key>() -> usize {
     K::BITS.div_ceil(8) as usize
 }
 
-/// Where a pass finds its rows.
-mod source {
-    /// Nowhere: the pass has nothing to do.
-    pub const SKIP: u32 = 0;
-    pub const HOME: u32 = 1;
-    pub const SPARE: u32 = 2;
+/// The number of a row's key. After a panic it is 0.
+#[inline(always)]
+fn number<M: Machine, T, K: Key>(t: &Thread<M>, key: &impl KeyOf<T, K>, row: &T) -> u128 {
+    if t.failed() { 0 } else { t.call(|| key.call::<M>((row,)).bits(false)).unwrap_or(0) }
 }
 
 /// What the device knows of one pass. It starts as zeros, and one more after the last says where the rows have ended up.
@@ -51,7 +62,7 @@ pub struct Bins {
     ends: [u64; DIGITS],
     /// Where the rows of a launch go in each bin. Launches take turns to read one array and write the other.
     starts: [[u64; DIGITS]; 2],
-    source: u32,
+    route: Route,
 }
 
 /// The sum of the values of the threads before this one, among the first [`DIGITS`]. All threads of the block call it.

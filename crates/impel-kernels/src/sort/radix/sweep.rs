@@ -3,7 +3,7 @@
 //! Columns go through shared memory one after the other, which makes room for larger tiles. Each step loads whole rows,
 //! and the compiler drops the loads of the columns that it does not use.
 
-use super::{DIGITS, DigitLookBack, passes, source, sum_before};
+use super::{DIGITS, DigitLookBack, Route, Sides, passes, sum_before};
 use crate::{
     fault::{Status, Thread},
     memory::{read, write},
@@ -24,13 +24,11 @@ use core::{
 /// `TRUSTED` says that the key is no user code, so that asking for it twice gives the same digit.
 #[derive(Clone, Copy)]
 pub struct Sweep<R, F, K, S, const TRUSTED: bool> {
-    /// The caller's columns.
-    pub home: R,
-    /// The spare ones.
-    pub spare: R,
+    /// The rows, and room for them.
+    pub sides: Sides<R>,
     /// Gives the key of a row.
     pub key: F,
-    /// The pass. The one after the last only brings the rows home, with any number of blocks.
+    /// The pass. The one after the last only copies the rows to the output, with any number of blocks.
     pub lookback: DigitLookBack,
     /// The first row of this launch.
     pub first: usize,
@@ -205,7 +203,7 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
     unsafe fn claim<M: Machine>(&self, m: M, places: Range<u32>) {
         // SAFETY: the caller's promise, and the offset is this thread's own.
         unsafe {
-            let (start, fits) = self.lookback.claim(m, places.end - places.start);
+            let (start, fits) = self.lookback.claim::<M, S>(m, places.end - places.start);
             let offset = &raw mut (*Self::header(m)).offsets[m.thread() % DIGITS];
             write::<M, usize>(offset, start.wrapping_sub(places.start as usize));
             if !TRUSTED && !fits {
@@ -242,26 +240,27 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
         }
     }
 
-    /// Copies the rows home if they are in the spare columns.
+    /// Copies the rows to the output, unless they are there.
     ///
     /// # Safety
-    /// The passes have ended, and left the rows at `source`.
+    /// The passes have ended, and this is the route after the last.
     #[inline(always)]
-    unsafe fn settle<M: Machine>(&self, m: M, source: u32) {
-        let (len, stride, batch) = (self.home.len(), m.blocks() * m.threads(), const { Self::ITEMS.div_ceil(8) });
+    unsafe fn settle<M: Machine>(&self, m: M, route: Route) {
+        let (from, to) = (self.sides.get(route.from()).side_by_side(), self.sides.output);
+        let (len, stride, batch) = (to.len(), m.blocks() * m.threads(), const { Self::ITEMS.div_ceil(8) });
         let mut first = m.block() * m.threads() + m.thread();
-        while source == source::SPARE && first < len {
+        while route.from() != route.to() && first < len {
             let mut rows = Held::<M, T>::new();
             // SAFETY: each thread copies rows of its own.
             unsafe {
                 unroll!(M, k < batch, {
                     if first + k * stride < len {
-                        rows.put(k, self.spare.row::<M>(first + k * stride));
+                        rows.put(k, from.row::<M>(first + k * stride));
                     }
                 });
                 unroll!(M, k < batch, {
                     if first + k * stride < len {
-                        self.home.put::<M>(first + k * stride, rows.get(k).assume_init());
+                        to.put::<M>(first + k * stride, rows.get(k).assume_init());
                     }
                 });
             }
@@ -272,11 +271,11 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
     /// # Safety
     /// As for [`Kernel::run`], and the pass is not skipped.
     #[inline(always)]
-    unsafe fn sweep<M: Machine>(&self, t: &Thread<M>, source: u32) {
+    unsafe fn sweep<M: Machine>(&self, t: &Thread<M>, route: Route) {
         let (m, full) = (t.m, Self::SPAN as u32);
-        let (from, to) = if source == source::HOME { (self.home, self.spare) } else { (self.spare, self.home) };
+        let (from, to) = (self.sides.get(route.from()).side_by_side(), self.sides.get(route.to()));
         let (tile_start, warp_start) = (self.first + m.block() * self.tile, m.warp() * Self::SPAN);
-        let tile_len = (from.len() - tile_start).min(self.tile) as u32;
+        let tile_len = (self.sides.input.len() - tile_start).min(self.tile) as u32;
         let len = tile_len.saturating_sub(warp_start as u32).min(full);
         let first = tile_start + warp_start;
         // SAFETY: the steps come in the order that each asks for, with barriers between them.
@@ -310,7 +309,7 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
             m.sync_block();
             if !TRUSTED && read::<M, u32>(overfills) != 0 {
                 // The keys have changed since they were counted.
-                return self.lookback.call_off(m, passes::<K>(), source);
+                return self.lookback.call_off(m, passes::<K>(), route);
             }
 
             unroll!(M, column < R::COLUMNS - 1, {
@@ -340,13 +339,13 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: KeyOf<T, K>, K: Key, S: Shaped, 
         // SAFETY: the caller's promise.
         unsafe {
             let t = Thread::new(m, self.status);
-            let source = self.lookback.source::<M>();
+            let route = self.lookback.route::<M>();
             if self.lookback.pass == passes::<K>() {
-                return self.settle(m, source);
+                return self.settle(m, route);
             }
             self.lookback.clear_next(m);
-            if source != source::SKIP {
-                self.sweep(&t, source);
+            if route != Route::SKIP {
+                self.sweep(&t, route);
             }
             t.finish();
         }
