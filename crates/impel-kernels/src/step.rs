@@ -21,6 +21,8 @@ pub trait Step<In>: Copy + crate::sealed::Sealed {
     const REPEATABLE: bool = false;
     /// Whether it runs user code on one of the user's items, whose position a panic is then to name.
     const VISITS: bool = Self::CALLS;
+    /// Whether what it makes depends on the item's position. Only the steps that can follow `expand` need say.
+    const READS_INDEX: bool = false;
 
     /// Runs under a guard. `index` is the item's position, where the stream's length is exact.
     ///
@@ -145,6 +147,7 @@ crate::seal!(Enumerate);
 impl<In> Step<In> for Enumerate {
     type Out = (usize, In);
     const REPEATABLE: bool = true;
+    const READS_INDEX: bool = true;
     #[inline(always)]
     unsafe fn apply<M: Machine>(&self, index: usize, item: In) -> Result<Option<(usize, In)>, Fault> {
         Ok(Some((index, item)))

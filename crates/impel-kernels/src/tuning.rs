@@ -1,6 +1,7 @@
 //! Every number that was found by measuring.
 
 pub mod bins;
+pub mod expand;
 pub mod keys;
 pub mod matrix;
 pub mod merge;

@@ -59,6 +59,12 @@ const CALLS: &[Call] = &[
         kept.iter().for_each(drop)?;
         Ok(format!("{:?}", kept.to_vec()?))
     },
+    // Teams of two warps that share their rows.
+    |device| {
+        let mut out = device.zeros(300)?;
+        device.range(0..100u32).expand(|row| 3 * row..3 * row + 3).map(|(row, i)| (i, row)).scatter_into(&mut out)?;
+        describe(out)
+    },
     // A block that takes a whole lap alone sees its own posts, which could then arrive after those of the next lap.
     |device| {
         let (mut items, mut total) = (BoundedVec::with_capacity(device, 50_000)?, device.upload(&[Affine::of(0)])?);

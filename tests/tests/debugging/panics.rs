@@ -70,3 +70,19 @@ fn in_segments_it_counts_all_items() {
         assert_panics_at(device, x.iter().chunks(100).map(refuse(bad)).reduce(u32::max).for_each(drop), Some(bad));
     });
 }
+
+#[test]
+fn round_an_expand_it_counts_rows_and_then_outputs() {
+    each_place(|device, x, bad| {
+        let len = x.len() as u32;
+        let run = |rows, width: u32, [range, output]: [u32; 2]| {
+            let (range, output) = (refuse(range), refuse(output));
+            let outputs = x.slice(..rows)?.iter().expand(move |row| range(row) * width..(row + 1) * width);
+            outputs.for_each(move |(_, i)| _ = output(i))
+        };
+        assert_panics_at(device, run(x.len(), 2, [bad, u32::MAX]), Some(bad));
+        // The emulator knows the positions only of rows that it puts off.
+        let width = if device.kind == Kind::Emulator { len } else { 1 };
+        assert_panics_at(device, run((len / width) as usize, width, [u32::MAX, bad]), Some(bad));
+    });
+}

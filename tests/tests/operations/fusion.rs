@@ -70,3 +70,47 @@ fn a_collect_in_chunks_resumes_where_it_stopped() {
         Ok(())
     });
 }
+
+#[test]
+fn a_scatter_gets_each_output_of_expand_once_however_the_rows_vary() {
+    everywhere(|device| {
+        let long = device.long() as u32;
+        let even = |rows: u32, len: u32| Vec::from_iter((0..=rows).map(|row| row * len));
+        let mut cases = vec![even(0, 0), even(1, 1), even(33, 0), even(97, 4), even(long / 2, 1), even(3, long / 3)];
+        // Rows round the edges of rounds, in teams of each size that the emulator has.
+        cases.extend([31, 33, 64, 65, 130].into_iter().flat_map(|len| [3, 4, 5, 40].map(|rows| even(rows, len))));
+        cases.push([0; 500].into_iter().chain([long; 500]).collect());
+        cases.extend([1000, 2305, 4098, long as usize].map(|len| device.rng().offsets(len)));
+        for offsets in device.share(cases) {
+            let (rows, len) = (offsets.len() - 1, offsets[offsets.len() - 1] as usize);
+            let (o, mut out, mut tally) = (device.upload(&offsets)?, device.zeros(len)?, device.zeros(len + rows)?);
+            let (calls, launches) = (tally.as_atomic(), device.stats().launches);
+            device
+                .range(0..rows)
+                .filter(|row| row % 7 != 6)
+                .with((&o, calls))
+                .expand(move |row, (o, calls)| o[note(len + row, calls) - len]..o[row + 1])
+                .with(calls)
+                .map(|(row, i), calls| (note(i as usize, calls), row + 1))
+                .scatter_into(&mut out)?;
+            if device.kind == Kind::Emulator && len <= 160 && rows < 1000 {
+                assert_eq!(device.stats().launches - launches, 1);
+            }
+            let kept = |row: usize| usize::from(row % 7 != 6);
+            let owners = || (0..rows).flat_map(|row| (offsets[row]..offsets[row + 1]).map(move |_| row));
+            assert_same(&out.to_vec()?, owners().map(|row| (row + 1) * kept(row)));
+            assert_same(&tally.to_vec()?, owners().chain(0..rows).map(|row| kept(row) as u32));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_scatter_by_the_positions_of_expand_gets_them_right() {
+    everywhere(|device| {
+        let mut out = device.zeros(300)?;
+        device.range(0..100u32).expand(|_| 0..3u32).enumerate().scatter_into(&mut out)?;
+        assert_same(&out.to_vec()?, (0..300).map(|i| (i / 3, i % 3)));
+        Ok(())
+    });
+}

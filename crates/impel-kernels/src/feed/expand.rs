@@ -4,6 +4,7 @@
 //! each window. So empty and enormous rows balance alike, and yet spans start on whole rounds of outputs: accesses that
 //! follow the outputs use whole cache lines.
 
+use super::loose::{self, AtOnce, Loose};
 use crate::{
     fault::Fault,
     index::Integer,
@@ -16,26 +17,30 @@ use crate::{
     unroll,
     warp::{self, From},
 };
+use core::ops::Range;
 
 /// `(item, i)` for each `i` in the range of each row.
 #[derive(Clone, Copy)]
-pub struct Expand<T, I> {
-    rows: Slice<(T, I)>,
-    ends: Slice<usize>,
+pub struct Expand<F, T, I> {
+    /// It yields the rows. Only the [loosened](Feed::loosened) form runs it.
+    pub(super) input: F,
+    pub(super) rows: Slice<(T, I)>,
+    pub(super) ends: Slice<usize>,
     /// Where the number of rows is, unless that is the length of `rows`.
     stored_rows: *mut usize,
     outputs: usize,
     work: usize,
     rows_per_unit: f32,
 }
-crate::seal!([T, I] Expand<T, I>);
+crate::seal!([F, T, I] Expand<F, T, I>);
 
-impl<T: Copy, I: Integer> Expand<T, I> {
+impl<F: Feed, T: Copy, I: Integer> Expand<F, T, I> {
     /// # Safety
-    /// When it runs, these are the [measured](super::Measure) rows, the inclusive scan of their lengths, and the source's
-    /// [stored length](Feed::stored_len).
-    pub unsafe fn new(rows: Slice<(T, I)>, ends: Slice<usize>, stored_rows: *mut usize) -> Self {
-        Self { rows, ends, stored_rows, outputs: usize::MAX, work: usize::MAX, rows_per_unit: 0.0 }
+    /// The input has no collective stage, and both slices have room for each unit of its work. When it runs, other than
+    /// [at once](AtOnce), they hold the [measured](super::Measure) rows and the inclusive scan of their lengths.
+    pub unsafe fn new(input: F, rows: Slice<(T, I)>, ends: Slice<usize>) -> Self {
+        let stored_rows = input.stored_len();
+        Self { input, rows, ends, stored_rows, outputs: usize::MAX, work: usize::MAX, rows_per_unit: 0.0 }
     }
 
     /// The same with its size. Work that does not fit in a `usize` is `usize::MAX`.
@@ -59,21 +64,30 @@ impl<T: Copy, I: Integer> Expand<T, I> {
 }
 
 /// How far a warp has come. Positions count outputs from `origin`.
-struct Cursor {
+pub(super) struct Cursor {
     /// The first row of the window.
-    window: usize,
+    pub window: usize,
     /// The first output of the round in which the span starts.
-    origin: usize,
+    pub origin: usize,
     /// The position of the next output.
-    next: u32,
+    pub next: u32,
     /// The position at which the span ends, if it does so in this window.
-    limit: u32,
+    pub limit: u32,
 }
 
-impl<T: Copy, I: Integer> Feed for Expand<T, I> {
+impl Cursor {
+    #[inline(always)]
+    pub fn leave_window<M: Machine>(&mut self) {
+        self.window += M::LANES;
+        self.limit = self.limit.saturating_sub((EXPANDED_WIDTH * M::LANES) as u32);
+    }
+}
+
+impl<F: Feed<Item = (T, Range<I>)>, T: Copy, I: Integer> Feed for Expand<F, T, I> {
     type Item = (T, I);
     const EXACT: bool = true;
     const PROFILE: Profile = Profile { largest: size_of::<(T, I)>(), searches: true, expands: true, ..Profile::NONE };
+    const LOOSENS: bool = !F::PROFILE.bounded && size_of::<(T, I)>() <= loose::MOST_ROW_BYTES;
 
     #[inline(always)]
     fn work(&self) -> usize {
@@ -104,6 +118,10 @@ impl<T: Copy, I: Integer> Feed for Expand<T, I> {
         (measured.work, measured.rows.len)
     }
 
+    fn loosened(self, at_once: Option<AtOnce>) -> impl Feed<Item = (T, I)> {
+        Loose::new(self, at_once)
+    }
+
     fn reserve(&mut self, _: &mut Layout) {}
 
     #[inline(always)]
@@ -113,16 +131,16 @@ impl<T: Copy, I: Integer> Feed for Expand<T, I> {
             let this = if cx.is_open() { self.measured::<M>() } else { *self };
             let mut at = this.find_span(cx);
             while cx.m.agreed(at.next < at.limit && at.window < this.rows.len) && !cx.stopped() {
-                this.walk_window::<M, S>(cx, &mut at, &mut drain);
-                at.window += M::LANES;
-                at.limit = at.limit.saturating_sub((EXPANDED_WIDTH * M::LANES) as u32);
+                let end = this.end_in_window(cx.m, &at);
+                walk_window::<M, S, T, I>(cx, &mut at, end, false, |at, place| this.row::<M>(at, place), &mut drain);
+                at.leave_window::<M>();
             }
         }
         drain.close(cx);
     }
 }
 
-impl<T: Copy, I: Integer> Expand<T, I> {
+impl<F, T: Copy, I: Integer> Expand<F, T, I> {
     /// The number of outputs up to the end of a row. Rows past the last are empty.
     ///
     /// # Safety
@@ -136,7 +154,7 @@ impl<T: Copy, I: Integer> Expand<T, I> {
     /// # Safety
     /// The memory of the ends is still there.
     #[inline(always)]
-    unsafe fn find_span<M: Machine>(&self, cx: &PassThread<M>) -> Cursor {
+    pub(super) unsafe fn find_span<M: Machine>(&self, cx: &PassThread<M>) -> Cursor {
         // SAFETY: it is called only for windows, which have a row.
         let outputs_before = |row: usize| unsafe { self.end_of::<M>(row - 1) };
         let is_passed = |rows: usize| outputs_before(rows) + EXPANDED_WIDTH * rows <= cx.start;
@@ -153,54 +171,72 @@ impl<T: Copy, I: Integer> Expand<T, I> {
         Cursor { window, origin, next: (first - origin) as u32, limit: (end - origin) as u32 }
     }
 
-    /// Hands on the outputs of the window that lie in the span.
+    /// The position at which this lane's row of the window ends, or else the span.
     ///
     /// # Safety
-    /// The window has a row, and the memory of the rows and ends is still there.
+    /// The window has a row, and the memory of the ends is still there.
     #[inline(always)]
-    unsafe fn walk_window<M: Machine, S: Shape>(
-        &self,
-        cx: &PassThread<M>,
-        at: &mut Cursor,
-        drain: &mut impl Drain<(T, I)>,
-    ) {
-        let (m, lane, round, wide) = (cx.m, cx.m.lane() as u32, M::LANES as u32, (M::LANES * S::WIDTH) as u32);
+    pub(super) unsafe fn end_in_window<M: Machine>(&self, m: M, at: &Cursor) -> u32 {
         // SAFETY: the caller's promise.
-        let end_of = |row| unsafe { self.end_of::<M>(row) };
-        // Each lane holds the end of one row, and each output finds its row's place among them.
-        let end = end_of(at.window + m.lane()).saturating_sub(at.origin).min(at.limit as usize) as u32;
-        let window_end = warp::shuffle(m, end, From::Lane(round - 1));
-        while m.agreed(at.next < window_end) && !cx.stopped() {
-            let mut place = m.ballot(end <= at.next).count_ones();
-            let row_end = warp::shuffle(m, end, From::Lane(place));
-            let round_end = window_end.min(at.next / round * round + round);
-            if m.agreed(row_end < round_end) {
-                place = lanes_up_to(m, end, (at.next + lane).min(round_end - 1));
-            }
-            let (row, origin) = (at.window + place as usize, at.origin);
-            // SAFETY: the row has an output, so it was stored.
-            let (item, range_end) = unsafe { memory::read::<M, _>(self.rows.at::<M>(row)) };
-            let index_at_origin = range_end.advance(origin.wrapping_sub(end_of(row)));
-            let output = |position: u32| (item, index_at_origin.advance(position as usize));
+        unsafe { self.end_of::<M>(at.window + m.lane()) }.saturating_sub(at.origin).min(at.limit as usize) as u32
+    }
 
-            if m.agreed(!at.next.is_multiple_of(round) || row_end - at.next < wide) {
-                let position = at.next + lane;
-                drain.accept(
-                    cx,
-                    Run::single(origin + position as usize, (position < round_end).then(|| output(position))),
-                );
-                at.next = round_end;
-                continue;
-            }
-            while m.agreed(row_end - at.next >= wide) && !cx.stopped() {
-                let position = at.next + lane * S::WIDTH as u32;
-                let mut run = Run::<_, S>::empty(origin + position as usize);
-                unroll!(M, k < S::WIDTH, { run.set(k, Some(output(position + k as u32))) });
-                run.full = true;
-                drain.accept(cx, run);
-                at.next += wide;
-                M::keep_rolled();
-            }
+    /// The item of a row of the window, and the index that its range would have at position 0.
+    ///
+    /// # Safety
+    /// The row has an output, so it was stored. The memory of the rows and ends is still there.
+    #[inline(always)]
+    pub(super) unsafe fn row<M: Machine>(&self, at: &Cursor, place: u32) -> (T, I) {
+        let row = at.window + place as usize;
+        // SAFETY: the caller's promise.
+        unsafe {
+            let (item, range_end) = memory::read::<M, _>(self.rows.at::<M>(row));
+            (item, range_end.advance(at.origin.wrapping_sub(self.end_of::<M>(row))))
+        }
+    }
+}
+
+/// Hands on the outputs of a window that lie in the span.
+///
+/// Each lane holds the `end` of one row, and each output finds its row's place among them. All lanes together ask for the
+/// [`row`](Expand::row) at a place, which has an output. If runs are `striped`, their slots lie a round apart and
+/// `Run::index` does not hold. Each of the drain's accesses then covers whole sectors.
+#[inline(always)]
+pub(super) fn walk_window<M: Machine, S: Shape, T: Copy, I: Integer>(
+    cx: &PassThread<M>,
+    at: &mut Cursor,
+    end: u32,
+    striped: bool,
+    row: impl Fn(&Cursor, u32) -> (T, I),
+    drain: &mut impl Drain<(T, I)>,
+) {
+    let (m, lane, round, wide) = (cx.m, cx.m.lane() as u32, M::LANES as u32, (M::LANES * S::WIDTH) as u32);
+    let (lane_stride, slot_stride) = if striped { (1, round) } else { (S::WIDTH as u32, 1) };
+    let window_end = warp::shuffle(m, end, From::Lane(round - 1));
+    while m.agreed(at.next < window_end) && !cx.stopped() {
+        let mut place = m.ballot(end <= at.next).count_ones();
+        let row_end = warp::shuffle(m, end, From::Lane(place));
+        let round_end = window_end.min(at.next / round * round + round);
+        if m.agreed(row_end < round_end) {
+            place = lanes_up_to(m, end, (at.next + lane).min(round_end - 1));
+        }
+        let ((item, index_at_origin), origin) = (row(at, place), at.origin);
+        let output = |position: u32| (item, index_at_origin.advance(position as usize));
+
+        if m.agreed(!at.next.is_multiple_of(round) || row_end - at.next < wide) {
+            let position = at.next + lane;
+            drain.accept(cx, Run::single(origin + position as usize, (position < round_end).then(|| output(position))));
+            at.next = round_end;
+            continue;
+        }
+        while m.agreed(row_end - at.next >= wide) && !cx.stopped() {
+            let position = at.next + lane * lane_stride;
+            let mut run = Run::<_, S>::empty(origin + position as usize);
+            unroll!(M, k < S::WIDTH, { run.set(k, Some(output(position + k as u32 * slot_stride))) });
+            run.full = true;
+            drain.accept(cx, run);
+            at.next += wide;
+            M::keep_rolled();
         }
     }
 }

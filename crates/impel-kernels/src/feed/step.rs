@@ -1,6 +1,6 @@
 //! Passes each item of a feed through a step.
 
-use super::survivors::Survivors;
+use super::{AtOnce, survivors::Survivors};
 use crate::{
     fault::Fault,
     pass::{Drain, Feed, Layout, PassThread},
@@ -18,8 +18,13 @@ impl<I: Feed, St: Step<I::Item>> Feed for Stepped<I, St> {
     const PROFILE: Profile = I::PROFILE.and(step::profile::<I::Item, St>());
     const HAS_GAPS: bool = I::HAS_GAPS || !St::KEEPS_ALL;
     const REPEATABLE: bool = I::REPEATABLE && St::REPEATABLE;
+    const LOOSENS: bool = I::LOOSENS && !St::READS_INDEX;
 
     super::same_extent!();
+
+    fn loosened(self, at_once: Option<AtOnce>) -> impl Feed<Item = St::Out> {
+        Stepped { input: self.input.loosened(at_once), step: self.step }
+    }
 
     fn arrange(&mut self, limits: &Limits, pass: &Profile) -> Option<Tile> {
         self.input.arrange(limits, pass)
@@ -92,6 +97,11 @@ impl<In, I: Feed<Item = In>, St: Step<In>, D: Drain<St::Out>> Drain<In> for Step
     #[inline(always)]
     fn is_costly<M: Machine>() -> bool {
         step::is_costly::<M, In, St, SPREAD_COST>() || if const { St::KEEPS_ALL } { D::is_costly::<M>() } else { false }
+    }
+
+    #[inline(always)]
+    fn has_costly<M: Machine>() -> bool {
+        step::is_costly::<M, In, St, SPREAD_COST>() || D::has_costly::<M>()
     }
 
     #[inline(always)]

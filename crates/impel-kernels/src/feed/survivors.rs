@@ -122,6 +122,11 @@ impl<'a, In, I: Feed<Item = In>, St: Step<In>, D: Drain<St::Out>, Sh: Shape> Dra
     const COUNTS_EARLY: bool = <Stepping<'a, I, St, D> as Drain<In>>::COUNTS_EARLY;
 
     #[inline(always)]
+    fn has_costly<M: Machine>() -> bool {
+        <Stepping<'a, I, St, D> as Drain<In>>::has_costly::<M>()
+    }
+
+    #[inline(always)]
     fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, run: Run<In, S>) {
         if Self::packs::<M>() { self.pack(cx, run) } else { self.stepping.accept(cx, run) }
     }

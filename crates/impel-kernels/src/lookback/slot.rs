@@ -13,8 +13,8 @@ use crate::{
 use core::{
     mem::MaybeUninit,
     sync::atomic::{
-        AtomicU32,
-        Ordering::{Acquire, Release},
+        AtomicU32, AtomicU64,
+        Ordering::{Acquire, Relaxed, Release},
     },
 };
 
@@ -67,6 +67,17 @@ pub unsafe fn post<M: Machine, T: Copy>(slot: *mut u64, epoch: u32, carry: Carry
             }
         }
     });
+}
+
+/// Whether no other thread has asked this of a slot in this epoch.
+///
+/// # Safety
+/// As for [`post`], in device memory. Nothing is posted there in this epoch.
+#[inline(always)]
+pub unsafe fn is_first(slot: *mut u64, epoch: u32) -> bool {
+    let word = u64::from(epoch << FLAG_BITS) << 32;
+    // SAFETY: the caller's promise.
+    unsafe { AtomicU64::from_ptr(slot) }.swap(word, Relaxed) != word
 }
 
 /// What a reader has found in a slot. It takes less code to poll with than an `Option<Carry<T>>`.

@@ -9,6 +9,7 @@ pub use open::{LAPS, OpenPass};
 
 use crate::{
     fault::{Fault, Status, Thread},
+    feed::AtOnce,
     run::{Run, Shape, Single},
     simt::{Kernel, Machine, Waiting},
     source::Slice,
@@ -28,6 +29,8 @@ pub trait Feed: Copy + crate::sealed::Sealed {
     const HAS_GAPS: bool = !Self::EXACT && !Self::PROFILE.bounded;
     /// Whether it is exact and has [`read`](Self::read), which no user can tell from its absence: it runs no closure.
     const REPEATABLE: bool = false;
+    /// Whether it is an `expand` that has a [loosened](Self::loosened) form.
+    const LOOSENS: bool = false;
 
     /// The units of work that are shared among warps. A span of `n` units makes at most `n + SPILL` items.
     fn work(&self) -> usize;
@@ -55,6 +58,12 @@ pub trait Feed: Copy + crate::sealed::Sealed {
     #[inline(always)]
     unsafe fn measure<M: Machine>(&self) -> (usize, usize) {
         (self.work(), self.work())
+    }
+
+    /// The same items, for a consumer that goes by neither their order nor their positions. Without `at_once` it makes
+    /// those of the rows that are stored.
+    fn loosened(self, _at_once: Option<AtOnce>) -> impl Feed<Item = Self::Item> {
+        self
     }
 
     /// Picks the shape of the launch, if it shares out the work in a way of its own. `work` is asked only afterwards.
@@ -115,6 +124,12 @@ pub trait Drain<T>: Sized {
     #[inline(always)]
     fn is_costly<M: Machine>() -> bool {
         false
+    }
+
+    /// Whether it runs such a closure on any item.
+    #[inline(always)]
+    fn has_costly<M: Machine>() -> bool {
+        Self::is_costly::<M>()
     }
 
     /// Takes the next round.

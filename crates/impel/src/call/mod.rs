@@ -9,7 +9,7 @@ mod queue;
 mod wait;
 
 pub use promise::{Promise, Verdict};
-pub use wait::Pending;
+pub use wait::{EXPANDED, Pending};
 
 use crate::{
     Device, Error, Result,
@@ -27,6 +27,8 @@ pub struct Call {
     joined: Option<Joined>,
     /// The passes that stages need before the main one.
     first_passes: Vec<FirstPass<'static>>,
+    /// Which of them is that of `expand`, and where it leaves the ends of the rows.
+    expanding: Option<(usize, Slice<usize>)>,
     /// Whether the host is about to learn the total of `expand`, and then what that total waits for.
     wants_expanded: bool,
     expanded: Option<Pending<usize>>,
@@ -72,8 +74,14 @@ impl Scope {
 impl Call {
     /// Runs `queue`, and then waits if that is the only way to report its fault.
     pub(crate) fn run<R>(queue: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
-        let mut call =
-            Self { joined: None, first_passes: Vec::new(), wants_expanded: false, expanded: None, held_row: 0 };
+        let mut call = Self {
+            joined: None,
+            first_passes: Vec::new(),
+            expanding: None,
+            wants_expanded: false,
+            expanded: None,
+            held_row: 0,
+        };
         let result = queue(&mut call);
         call.conclude().and(result)
     }

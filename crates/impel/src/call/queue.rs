@@ -7,6 +7,7 @@ use crate::{
 };
 use impel_kernels::{
     simt::{Kernel, Waiting},
+    source::Slice,
     status::Status,
 };
 use std::mem;
@@ -19,6 +20,24 @@ impl Call {
     pub(crate) fn before<F: FnOnce(&mut Self) -> Result<()> + Copy>(&mut self, pass: F) {
         // SAFETY: what a pipeline borrows lasts for the call, which alone runs the pass, and dropping it does nothing.
         self.first_passes.push(unsafe { mem::transmute::<FirstPass<'_>, FirstPass<'static>>(Box::new(pass)) });
+    }
+
+    /// The same for the first pass of `expand`, which fills `ends`.
+    pub(crate) fn before_expand<F: FnOnce(&mut Self) -> Result<()> + Copy>(&mut self, ends: Slice<usize>, pass: F) {
+        self.expanding = Some((self.first_passes.len(), ends));
+        self.before(pass);
+    }
+
+    /// The rows that this pass has.
+    pub(crate) fn expanded_rows(&self) -> usize {
+        self.expanding.map_or(0, |(_, ends)| ends.len())
+    }
+
+    /// Takes that pass back before anything is queued, and returns its `ends`.
+    pub(crate) fn forgo_expand(&mut self) -> Slice<usize> {
+        let (index, ends) = self.expanding.take().expect("`expand` has a first pass");
+        drop(self.first_passes.remove(index));
+        ends
     }
 
     pub(crate) fn queue_first_passes(&mut self) -> Result<()> {

@@ -40,6 +40,11 @@ impl<T: Copy> Inbox<T> {
         Relay::reporting_to(self.slot)
     }
 
+    /// Where a kernel can post to it without a relay.
+    pub fn slot(self) -> *mut u64 {
+        self.slot
+    }
+
     /// The total up to the end of the launch with this epoch, which has the [`relay`](Self::relay).
     pub fn after(self, epoch: u32) -> Pending<T> {
         Pending { inbox: self, epoch }
@@ -254,7 +259,7 @@ impl Call {
     }
 }
 
-const EXPANDED: Reason = "the total of `expand`";
+pub const EXPANDED: Reason = "the total of `expand`";
 
 // SAFETY: each number comes from the device, after the work that makes it has run without a fault.
 unsafe impl Lengths for Call {

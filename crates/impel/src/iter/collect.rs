@@ -200,7 +200,7 @@ pub trait CollectOps: DeviceIterator {
             let target = target.into().0.bind(call)?;
             let input = self.feed(call)?;
             // SAFETY: `Locate` checks each position, and the values are plain and unpadded.
-            launch::queue(call, Stepped { input, step: Locate(target.len()) }, unsafe { Scatter::new(target) })
+            launch::queue_loose(call, Stepped { input, step: Locate(target.len()) }, unsafe { Scatter::new(target) })
         })
     }
 

@@ -65,7 +65,8 @@ pub trait CollectiveOps: DeviceIterator {
     ///
     /// The outputs are spread evenly over the threads however the ranges vary, and are never stored. A first pass stores
     /// each input item, and the host waits once for the total, also in a [batch](crate::Device::batch). Only
-    /// [`collect_bounded`](super::CollectOps::collect_bounded) does without that wait.
+    /// [`collect_bounded`](super::CollectOps::collect_bounded) does without that wait. On a GPU, `for_each` and `scatter_into`
+    /// mostly need no first pass: the host then waits for their one kernel instead.
     ///
     /// ```
     /// # use impel::prelude::*;

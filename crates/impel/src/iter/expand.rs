@@ -28,13 +28,13 @@ where
 }
 
 /// Adds the first pass, which stores each row, and the number of outputs up to its end.
-pub(super) fn prepare<T: Element, N: Integer>(
-    input: impl Feed<Item = (T, Range<N>)>,
+pub(super) fn prepare<F: Feed<Item = (T, Range<N>)>, T: Element, N: Integer>(
+    input: F,
     call: &mut Call,
-) -> Result<feed::Expand<T, N>> {
+) -> Result<feed::Expand<F, T, N>> {
     let (rows, ends) = (call.scratch(input.work())?, call.scratch(input.work())?);
     let scan = move |relay| Scan::inclusive(unsegmented(Measure { input, rows }), AddLengths, relay);
-    call.before(move |call| launch::expand(call, scan, ends));
-    // SAFETY: that pass fills both.
-    Ok(unsafe { feed::Expand::new(rows, ends, input.stored_len()) })
+    call.before_expand(ends, move |call| launch::expand(call, scan, ends));
+    // SAFETY: the input has no collective stage, and that pass fills both, or else what takes its place.
+    Ok(unsafe { feed::Expand::new(input, rows, ends) })
 }

@@ -1,13 +1,18 @@
 //! Passes that store their items, or only act on them.
 
 use super::launcher::{Launcher, launch_open, lay_out, lay_out_open};
-use crate::{Error, Result, call::Call};
+use crate::{
+    Error, Result,
+    call::{Call, EXPANDED},
+};
 use impel_kernels::{
     consumer::{Apart, Counted, Pack, Write},
+    feed::{AddLengths, AtOnce, Linear, Scan},
     lookback::Relay,
     pass::{Consumer, Feed},
     sink::{Discard, Sink},
     source::Slice,
+    step::{Map, Stepped},
 };
 
 /// Queues a pass that reports nothing but its faults. It waits only for the total of an `expand`.
@@ -61,7 +66,40 @@ pub fn queue_ready<F: Feed, C: Consumer<F::Item>>(
 
 /// Queues a pass for what its steps do.
 pub fn drain(call: &mut Call, feed: impl Feed) -> Result<()> {
-    queue(call, feed, Write(Discard))
+    queue_loose(call, feed, Write(Discard))
+}
+
+/// [`queue`] for a consumer that goes by neither the order nor the positions of its items.
+pub fn queue_loose<F: Feed>(call: &mut Call, feed: F, consumer: impl Consumer<F::Item>) -> Result<()> {
+    if const { !F::LOOSENS } {
+        queue(call, feed, consumer)
+    } else if expand_at_once(call, |call, at_once| queue(call, feed.loosened(Some(at_once)), consumer))? {
+        Ok(())
+    } else {
+        queue(call, feed.loosened(None), consumer)
+    }
+}
+
+/// Has `launch` take the place of the first pass of `expand` where the device suits that, and says whether all is done.
+/// Otherwise the call has a first pass for the rows that are left.
+fn expand_at_once(call: &mut Call, launch: impl FnOnce(&mut Call, AtOnce) -> Result<()>) -> Result<bool> {
+    #[inline]
+    fn unmarked(length: usize) -> (bool, usize) {
+        (false, length)
+    }
+    let Some(teams) = call.backend().limits.teams(call.expanded_rows()) else { return Ok(false) };
+    #[cfg(feature = "__tune")]
+    let teams = call.backend().overrides.apply_to_teams(teams);
+    let (inbox, ends) = (call.inbox::<()>(EXPANDED)?, call.forgo_expand());
+    // SAFETY: only a GPU has teams, and the slot is the call's.
+    launch(call, unsafe { AtOnce::new(teams, inbox.slot()) })?;
+    call.synchronize(EXPANDED)?;
+    if call.peek(inbox.after(AtOnce::EPOCH)).is_none() {
+        return Ok(true);
+    }
+    let lengths = Linear(Stepped { input: ends, step: Map(unmarked) });
+    call.before(move |call| expand(call, move |relay| Scan::inclusive(lengths, AddLengths, relay), ends));
+    Ok(false)
 }
 
 /// Queues the first pass of `expand`: a scan through the given relay, whose results go into `ends`.
