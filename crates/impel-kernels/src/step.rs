@@ -23,12 +23,24 @@ pub trait Step<In>: Copy + crate::sealed::Sealed {
     const VISITS: bool = Self::CALLS;
     /// Whether what it makes depends on the item's position. Only the steps that can follow `expand` need say.
     const READS_INDEX: bool = false;
+    /// Whether it hands on the items that it keeps as they are.
+    const ONLY_DROPS: bool = false;
 
     /// Runs under a guard. `index` is the item's position, where the stream's length is exact.
     ///
     /// # Safety
     /// The memory that the step was built on is still there.
     unsafe fn apply<M: Machine>(&self, index: usize, item: In) -> Result<Option<Self::Out>, Fault>;
+
+    /// What it makes of an item that it keeps, without running a closure.
+    ///
+    /// # Safety
+    /// As for `apply`, and it is repeatable or only drops items.
+    #[inline(always)]
+    unsafe fn repeat<M: Machine>(&self, index: usize, item: In) -> Result<Self::Out, Fault> {
+        // SAFETY: the caller's promise. A repeatable step keeps all items, and one that drops some has its own `repeat`.
+        unsafe { Ok(self.apply::<M>(index, item)?.unwrap_unchecked()) }
+    }
 }
 
 /// [`Step::apply`], or one like it.
@@ -118,9 +130,14 @@ impl<In, F: for<'a> Func<(&'a In,), Output = bool>> Step<In> for Filter<F> {
     type Out = In;
     const KEEPS_ALL: bool = false;
     const CALLS: bool = true;
+    const ONLY_DROPS: bool = true;
     #[inline(always)]
     unsafe fn apply<M: Machine>(&self, _: usize, item: In) -> Result<Option<In>, Fault> {
         Ok(if self.0.call::<M>((&item,)) { Some(item) } else { None })
+    }
+    #[inline(always)]
+    unsafe fn repeat<M: Machine>(&self, _: usize, item: In) -> Result<In, Fault> {
+        Ok(item)
     }
 }
 

@@ -72,6 +72,27 @@ fn a_collect_in_chunks_resumes_where_it_stopped() {
 }
 
 #[test]
+fn a_search_that_turns_dense_stops_within_a_launch_and_resumes() {
+    everywhere(|device| {
+        const STEP: usize = 4099;
+        // Launches grow while little is found, and the burst then leaves no room for another chunk.
+        let (len, burst): (usize, usize) = if device.is_fast() { (1 << 29, 1 << 24) } else { (100_000, 9000) };
+        for (len, start) in device.share([(len, len / 4), (len + 1, len / 3), (len + 2, len - burst)]) {
+            let (end, mut tally) = (start + burst, device.zeros::<u32>(4096)?);
+            let is_hit = move |&i: &usize, tally: &[AtomicU32]| {
+                note(i % 4096, tally);
+                i % STEP == 0 || (start..end).contains(&i)
+            };
+            let found = device.range(0..len).with(tally.as_atomic()).filter(is_hit).collect()?;
+            let rare = |from: usize, to| (from.next_multiple_of(STEP)..to).step_by(STEP);
+            assert_same(&found.to_vec()?, rare(0, start).chain(start..end).chain(rare(end, len)));
+            assert_same(&tally.to_vec()?, (0..4096).map(|i| (len - i).div_ceil(4096) as u32));
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn a_scatter_gets_each_output_of_expand_once_however_the_rows_vary() {
     everywhere(|device| {
         let long = device.long() as u32;

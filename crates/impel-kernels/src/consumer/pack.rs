@@ -9,7 +9,7 @@ use crate::{
     simt::Machine,
     sink::Sink,
     source::Slice,
-    tuning::Profile,
+    tuning::{GROUP, Profile},
     unroll,
     warp::{self, From},
 };
@@ -70,13 +70,25 @@ pub struct Pack<T, K, P = Apart> {
     pub moved_out: usize,
     /// A launch runs only if the sink still has room for this many items, unless it is 0.
     pub headroom: usize,
+    /// How many groups of tiles the headroom is for, or 0. A GPU's launch may have more if its feed asks whether the pack
+    /// [declines](Drain::declines). A later group then runs only if there was headroom so many groups before it.
+    ///
+    /// A group that does not run counts as one item more than the sink has room for, which must fit a `u32`. So none runs
+    /// after it, and the total tells the host how many are left.
+    pub lag: usize,
 }
 crate::seal!([T, K, P] Pack<T, K, P>);
 
 impl<T: Copy, K: Sink<T>, P: Purpose> Pack<T, K, P> {
     /// Packs into `sink`.
     pub fn new(sink: K, purpose: P, relay: Relay<usize>) -> Self {
-        Self { sink, purpose, relay, staged: Region::UNPLACED, moved_out: 0, headroom: 0 }
+        Self { sink, purpose, relay, staged: Region::UNPLACED, moved_out: 0, headroom: 0, lag: 0 }
+    }
+
+    /// Whether the sink has headroom after so many items of the pass.
+    #[inline(always)]
+    fn has_headroom(&self, items: usize) -> bool {
+        items - self.moved_out + self.headroom <= self.sink.room()
     }
 
     /// Where a slot lies. A gap after each row of banks keeps lanes that store whole runs off each other's banks.
@@ -104,13 +116,12 @@ impl<T: Copy, K: Sink<T>, P: Purpose> Consumer<T> for Pack<T, K, P> {
 
     #[inline(always)]
     fn admits<M: Machine>(&self, cx: &PassThread<M>) -> bool {
-        self.headroom == 0
-            || self.relay.seed(cx).is_some_and(|seed| seed - self.moved_out + self.headroom <= self.sink.room())
+        self.headroom == 0 || self.relay.seed(cx).is_some_and(|seed| self.has_headroom(seed))
     }
 
     #[inline(always)]
     unsafe fn open(&self) -> impl Drain<T> {
-        Packing { pack: self, front: 0, count: 0, counted_front: None }
+        Packing { pack: self, front: 0, count: 0, counted_front: None, declined: 0 }
     }
 }
 
@@ -121,6 +132,8 @@ struct Packing<'a, T, K, P> {
     count: u32,
     /// The size of the front that the look-back was told. It exceeds the real one if a late item's closure panicked.
     counted_front: Option<u32>,
+    /// What this warp counts for a group that does not run. See [`Pack::lag`].
+    declined: u32,
 }
 
 impl<T: Copy, K: Sink<T>, P: Purpose> Packing<'_, T, K, P> {
@@ -150,6 +163,19 @@ impl<T: Copy, K: Sink<T>, P: Purpose> Drain<T> for Packing<'_, T, K, P> {
     const TAKES_LATE: bool = true;
     // A late item that is counted and then lost leaves a gap, which a stored length would cover.
     const COUNTS_EARLY: bool = !P::STORES_LEN;
+
+    #[inline(always)]
+    fn declines<M: Machine>(&mut self, cx: &PassThread<M>) -> bool {
+        let (pack, group, lag) = (self.pack, cx.tile() / GROUP as u32, self.pack.lag as u32);
+        if M::LANES == 1 || lag == 0 || group < lag || cx.m.agreed(pack.has_headroom(pack.relay.after(cx, group - lag)))
+        {
+            return false;
+        }
+        if cx.tile().is_multiple_of(GROUP as u32) && cx.m.warp() == 0 {
+            self.declined = pack.sink.room() as u32 + 1;
+        }
+        true
+    }
 
     #[inline(always)]
     fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, mut run: Run<T, S>) {
@@ -202,7 +228,7 @@ impl<T: Copy, K: Sink<T>, P: Purpose> Drain<T> for Packing<'_, T, K, P> {
     fn count_early<M: Machine>(&mut self, cx: &PassThread<M>, late: bool) {
         let front = self.front + u32::from(late);
         self.counted_front = Some(front);
-        self.pack.relay.post(cx, Carry::open(Some((front + self.count) as usize)));
+        self.pack.relay.post(cx, Carry::open(Some((front + self.count + self.declined) as usize)));
     }
 
     #[inline(always)]
@@ -244,9 +270,9 @@ impl<T: Copy, K: Sink<T>, P: Purpose> Drain<T> for Packing<'_, T, K, P> {
             return;
         }
         let len = pack.sink.room().saturating_sub(start).min(len as usize) as u32;
-        let first = SPILL as u32 - self.front;
+        let (first, sink) = (SPILL as u32 - self.front, pack.sink.for_span(cx.start));
         // SAFETY: the item is staged, the position is within the room, and the counts give it to no other.
-        let copy = |i: u32| unsafe { pack.sink.put::<M>(start + i as usize, self.unstage(m, first + i)) };
+        let copy = |i: u32| unsafe { sink.put::<M>(start + i as usize, self.unstage(m, first + i)) };
         cx.call(
             #[inline(always)]
             || copy_out(m, start, len, copy),

@@ -18,6 +18,7 @@ impl<I: Feed, St: Step<I::Item>> Feed for Stepped<I, St> {
     const PROFILE: Profile = I::PROFILE.and(step::profile::<I::Item, St>());
     const HAS_GAPS: bool = I::HAS_GAPS || !St::KEEPS_ALL;
     const REPEATABLE: bool = I::REPEATABLE && St::REPEATABLE;
+    const PICKS: bool = I::REPEATABLE && St::ONLY_DROPS;
     const LOOSENS: bool = I::LOOSENS && !St::READS_INDEX;
 
     super::same_extent!();
@@ -36,8 +37,8 @@ impl<I: Feed, St: Step<I::Item>> Feed for Stepped<I, St> {
 
     #[inline(always)]
     unsafe fn read<M: Machine>(&self, index: usize) -> Result<St::Out, Fault> {
-        // SAFETY: the caller's promise, and a repeatable step keeps all items.
-        unsafe { Ok(self.step.apply::<M>(index, self.input.read::<M>(index)?)?.unwrap_unchecked()) }
+        // SAFETY: the caller's promise.
+        unsafe { self.step.repeat::<M>(index, self.input.read::<M>(index)?) }
     }
 
     #[inline(always)]

@@ -153,6 +153,12 @@ impl Relay<usize> {
         Some(count.unwrap_or(0))
     }
 
+    /// Waits for the count up to the end of an earlier group of a GPU's launch.
+    #[inline(always)]
+    pub fn after<M: Machine>(&self, cx: &PassThread<M>, group: u32) -> usize {
+        self.tiles.wait_for_total(cx, group).unwrap_or(0)
+    }
+
     /// Like `resolve`, but a GPU's tile that counts nothing does not wait, and has no prefix to take, unless it `insists`.
     #[inline(always)]
     pub fn resolve_unless_empty<M: Machine>(&self, cx: &PassThread<M>, insists: bool) {

@@ -108,6 +108,19 @@ impl<T: Copy> TileSlots<T> {
         }
     }
 
+    /// The running value after an earlier group. The whole warp calls it.
+    #[inline(always)]
+    pub fn wait_for_total<M: Machine>(&self, cx: &PassThread<M>, group: u32) -> Option<T> {
+        loop {
+            let seen = self.peek(cx, self.group_slot(group), cx.header.epoch);
+            if !cx.m.any(!seen.is_closed()) {
+                return seen.value();
+            }
+            cx.m.sleep(cx.header.poll);
+            M::keep_rolled();
+        }
+    }
+
     /// Gives this tile's summary, and returns the running value before the tile if that is wanted, or else the one after
     /// it in the launch's last tile. One warp calls it.
     #[inline(always)]

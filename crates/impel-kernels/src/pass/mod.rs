@@ -29,6 +29,8 @@ pub trait Feed: Copy + crate::sealed::Sealed {
     const HAS_GAPS: bool = !Self::EXACT && !Self::PROFILE.bounded;
     /// Whether it is exact and has [`read`](Self::read), which no user can tell from its absence: it runs no closure.
     const REPEATABLE: bool = false;
+    /// Whether it only drops items of a repeatable feed. Those that it keeps have their index, at which `read` makes them.
+    const PICKS: bool = false;
     /// Whether it is an `expand` that has a [loosened](Self::loosened) form.
     const LOOSENS: bool = false;
 
@@ -77,7 +79,8 @@ pub trait Feed: Copy + crate::sealed::Sealed {
     /// Makes the item at `index` once more, under a guard.
     ///
     /// # Safety
-    /// It is [repeatable](Self::REPEATABLE) and has that item. The memory that it was built on is still there.
+    /// It is [repeatable](Self::REPEATABLE) or [picks](Self::PICKS), and has that item. The memory that it was built on is
+    /// still there.
     #[inline(always)]
     unsafe fn read<M: Machine>(&self, _index: usize) -> Result<Self::Item, Fault> {
         unreachable!("only a repeatable feed is read by index")
@@ -130,6 +133,12 @@ pub trait Drain<T>: Sized {
     #[inline(always)]
     fn has_costly<M: Machine>() -> bool {
         Self::is_costly::<M>()
+    }
+
+    /// Whether the span is to be left for a later launch, on which the whole tile agrees. It is then closed at once.
+    #[inline(always)]
+    fn declines<M: Machine>(&mut self, _cx: &PassThread<M>) -> bool {
+        false
     }
 
     /// Takes the next round.

@@ -7,12 +7,14 @@ use crate::{
 };
 use impel_kernels::{
     consumer::{Apart, Pack, Part, Partition},
+    feed::Picks,
     func::Func,
     pass::{Feed, SPILL},
     sink::Sink,
     source::Slice,
     tuning::GROUP,
 };
+use std::convert::identity;
 
 /// One buffer, or a pair that shares each item.
 pub trait Collection: Sized {
@@ -142,8 +144,12 @@ pub fn collect_known<V: Collection, F: Feed<Item = V::Item>>(call: &mut Call, fe
             return Ok(());
         }
         vec![whole]
+    } else if const { Picks::<F>::SUIT } {
+        let picks = Picks::new(feed);
+        // SAFETY: it is the sink of their pack.
+        in_chunks(call, picks, |room| unsafe { picks.sink(room) }, speculative, true)?
     } else {
-        in_chunks(call, feed, speculative)?
+        in_chunks(call, feed, identity, speculative, false)?
     };
     concatenate(call, &pieces, target)
 }
@@ -193,23 +199,34 @@ pub fn concatenate<V: Collection>(call: &mut Call, pieces: &[V], target: &mut V)
 ///
 /// A chunk whose worst case no longer fits there does nothing, nor do those queued behind it. The host then moves the
 /// items out and resumes at that chunk. So no closure runs twice, and memory follows the output.
-fn in_chunks<V: Collection>(call: &mut Call, feed: impl Feed<Item = V::Item>, speculative: usize) -> Result<Vec<V>> {
+///
+/// If the feed `asks` whether the pack declines, a GPU's launches grow to many chunks while the buffer does not fill. Such a
+/// launch may stop after any group: see [`Pack::lag`].
+fn in_chunks<V: Collection, T: Copy, K: Sink<T>>(
+    call: &mut Call,
+    feed: impl Feed<Item = T>,
+    sink: impl Fn(V::Room) -> K,
+    speculative: usize,
+    asks: bool,
+) -> Result<Vec<V>> {
     const MOST_QUEUED: u32 = 64;
     const REASON: &str = "a chunk of a long `collect`";
     let (inbox, mut buffer) = (call.inbox(REASON)?, V::with_capacity(call.device(), 0)?);
-    let mut launcher = Launcher::new(call, feed, Pack::new(buffer.room(), Apart, inbox.relay()))?;
+    let mut launcher = Launcher::new(call, feed, Pack::new(sink(buffer.room()), Apart, inbox.relay()))?;
     let tile_work = launcher.plan.tile_work();
     let chunk = ((speculative / 8 * 7 / tile_work / GROUP).max(1) * GROUP).min(launcher.plan.max_tiles());
     let headroom = chunk * tile_work + SPILL;
     buffer = V::with_capacity(launcher.call.device(), headroom + headroom / 16)?;
-    (launcher.pass.consumer.sink, launcher.pass.consumer.headroom) = (buffer.room(), headroom);
+    (launcher.pass.consumer.sink, launcher.pass.consumer.headroom) = (sink(buffer.room()), headroom);
+    let grows = asks && !launcher.call.backend().is_cpu() && chunk < launcher.plan.max_tiles();
+    launcher.pass.consumer.lag = if grows { chunk / GROUP } else { 0 };
 
-    let (mut pieces, mut to_queue) = (Vec::new(), 1);
+    let (mut pieces, mut to_queue, mut tiles) = (Vec::new(), 1, chunk);
     while launcher.plan.remaining() > 0 {
         let (first_tile, last_epoch) = (launcher.plan.done, launcher.call.epoch());
         for _ in 0..to_queue {
             if launcher.plan.remaining() > 0 {
-                launcher.launch(chunk)?;
+                launcher.launch(tiles)?;
             }
         }
         launcher.call.synchronize(REASON)?;
@@ -218,16 +235,23 @@ fn in_chunks<V: Collection>(call: &mut Call, feed: impl Feed<Item = V::Item>, sp
         let (ran, total) = (1..=queued).find_map(report).expect("the first chunk of a round has room");
         if ran < queued {
             launcher.call.rewind(queued - ran);
-            launcher.plan.done = first_tile + ran as usize * chunk;
+            launcher.plan.done = first_tile + ran as usize * tiles;
         }
 
         let pack = &mut launcher.pass.consumer;
-        // SAFETY: the chunks that ran have written all items that are not yet moved out.
-        unsafe { buffer.set_len(total - pack.moved_out, None) };
+        let (counted, per_declined) = (total - pack.moved_out, pack.sink.room().saturating_add(1));
+        if counted >= per_declined {
+            launcher.plan.done = launcher.plan.done.next_multiple_of(GROUP) - counted / per_declined * GROUP;
+        }
+        // SAFETY: the groups that ran have written all items that are not yet moved out.
+        unsafe { buffer.set_len(counted % per_declined, None) };
         to_queue = (2 * to_queue).min(MOST_QUEUED);
+        if grows {
+            tiles = (4 * tiles).min(launcher.plan.max_tiles());
+        }
         if buffer.len() + headroom > pack.sink.room() && launcher.plan.remaining() > 0 {
             pieces.push(snug_copy(launcher.call, &buffer)?);
-            (pack.moved_out, to_queue) = (total, ran);
+            (pack.moved_out, to_queue, tiles) = (total, ran, chunk);
         }
     }
     pieces.push(buffer);

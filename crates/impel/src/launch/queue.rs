@@ -7,7 +7,7 @@ use crate::{
 };
 use impel_kernels::{
     consumer::{Apart, Counted, Pack, Write},
-    feed::{AddLengths, AtOnce, Linear, Scan},
+    feed::{AddLengths, AtOnce, Linear, Picks, Scan},
     lookback::Relay,
     pass::{Consumer, Feed},
     sink::{Discard, Sink},
@@ -128,6 +128,17 @@ pub fn write_known<T: Copy, F: Feed<Item = T>>(call: &mut Call, feed: F, sink: i
         Launcher::new(call, feed, Write(sink))?.launch_all()?;
         return Ok(feed.bound());
     }
+    if const { Picks::<F>::SUIT } {
+        let picks = Picks::new(feed);
+        // SAFETY: it is the sink of their pack.
+        pack(call, picks, unsafe { picks.sink(sink) })
+    } else {
+        pack(call, feed, sink)
+    }
+}
+
+/// The same for a feed that is not exact.
+fn pack<T: Copy>(call: &mut Call, feed: impl Feed<Item = T>, sink: impl Sink<T>) -> Result<usize> {
     let inbox = call.inbox("the number of items")?;
     let mut launcher = Launcher::new(call, feed, Pack::new(sink, Apart, inbox.relay()))?;
     loop {
