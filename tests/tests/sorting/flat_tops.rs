@@ -36,8 +36,14 @@ fn of_stored_items() {
         for items in inputs(device).into_iter().chain(device.few_lengths().into_iter().map(|len| input(device, 0, len)))
         {
             let x = device.upload(&items)?;
-            for k in ks(items.len()) {
-                assert_best(&best(x.iter().enumerate(), k)?, &items, &[0, items.len() as u32], k)?;
+            // The host sorts once, since the fewer are the first of the most.
+            let k = ks(items.len()).into_iter().max().unwrap();
+            let most = best(x.iter().enumerate(), k)?;
+            assert_best(&most, &items, &[0, items.len() as u32], k)?;
+            let bits =
+                |best: &DeviceVec<_>| best.to_vec().map(|best| best.into_iter().map(|(i, v)| (i, f32::to_bits(v))));
+            for fewer in ks(items.len()).into_iter().filter(|&fewer| fewer < k) {
+                assert_same(&Vec::from_iter(bits(&best(x.iter().enumerate(), fewer)?)?), bits(&most)?.take(fewer));
             }
         }
         Ok(())
