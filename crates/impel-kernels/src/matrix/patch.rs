@@ -74,6 +74,8 @@ pub struct Share {
     /// The first and the step, in shared memory and in the matrix.
     slots: [u32; 2],
     positions: [usize; 2],
+    /// The thread's place on its lines, how far apart those places lie in shared memory, and a mask for them.
+    side: [u32; 3],
 }
 
 impl Sweep {
@@ -99,7 +101,9 @@ impl Sweep {
         let count = if (line < lines) & (item < items) { ((ahead - 1) >> self.step_bits) + 1 } else { 0 };
         let first = (start[0] + line as usize) * self.positions[0] + start[1] + item as usize;
         let slots = [line * self.slots[0] + item * self.slots[1], self.slots[2]];
-        Share { count, slots, positions: [first, self.positions[1]] }
+        let is_whole = (self.is_along == 0) & (items == 1 << self.side_bits);
+        let side = [item, self.slots[1], if is_whole { items - 1 } else { 0 }];
+        Share { count, slots, positions: [first, self.positions[1]], side }
     }
 }
 
@@ -118,6 +122,17 @@ impl Share {
     #[inline(always)]
     pub fn position(&self, k: usize) -> usize {
         self.positions[0] + k * self.positions[1]
+    }
+
+    /// The slot and the position of item `k`, where the threads of a whole line have moved round it so that each warp's
+    /// positions start on a multiple of 32. Stores then cut the fewest sectors of the cache, whatever the line's start.
+    #[inline(always)]
+    pub fn turned(&self, k: usize) -> (usize, usize) {
+        let [place, pitch, mask] = self.side;
+        let start = (self.position(k) as u32).wrapping_sub(place);
+        let moved = (place.wrapping_sub(start) & mask).wrapping_sub(place & mask);
+        let slot = (self.slot(k) as u32).wrapping_add(moved.wrapping_mul(pitch));
+        (slot as usize, self.position(k).wrapping_add_signed(moved as i32 as isize))
     }
 
     /// That position if the matrix has the item, and otherwise the last that it has. It has the first.

@@ -134,7 +134,11 @@ impl<I: Source<Item = T>, T: Copy, Op: Operator<T>, const EXCLUSIVE: bool> Colum
         drain: &mut impl Drain<T>,
     ) {
         let columns = Wide::<I, T, false>::COLUMNS;
-        loop {
+        // All warps count alike, since they meet after each haul. That keeps the stores to a line that they share together.
+        let most_rows =
+            if S::ROUNDS == Wide::<I, T, false>::ROUNDS { self.bands.rows } else { Wide::<I, T, false>::ROUNDS - 1 };
+        for _ in 0..most_rows / S::ROUNDS {
+            cx.m.sync_block();
             let mut results = [MaybeUninit::uninit(); MOST_LOADS];
             clear(cx.m, &mut results, S::ROUNDS * columns);
             // SAFETY: the caller's promise.
@@ -150,7 +154,7 @@ impl<I: Source<Item = T>, T: Copy, Op: Operator<T>, const EXCLUSIVE: bool> Colum
                 )
             };
             if !goes_on {
-                return;
+                continue;
             }
             unroll!(M, slot < S::ROUNDS * columns, {
                 let (round, k) = (slot / columns, slot % columns);

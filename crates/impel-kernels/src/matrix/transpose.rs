@@ -105,10 +105,10 @@ impl<I: Source<Item = T>, T: Copy> Transpose<I, T> {
         let (room, mut items) = (self.room.of_warp(cx.m, 0), [MaybeUninit::<T>::uninit(); MOST_LOADS]);
         // SAFETY: the slots are in the patch, and each holds an item if the matrix has one there.
         unsafe {
-            unroll!(M, k < Self::ITEMS, { items[k] = memory::read::<M, _>(room.add(share.slot(k)).cast()) });
+            unroll!(M, k < Self::ITEMS, { items[k] = memory::read::<M, _>(room.add(share.turned(k).0).cast()) });
             unroll!(M, k < Self::ITEMS, {
                 let item = (WHOLE || share.has(k)).then(|| items[k].assume_init());
-                drain.accept(cx, Run::single(share.position(k), item));
+                drain.accept(cx, Run::single(share.turned(k).1, item));
             });
         }
     }

@@ -99,7 +99,8 @@ impl Limits {
         Tile { warps, span, pause: 0, poll: 0 }
     }
 
-    /// The patch for a matrix, whose threads move `items` each. It is as square as the matrix allows.
+    /// The patch for a matrix, whose threads move `items` each. A GPU's is four times as high as wide if the
+    /// matrix allows, since a store that cuts a line of the cache costs more than such a load.
     pub fn patch(&self, height: usize, width: usize, items: usize, item_bytes: usize) -> Patch {
         let (warps, size) = match self.architecture {
             Architecture::Cpu => (1, afford(64 << 10, item_bytes, 1 << 14)),
@@ -110,10 +111,11 @@ impl Limits {
             }
         };
         let [height, width] = [height, width].map(|side| side.next_power_of_two());
-        let columns = (1 << (size.ilog2() / 2)).max(size / height).min(width);
+        let (side, abreast) = if self.lanes() == 1 { (size.isqrt(), 4) } else { (size.isqrt() / 2, 16) };
+        let columns = (1 << side.ilog2()).max(size / height).min(width);
         let rows = size / columns;
         // The gap puts the items that a warp reads down the columns in different banks.
         let gap = if columns == 1 || item_bytes >= 128 { 0 } else { (self.lanes() / rows).max(1) };
-        Patch { warps, rows, columns, pitch: columns + gap, abreast: (width / columns).min(4) }
+        Patch { warps, rows, columns, pitch: columns + gap, abreast: (width / columns).min(abreast) }
     }
 }
