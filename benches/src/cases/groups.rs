@@ -23,7 +23,7 @@ pub const JOIN_CASES: Cases = &[
     ("join_2p20", |bench| join(bench, 1 << 20)),
     ("join_2p24", |bench| join(bench, 1 << 24)),
 ];
-pub const CPU_CASES: Cases = at_widths! { "cpu_group_sum": cpu_group_sum [16, 1000, 100000, 10000000] };
+pub const CPU_CASES: Cases = at_widths! { "cpu_group_sum": cpu_group_sum [16, 1000, 100000, 1000000] };
 
 /// On an H100, a block's table holds 4096 of these keys, and those of all partitions 2^21.
 pub const SWEEP_CASES: Cases = at_widths! {
@@ -106,9 +106,9 @@ fn join(bench @ Bench { device, .. }: &Bench, rows: usize) -> Result<Outcome> {
     let right = generate(device, n, move |i| splitmix64(splitmix64(i) % (2 * rows as u64)))?;
     let sum = bench.time(|| {
         let numbers = left.iter().enumerate().map(|(i, key)| (key, i as u64)).collect_map(u64::min)?;
-        right.iter().with(&numbers).filter_map(|key, numbers| numbers.get(&key)).reduce(u64::plus)
+        right.iter().with(&numbers).filter_map(|key, numbers| numbers.get(&key)).sum()
     })?;
-    Ok(Outcome::new(n, 0, sum.micros, sum.value.unwrap_or(0)))
+    Ok(Outcome::new(n, 0, sum.micros, sum.value))
 }
 
 /// Query 1 of TPC-H at a scale factor, on columns with its ranges and its four groups.

@@ -25,6 +25,8 @@ pub trait Step<In>: Copy + crate::sealed::Sealed {
     const READS_INDEX: bool = false;
     /// Whether it hands on the items that it keeps as they are.
     const ONLY_DROPS: bool = false;
+    /// See [`Profile::numbers_columns`].
+    const NUMBERS_COLUMNS: bool = false;
 
     /// Runs under a guard. `index` is the item's position, where the stream's length is exact.
     ///
@@ -73,7 +75,7 @@ crate::seal!([I, S] Stepped<I, S>);
 
 /// What a step adds to a pass.
 pub const fn profile<In, S: Step<In>>() -> Profile {
-    Profile { largest: size_of::<S::Out>(), calls: S::CALLS, ..Profile::NONE }
+    Profile { largest: size_of::<S::Out>(), calls: S::CALLS, numbers_columns: S::NUMBERS_COLUMNS, ..Profile::NONE }
 }
 
 /// Whether a step calls a function that takes `COSTLY` instructions or more.

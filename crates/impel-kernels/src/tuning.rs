@@ -70,6 +70,9 @@ pub const MAX_WARPS: usize = 8;
 /// split the stores to a sector too finely.
 pub const EXPANDED_WIDTH: usize = 2;
 
+/// The same where closures are told each item's column. A load by that takes the cache a turn for each line of the warp's runs.
+const NUMBERED_WIDTH: usize = 2;
+
 /// The largest operand that is chosen by selects rather than by a branch.
 pub const SELECTED_BYTES: usize = 8;
 
@@ -100,6 +103,7 @@ pub const fn width(pass: &Profile, lanes: usize) -> usize {
         _ if pass.expands => EXPANDED_WIDTH,
         _ if pass.striped => 1,
         _ if pass.bins && pass.held == 0 => bins::width(pass),
+        _ if pass.numbers_columns => NUMBERED_WIDTH,
         0 if pass.looks_back => 8,
         0 => 1,
         size if size.is_power_of_two() => afford(if shuffles { 32 } else { 16 }, size, MAX_WIDTH),

@@ -18,7 +18,7 @@ use impel_kernels::{
     simt::{Machine, Waiting, kernel_id},
     sort::{Borrowing, First},
     step::{Map, Stepped},
-    tuning::{Architecture, GROUP, bins::gang},
+    tuning::{Architecture, GROUP, bins::gang, keys::partitions_of_a_block},
 };
 use std::hash::{BuildHasher, Hash, RandomState};
 
@@ -131,7 +131,7 @@ fn finish<K: Element + Eq + Hash, V: Element, Op: Operator<V>>(
     op: Op,
 ) -> Result<DeviceVec<(K, V)>> {
     let (device, mut pieces) = (call.device().clone(), Vec::new());
-    let limits = device.backend().limits;
+    let (limits, mut taken) = (device.backend().limits, 1);
     while tally.pages > 0 {
         #[cfg(feature = "tracing")]
         let _span = tracing::info_span!("groups", pages = tally.pages, partitions = tally.partitions).entered();
@@ -139,11 +139,11 @@ fn finish<K: Element + Eq + Hash, V: Element, Op: Operator<V>>(
         if tally.partitions > 1 {
             sort::by_key::<Page, u32, true>(call, pages, First)?;
         }
-        let plan = Finish::<K, V, Op>::plan(&limits, tally.pages, tally.partitions);
+        let plan = Finish::<K, V, Op>::plan(&limits, tally.pages, tally.partitions, taken);
         Error::unless_shared_room(plan.shared_bytes, limits.block_shared_bytes)?;
         let (next, mut groups) =
             (OwnedPool::new(&device, plan.pool_pages)?, DeviceVec::with_capacity(&device, plan.most_groups)?);
-        let grid = Grid { blocks: tally.partitions, threads: plan.threads, shared_bytes: plan.shared_bytes };
+        let grid = Grid { blocks: plan.blocks, threads: plan.threads, shared_bytes: plan.shared_bytes };
         call.prepare(kernel_id::<Finish<K, V, Op>>(), 0)?;
         let (hashing, status) = ((op, seed(&device, pieces.len() + 1)), call.next_step());
         // SAFETY: all is as the plan asks, and is released only after the launch is queued.
@@ -152,7 +152,9 @@ fn finish<K: Element + Eq + Hash, V: Element, Op: Operator<V>>(
             call.launch(&kernel, grid, Waiting::Never)?;
         }
         pool = next;
+        let entries = tally.entries;
         tally = pool.tally(call)?;
+        taken = partitions_of_a_block(entries - tally.entries, tally.groups);
         // SAFETY: the kernel has ended without a fault, and stored that many.
         unsafe { groups.set_len(tally.groups, None) };
         pieces.push(collect::shrink(call, groups)?);

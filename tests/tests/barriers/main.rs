@@ -39,7 +39,7 @@ const CALLS: &[Call] = &[
     // More keys than the tables hold, each in several warps.
     |device| {
         let mut sums =
-            words(device, 3000)?.iter().map(|word| (word % 1500, word)).group_reduce(u32::wrapping_add)?.to_vec()?;
+            words(device, 9000)?.iter().map(|word| (word % 1500, word)).group_reduce(u32::wrapping_add)?.to_vec()?;
         sums.sort();
         Ok(format!("{sums:?}"))
     },
@@ -112,8 +112,8 @@ fn every_barrier_and_fence_is_needed() -> Result<()> {
     let options = Options { device_races: true, ..Options::default() };
     let mut unproven = BTreeSet::new();
     find_sites(&KERNELS, &mut unproven);
-    // That one orders the accesses of closures, which the emulator does not see.
-    unproven.retain(|(file, _)| !file.ends_with("feed/survivors.rs"));
+    // The first orders the accesses of closures, which the emulator does not see. The second is there for speed.
+    unproven.retain(|(file, _)| !file.ends_with("feed/survivors.rs") && !file.ends_with("matrix/scan.rs"));
     assert!(!unproven.is_empty());
 
     let mut reached = BTreeSet::new();

@@ -4,7 +4,11 @@ use crate::{Call, describe, words};
 use impel::prelude::*;
 
 pub const CALLS: &[Call] = &[
-    |device| describe(words(device, 4101)?.iter().chunks(7).reduce(u32::max).collect()?),
+    |device| {
+        let maxima = |width| describe(words(device, 4101)?.iter().chunks(width).reduce(u32::max).collect()?);
+        // A lane takes a narrow row whole.
+        Ok(maxima(7)? + &maxima(17)?)
+    },
     // A row that takes a cluster.
     |device| describe(words(device, 4000)?.iter().chunks(3000).zip_total(|word| word, u32::max).flatten().collect()?),
 ];

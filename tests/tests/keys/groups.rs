@@ -110,15 +110,16 @@ fn after_stages_that_share_out_their_own_work() {
     });
 }
 
+/// Its values are one word, some of which is padding.
 #[test]
 fn a_bounded_vector_in_a_batch() {
     everywhere(|device| {
         let mut odd = BoundedVec::with_capacity(device, 3000)?;
         let counts = device.batch(|| {
             device.range(0..4001u64).filter(|i| i % 2 == 1).collect_bounded(&mut odd)?;
-            odd.iter().map(|i| (i % 10, 1)).group_reduce(u64::wrapping_add)
+            odd.iter().map(|i| (i % 10, (1u32, (i % 200) as u8))).group_reduce(|a, b| (a.0 + b.0, a.1.max(b.1)))
         })?;
-        assert_same(&by_key(counts.to_vec()?), [1, 3, 5, 7, 9].map(|digit| (digit, 400)));
+        assert_same(&by_key(counts.to_vec()?), [1, 3, 5, 7, 9].map(|digit| (digit, (400, 190 + digit as u8))));
         Ok(())
     });
 }

@@ -17,13 +17,13 @@ use crate::{
     unroll,
     warp::{self, From},
 };
-use core::ops::Range;
+use core::{marker::PhantomData, ops::Range};
 
 /// `(item, i)` for each `i` in the range of each row.
 #[derive(Clone, Copy)]
 pub struct Expand<F, T, I> {
-    /// It yields the rows. Only the [loosened](Feed::loosened) form runs it.
-    pub(super) input: F,
+    /// What yields the rows. Only the [loosened](Feed::loosened) form holds it, since a kernel's argument has a limit.
+    input: PhantomData<F>,
     pub(super) rows: Slice<(T, I)>,
     pub(super) ends: Slice<usize>,
     /// Where the number of rows is, unless that is the length of `rows`.
@@ -40,7 +40,7 @@ impl<F: Feed, T: Copy, I: Integer> Expand<F, T, I> {
     /// [at once](AtOnce), they hold the [measured](super::Measure) rows and the inclusive scan of their lengths.
     pub unsafe fn new(input: F, rows: Slice<(T, I)>, ends: Slice<usize>) -> Self {
         let stored_rows = input.stored_len();
-        Self { input, rows, ends, stored_rows, outputs: usize::MAX, work: usize::MAX, rows_per_unit: 0.0 }
+        Self { input: PhantomData, rows, ends, stored_rows, outputs: usize::MAX, work: usize::MAX, rows_per_unit: 0.0 }
     }
 
     /// The same with its size. Work that does not fit in a `usize` is `usize::MAX`.
@@ -87,7 +87,8 @@ impl<F: Feed<Item = (T, Range<I>)>, T: Copy, I: Integer> Feed for Expand<F, T, I
     type Item = (T, I);
     const EXACT: bool = true;
     const PROFILE: Profile = Profile { largest: size_of::<(T, I)>(), searches: true, expands: true, ..Profile::NONE };
-    const LOOSENS: bool = !F::PROFILE.bounded && size_of::<(T, I)>() <= loose::MOST_ROW_BYTES;
+    const LOOSENS: bool =
+        !F::PROFILE.bounded && size_of::<(T, I)>() <= loose::MOST_ROW_BYTES && size_of::<F>() <= loose::MOST_PART_BYTES;
 
     #[inline(always)]
     fn work(&self) -> usize {
@@ -118,8 +119,9 @@ impl<F: Feed<Item = (T, Range<I>)>, T: Copy, I: Integer> Feed for Expand<F, T, I
         (measured.work, measured.rows.len)
     }
 
-    fn loosened(self, at_once: Option<AtOnce>) -> impl Feed<Item = (T, I)> {
-        Loose::new(self, at_once)
+    unsafe fn loosened(self, input: *const u8, at_once: Option<AtOnce>) -> impl Feed<Item = (T, I)> {
+        // SAFETY: the caller's promise.
+        Loose::new(unsafe { input.cast::<F>().read_unaligned() }, self, at_once)
     }
 
     fn reserve(&mut self, _: &mut Layout) {}

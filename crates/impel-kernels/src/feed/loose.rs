@@ -20,6 +20,8 @@ use core::ops::Range;
 
 /// The largest row that a team keeps in shared memory.
 pub(super) const MOST_ROW_BYTES: usize = 64;
+/// The most bytes of the stages before `expand`, and of the rest. Both then fit one kernel's argument.
+pub const MOST_PART_BYTES: usize = 1536;
 
 /// Makes a launch measure the rows itself. Where the ends of the rows would be, it leaves the lengths of those that it has
 /// put off, and 0 for the others.
@@ -44,6 +46,8 @@ impl AtOnce {
 /// The outputs of an [`Expand`], in any order.
 #[derive(Clone, Copy)]
 pub(super) struct Loose<F, T, I> {
+    /// It yields the rows.
+    input: F,
     stored: Expand<F, T, I>,
     /// Its report is null in a launch for stored rows.
     at_once: AtOnce,
@@ -56,9 +60,9 @@ pub(super) struct Loose<F, T, I> {
 crate::seal!([F, T, I] Loose<F, T, I>);
 
 impl<F, T, I> Loose<F, T, I> {
-    pub fn new(stored: Expand<F, T, I>, at_once: Option<AtOnce>) -> Self {
+    pub fn new(input: F, stored: Expand<F, T, I>, at_once: Option<AtOnce>) -> Self {
         let at_once = at_once.unwrap_or(AtOnce { teams: Teams::default(), report: core::ptr::null_mut() });
-        Self { stored, at_once, rows: Region::UNPLACED, lengths: Region::UNPLACED, lot: 0 }
+        Self { input, stored, at_once, rows: Region::UNPLACED, lengths: Region::UNPLACED, lot: 0 }
     }
 
     #[inline(always)]
@@ -92,7 +96,7 @@ impl<F: Feed<Item = (T, Range<I>)>, T: Copy, I: Integer> Feed for Loose<F, T, I>
 
     fn reserve(&mut self, layout: &mut Layout) {
         if self.is_at_once() {
-            self.stored.input.reserve(layout);
+            self.input.reserve(layout);
             let rows = layout.tile.warps * layout.tile.span;
             self.rows = Region::place(&mut layout.shared_bytes, 1, rows);
             self.lengths = Region::place(&mut layout.shared_bytes, 1, rows);
@@ -153,7 +157,7 @@ impl<F: Feed<Item = (T, Range<I>)>, T: Copy, I: Integer> Loose<F, T, I> {
 
         let mut row = None;
         // SAFETY: the caller's promise.
-        unsafe { self.stored.input.push::<M, Single>(cx, Keep(&mut row)) };
+        unsafe { self.input.push::<M, Single>(cx, Keep(&mut row)) };
         let length = row.as_ref().map_or(0, |(_, range)| range.start.steps_to(range.end));
         // SAFETY: there is a slot for each row of the tile, which one lane fills before the barrier. Windows are whole.
         let own = unsafe {

@@ -26,7 +26,7 @@ pub use bounded::Bounded;
 pub use by_size::BySize;
 pub use expand::Expand;
 pub use linear::Linear;
-pub use loose::AtOnce;
+pub use loose::{AtOnce, MOST_PART_BYTES};
 pub use mark_changes::MarkChanges;
 pub use mark_offsets::MarkOffsets;
 pub use measure::{AddLengths, Measure};

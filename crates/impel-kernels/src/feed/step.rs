@@ -23,8 +23,9 @@ impl<I: Feed, St: Step<I::Item>> Feed for Stepped<I, St> {
 
     super::same_extent!();
 
-    fn loosened(self, at_once: Option<AtOnce>) -> impl Feed<Item = St::Out> {
-        Stepped { input: self.input.loosened(at_once), step: self.step }
+    unsafe fn loosened(self, input: *const u8, at_once: Option<AtOnce>) -> impl Feed<Item = St::Out> {
+        // SAFETY: the caller's promise.
+        Stepped { input: unsafe { self.input.loosened(input, at_once) }, step: self.step }
     }
 
     fn arrange(&mut self, limits: &Limits, pass: &Profile) -> Option<Tile> {

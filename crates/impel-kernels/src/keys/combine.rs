@@ -3,7 +3,8 @@
 use super::{
     grouping::{Grouper, Grouping},
     maybe::{Maybe, hidden},
-    spill::{Pool, Share, Spill},
+    own::Own,
+    spill::{OPEN_PAGES, Pool, Share, Spill},
     table::Table,
 };
 use crate::{
@@ -19,6 +20,7 @@ use core::hash::Hash;
 #[derive(Clone, Copy)]
 pub struct Combine<K, V, Op> {
     grouping: Grouping<K, V, Op>,
+    own: Own<V>,
     most_tiles: usize,
     /// The share of a launch's first tile.
     share: Share,
@@ -29,7 +31,7 @@ impl<K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Combine<K, V, Op> {
     /// It needs a real pool before it runs: see [`aim`](Self::aim).
     pub fn new(op: Op, seed: u64, most_tiles: usize) -> Self {
         let grouping = Grouping { op, seed, table: Table::UNPLACED, spill: Spill::UNPLACED, pool: Pool::NONE };
-        Self { grouping, most_tiles, share: Share { first: 0, pages: 0, partitions: 1 } }
+        Self { grouping, own: Own::NONE, most_tiles, share: Share { first: 0, pages: 0, partitions: 1 } }
     }
 
     /// The pages that each tile needs, once the launch is laid out.
@@ -57,16 +59,20 @@ impl<K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Combine<K, V, Op> {
 }
 
 impl<K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Consumer<(K, V)> for Combine<K, V, Op> {
-    const PROFILE: Profile = Profile { bins: true, largest: size_of::<(K, V)>(), ..Profile::NONE };
+    const PROFILE: Profile = Profile { bins: true, groups: true, largest: size_of::<(K, V)>(), ..Profile::NONE };
 
     fn reserve(&mut self, layout: &mut Layout) {
         let (limits, items) = (layout.limits, layout.tile.warps * (layout.yields + SPILL));
         let pages = items.div_ceil(Pool::<(K, V)>::PAGE);
         let partitions = limits.first_partitions(layout.tiles * items).min(pages);
-        self.share = Share { first: 0, pages: pages + partitions, partitions: partitions as u32 };
-        self.grouping.spill = Spill::place(&mut layout.shared_bytes, partitions);
+        self.share = Share { first: 0, pages: pages + OPEN_PAGES * partitions, partitions: partitions as u32 };
+        self.grouping.spill = Spill::place(&mut layout.shared_bytes, &limits, partitions);
         let keys = limits.table_keys().min(items / ITEMS_PER_KEY);
+        let threads = layout.tile.warps * limits.lanes();
+        let own = limits.own_keys(layout.shared_bytes, threads, size_of::<V>(), items);
+        self.own = Own::place(&mut layout.shared_bytes, own, threads);
         self.grouping.table = Table::place(&mut layout.shared_bytes, limits.block_shared_bytes, limits.lanes(), keys);
+        self.own.keys = self.own.keys.min(self.grouping.table.capacity() as u32);
     }
 
     fn most_tiles(&self, _: &Limits) -> Option<usize> {
@@ -82,7 +88,7 @@ impl<K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Consumer<(K, V)> for Combine
     #[inline(always)]
     unsafe fn open(&self) -> impl Drain<(K, V)> {
         // SAFETY: `prepare` has cleared it, and each method gives the block its share of the pool from `aim`.
-        Combining { combine: self, grouper: unsafe { Grouper::new(&self.grouping) } }
+        Combining { combine: self, grouper: unsafe { Grouper::new(&self.grouping, self.own, true) } }
     }
 }
 
@@ -109,7 +115,7 @@ impl<K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Drain<(K, V)> for Combining<
         let (m, share) = (cx.m, self.combine.share(cx.m));
         let Grouping { op, table, spill, pool, .. } = &self.combine.grouping;
         self.grouper.close(cx, share);
-        // SAFETY: that ends in a barrier, and another comes before the list.
+        // SAFETY: that has a barrier after the last entry, and another comes before the list.
         unsafe {
             let (len, mut number) = (table.len(m), m.thread() as u32);
             while m.any(number < len) {
@@ -118,7 +124,7 @@ impl<K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Drain<(K, V)> for Combining<
                 M::keep_rolled();
             }
             m.sync_block();
-            spill.list(m, (pool, share), false);
+            spill.list(cx, (pool, share), false);
         }
     }
 }

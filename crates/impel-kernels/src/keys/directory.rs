@@ -77,21 +77,22 @@ impl Directory {
     #[inline(always)]
     pub fn find<K: Copy + Hash + Eq, V: Copy>(self, words: &[u64], entries: &[(K, V)], key: &K) -> Option<(usize, V)> {
         let (word, bit) = self.pick(hash(self.seed, key));
-        let &[this, next] = words.get(word..word + 2)? else { return None };
+        let this = *words.get(word)?;
         let bits = (this & LOW) as u32;
         if bits >> bit & 1 == 0 {
             return None;
         }
-        // Each other bit stands for at least one entry of the word.
-        let (below, above) = ((bits & !(u32::MAX << bit)).count_ones(), (bits >> bit >> 1).count_ones());
-        let (mut position, end) = ((this >> BITS) as usize + below as usize, (next >> BITS) as usize - above as usize);
-        while position < end {
+        // Each other bit stands for at least one entry of the word, and so does this one.
+        let mut position = (this >> BITS) as usize + (bits & !(u32::MAX << bit)).count_ones() as usize;
+        loop {
             let (candidate, value) = *entries.get(position)?;
             if candidate == *key {
                 return Some((position, value));
             }
             position += 1;
+            if position + (bits >> bit >> 1).count_ones() as usize >= (words.get(word + 1)? >> BITS) as usize {
+                return None;
+            }
         }
-        None
     }
 }

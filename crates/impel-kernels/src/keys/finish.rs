@@ -1,8 +1,9 @@
-//! Turns partitions into groups, one block for each.
+//! Turns partitions into groups, one block for each or for a few.
 
 use super::{
     grouping::{Grouper, Grouping},
-    spill::{Page, Pool, Share, Spill, reserve},
+    own::Own,
+    spill::{OPEN_PAGES, Page, Pool, Share, Spill, reserve},
     table::Table,
 };
 use crate::{
@@ -18,7 +19,7 @@ use crate::{
 use core::{hash::Hash, marker::PhantomData};
 
 /// A block begins two partitions, and one more for at least so many of its pages.
-const PAGES_PER_PARTITION: usize = 4;
+const PAGES_PER_PARTITION: usize = 4 * OPEN_PAGES;
 
 /// Stores the groups that fit a block's table, of which there is at least one, and spills the other entries into
 /// partitions of the block's own.
@@ -33,24 +34,29 @@ pub struct Finish<K, V, Op> {
     /// Where the block's do.
     first_group: Region<usize>,
     most_partitions: usize,
+    /// How many neighbouring partitions a block takes.
+    taken: usize,
     pages_per_partition: u32,
     status: Status,
 }
 
 impl<K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Finish<K, V, Op> {
-    /// Lays out a launch over `pages` pages in `partitions` partitions.
-    pub fn plan(limits: &Limits, pages: usize, partitions: usize) -> Plan<K, V> {
+    /// Lays out a launch over `pages` pages in `partitions` partitions, of which each block has `taken` so many.
+    pub fn plan(limits: &Limits, pages: usize, partitions: usize, taken: usize) -> Plan<K, V> {
+        let blocks = partitions.div_ceil(taken);
         let (mut shared_bytes, entries) = (0, pages * Pool::<(K, V)>::PAGE);
         let first_group = Region::place(&mut shared_bytes, 1, 1);
-        let spill = Spill::place(&mut shared_bytes, limits.most_partitions());
+        let spill = Spill::place(&mut shared_bytes, limits, limits.most_partitions());
         let keys = limits.table_keys().min(entries);
         let table = Table::place(&mut shared_bytes, limits.block_shared_bytes, limits.lanes(), keys);
         Plan {
+            blocks,
             threads: limits.finishing_threads(size_of::<(K, V)>()),
             shared_bytes,
-            pool_pages: Self::pages_before(pages, partitions),
-            most_groups: entries.min(partitions * table.capacity()),
+            pool_pages: Self::pages_before(pages, blocks),
+            most_groups: entries.min(blocks * table.capacity()),
             most_partitions: limits.most_partitions(),
+            taken,
             table,
             spill,
             first_group,
@@ -58,8 +64,8 @@ impl<K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Finish<K, V, Op> {
     }
 
     /// # Safety
-    /// The plan was made for these `pages`, which list the `entries` by partition, and the launch has a block for each
-    /// partition. The pool and the `groups` have the room that it asks for.
+    /// The plan was made for these `pages`, which list the `entries` by partition, and the launch has its blocks.
+    /// The pool and the `groups` have the room that it asks for.
     pub unsafe fn new(
         plan: &Plan<K, V>,
         (op, seed): (Op, u64),
@@ -69,17 +75,17 @@ impl<K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Finish<K, V, Op> {
         groups: Slice<(K, V)>,
         status: Status,
     ) -> Self {
-        let &Plan { table, spill, first_group, most_partitions, .. } = plan;
+        let &Plan { table, spill, first_group, most_partitions, taken, .. } = plan;
         let pages_per_partition = keys::partition_entries(table.capacity()) / Pool::<(K, V)>::PAGE;
         let pages_per_partition = pages_per_partition.max(PAGES_PER_PARTITION) as u32;
         let grouping = Grouping { op, seed, table, spill, pool };
-        Self { grouping, entries, pages, groups, first_group, most_partitions, pages_per_partition, status }
+        Self { grouping, entries, pages, groups, first_group, most_partitions, taken, pages_per_partition, status }
     }
 
     /// The pages of the pool that the first `blocks` need, if they read so many.
     #[inline(always)]
     fn pages_before(pages: usize, blocks: usize) -> usize {
-        pages + pages / PAGES_PER_PARTITION + 2 * blocks
+        pages + OPEN_PAGES * (pages / PAGES_PER_PARTITION + 2 * blocks)
     }
 
     /// Hands on the entries of a page.
@@ -134,7 +140,9 @@ impl<K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Finish<K, V, Op> {
 
 /// What a launch of [`Finish`] needs.
 pub struct Plan<K, V> {
-    /// The threads of a block.
+    /// Its blocks.
+    pub blocks: usize,
+    /// The threads of each.
     pub threads: usize,
     /// Its shared memory.
     pub shared_bytes: usize,
@@ -143,8 +151,9 @@ pub struct Plan<K, V> {
     /// The most groups that it stores.
     pub most_groups: usize,
     most_partitions: usize,
+    taken: usize,
     table: Table<K, V>,
-    spill: Spill,
+    spill: Spill<(K, V)>,
     first_group: Region<usize>,
 }
 
@@ -170,17 +179,20 @@ impl<K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Kernel for Finish<K, V, Op> 
                 return;
             }
             let page = |index: usize| memory::read::<M, Page>(self.pages.at::<M>(index));
-            let start = warp::partition_point(m, 0..self.pages.len, |index| (page(index).0 as usize) < m.block());
-            let end = warp::partition_point(m, start..self.pages.len, |index| page(index).0 as usize == m.block());
+            let first_of = |block: usize, from: usize| {
+                warp::partition_point(m, from..self.pages.len, |index| (page(index).0 as usize) < block * self.taken)
+            };
+            let start = first_of(m.block(), 0);
+            let end = first_of(m.block() + 1, start);
             if m.agreed(start == end) {
                 return;
             }
             let partitions = (2 + (end - start) as u32 / self.pages_per_partition).min(self.most_partitions as u32);
-            let pages = end - start + partitions as usize;
+            let pages = end - start + OPEN_PAGES * partitions as usize;
             let share = Share { first: Self::pages_before(start, m.block()), pages, partitions };
             self.grouping.clear(m, share);
 
-            let (t, mut grouper) = (Thread::new(m, self.status), Grouper::new(&self.grouping));
+            let (t, mut grouper) = (Thread::new(m, self.status), Grouper::new(&self.grouping, Own::NONE, false));
             let mut index = start + m.warp();
             let mut next = page(index.min(end - 1)).1;
             while m.agreed(index < end) && !m.any_failed(t.failed()) {
@@ -196,7 +208,7 @@ impl<K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Kernel for Finish<K, V, Op> 
             }
             grouper.close(&t, share);
             self.store_groups(&t);
-            self.grouping.spill.list(m, (&self.grouping.pool, share), true);
+            self.grouping.spill.list(&t, (&self.grouping.pool, share), true);
             t.finish();
         }
     }

@@ -3,6 +3,7 @@
 use super::{
     hash,
     maybe::Maybe,
+    own::Own,
     spill::{Pool, Share, Spill},
     table::Table,
 };
@@ -12,6 +13,7 @@ use crate::{
     func::Operator,
     run::{Run, Shape},
     simt::Machine,
+    tuning::keys::OWN_LANES,
 };
 use core::hash::Hash;
 
@@ -21,7 +23,7 @@ pub(super) struct Grouping<K, V, Op> {
     pub op: Op,
     pub seed: u64,
     pub table: Table<K, V>,
-    pub spill: Spill,
+    pub spill: Spill<(K, V)>,
     pub pool: Pool<(K, V)>,
 }
 
@@ -35,7 +37,7 @@ impl<K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Grouping<K, V, Op> {
         // SAFETY: the caller's promise.
         unsafe {
             self.table.clear(m);
-            self.spill.clear::<M, (K, V)>(m, share);
+            self.spill.clear(m, share);
         }
         m.sync_block();
     }
@@ -48,14 +50,20 @@ pub(super) struct Grouper<'a, K: Copy, V: Copy, Op> {
     held: Maybe<(K, V)>,
     /// How many keys it has hashed.
     hashed: u32,
+    own: Own<V>,
+    /// Whether the table's groups are spilled in the end, and so need not be whole.
+    is_partial: bool,
+    /// Whether it has found such a table full. Searching on for keys that are mostly absent then costs more than it saves.
+    hurries: bool,
 }
 
 impl<'a, K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Grouper<'a, K, V, Op> {
     /// # Safety
-    /// The grouping is cleared before this is used. Each method gets the same share, which is the block's own part of the pool.
+    /// The grouping is cleared before this is used. Any own totals were placed for this launch, and its table has as many keys
+    /// and totals. Each method gets the same share, which is the block's own part of the pool.
     #[inline(always)]
-    pub unsafe fn new(grouping: &'a Grouping<K, V, Op>) -> Self {
-        Self { grouping, held: Maybe::new(None), hashed: 0 }
+    pub unsafe fn new(grouping: &'a Grouping<K, V, Op>, own: Own<V>, is_partial: bool) -> Self {
+        Self { grouping, held: Maybe::new(None), hashed: 0, own, is_partial, hurries: false }
     }
 
     /// Takes the entries of a round.
@@ -77,7 +85,14 @@ impl<'a, K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Grouper<'a, K, V, Op> {
     #[inline(always)]
     pub fn close<M: Machine>(&mut self, t: &Thread<M>, share: Share) {
         self.add(t, share, self.held);
+        for number in 0..if M::LANES > 1 { self.own.keys } else { 0 } {
+            // SAFETY: the promise of `new`. A thread has a total only for a key that it has found.
+            unsafe { self.grouping.table.join(t, &self.grouping.op, Maybe::new(self.own.get(t.m, number)), number) };
+            M::keep_rolled();
+        }
         t.m.sync_block();
+        // SAFETY: the promise of `new`.
+        unsafe { self.grouping.spill.flush(t, (&self.grouping.pool, share)) };
     }
 
     /// Joins an entry to the held one if their keys are equal, and otherwise swaps the two.
@@ -111,18 +126,32 @@ impl<'a, K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Grouper<'a, K, V, Op> {
         let (hash, Grouping { op, table, spill, pool, .. }) = (self.hash(t, entry), self.grouping);
         // SAFETY: the promise of `new`, and the whole warp is here.
         unsafe {
-            let left = table.add(t, op, entry.only_if(!t.failed()), hash);
+            let entry = entry.only_if(!t.failed());
+            let number = table.find(t, entry, hash, self.hurries);
+            let (mut is_own, is_held) = (M::LANES > 1 && number < self.own.keys, number < table.capacity() as u32);
+            if Table::<K, V>::HAS_TOTALS {
+                is_own &= t.m.ballot(is_own).count_ones() >= OWN_LANES;
+                if let Some((_, value)) = entry.only_if(is_own).get() {
+                    self.own.join(t, op, number, value);
+                }
+                let shared = entry.only_if(is_held & !is_own).value();
+                if t.m.any(shared.is_there()) {
+                    table.join(t, op, shared, number);
+                }
+            }
+            let left = entry.only_if(!is_held);
             if t.m.any(left.is_there()) {
-                spill.put(t, (pool, share), left, hash);
+                self.hurries = self.is_partial && M::LANES > 1;
+                spill.put::<M, true>(t, (pool, share), left, hash);
             }
         }
     }
 
-    /// Spills each lane's entry, whether or not the table has its key.
+    /// Spills each lane's entry after the `close`, whether or not the table has its key.
     #[inline(always)]
     pub fn spill<M: Machine>(&mut self, t: &Thread<M>, share: Share, entry: Maybe<(K, V)>) {
         let (hash, Grouping { spill, pool, .. }) = (self.hash(t, entry), self.grouping);
         // SAFETY: the promise of `new`, and the whole warp is here.
-        unsafe { spill.put(t, (pool, share), entry, hash) }
+        unsafe { spill.put::<M, false>(t, (pool, share), entry, hash) }
     }
 }

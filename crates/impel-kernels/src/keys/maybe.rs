@@ -35,6 +35,16 @@ impl<T: Copy> Maybe<T> {
     }
 }
 
+impl<K: Copy, V: Copy> Maybe<(K, V)> {
+    /// The value of an entry.
+    #[inline(always)]
+    pub fn value(self) -> Maybe<V> {
+        // SAFETY: it is read as something that need not be initialised.
+        let value = unsafe { (&raw const (*self.value.as_ptr()).1).cast::<MaybeUninit<V>>().read() };
+        Maybe { is_there: self.is_there, value }
+    }
+}
+
 /// The same condition, which only the PTX build sees through.
 #[inline(always)]
 pub(super) fn hidden(condition: bool) -> bool {

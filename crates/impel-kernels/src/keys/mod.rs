@@ -12,8 +12,10 @@ mod finish;
 mod grouping;
 mod hash;
 mod maybe;
+mod own;
 mod spill;
 mod table;
+mod trays;
 
 pub use combine::Combine;
 pub use directory::Directory;
@@ -44,4 +46,15 @@ fn draw<M: Machine>(word: &AtomicU32) -> u32 {
     let number = word.load(Relaxed);
     word.store(number + 1, Relaxed);
     number
+}
+
+/// A write that an atomic word orders. The emulator knows only barriers, so it is told of the address alone.
+///
+/// # Safety
+/// As for [`memory::write`](crate::memory::write).
+#[inline(always)]
+unsafe fn write_guarded<M: Machine, T>(to: *mut T, item: T) {
+    M::check(to, 1, false);
+    // SAFETY: the caller's promise.
+    unsafe { to.write(item) }
 }

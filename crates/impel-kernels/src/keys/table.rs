@@ -4,17 +4,25 @@
 //! low numbers, and those get the most replicas of their total. A slot never changes once it is set, so a key that has
 //! found no room never finds any: the table holds all of a group, or nothing of it.
 
-use super::{draw, maybe::Maybe, shared_word};
+use super::{
+    draw,
+    maybe::{Maybe, hidden},
+    shared_word, write_guarded,
+};
 use crate::{
+    consumer::bins::cell,
     fault::Thread,
     func::Operator,
     memory::{self, Region},
-    simt::Machine,
+    simt::{Machine, Word},
     tuning::keys::{KEYS_PER_POPULAR, SLOTS_PER_KEY},
 };
-use core::sync::atomic::{
-    AtomicU32,
-    Ordering::{Acquire, Relaxed, Release},
+use core::{
+    hint::select_unpredictable,
+    sync::atomic::{
+        AtomicU32,
+        Ordering::{Acquire, Relaxed, Release},
+    },
 };
 
 /// A slot or a cell that holds nothing.
@@ -29,7 +37,7 @@ const CLOSED: u32 = 2;
 const NUMBER: u32 = 0xFFFF;
 
 pub(super) struct Table<K, V> {
-    /// The count of the numbers drawn, then the slots, then the state of each cell.
+    /// The slots, then the count of the numbers drawn, then the state of each cell.
     words: Region<u32>,
     keys: Region<K>,
     totals: Region<V>,
@@ -54,7 +62,7 @@ impl<K: Copy + Eq, V: Copy> Table<K, V> {
         capacity: 1,
         popular_bits: 0,
     };
-    const HAS_TOTALS: bool = size_of::<V>() > 0;
+    pub const HAS_TOTALS: bool = size_of::<V>() > 0;
 
     /// Places the largest table of at most about `keys` keys that ends within `room` bytes, or else the smallest.
     pub fn place(used: &mut usize, room: usize, lanes: usize, keys: usize) -> Self {
@@ -85,7 +93,7 @@ impl<K: Copy + Eq, V: Copy> Table<K, V> {
 
     #[inline(always)]
     fn cells(&self, lanes: usize) -> u32 {
-        if Self::HAS_TOTALS { self.replicas(lanes, self.capacity).0 } else { 0 }
+        if Self::HAS_TOTALS { self.cell(lanes, self.capacity, 0).0 } else { 0 }
     }
 
     #[inline(always)]
@@ -93,12 +101,12 @@ impl<K: Copy + Eq, V: Copy> Table<K, V> {
         1 + self.slots() + self.cells(lanes)
     }
 
-    /// The first cell of a key, and how many it has: a power of two. Those of the next key follow them.
+    /// A lane's cell of a key, and how many the key has: a power of two. They lie in the order of keys and lanes.
     #[inline(always)]
-    fn replicas(&self, lanes: usize, number: u32) -> (u32, u32) {
-        let halvings = (u32::BITS - (number >> self.popular_bits).leading_zeros()).min(lanes.ilog2());
-        let count = lanes as u32 >> halvings;
-        (((halvings * lanes as u32) << self.popular_bits) / 2 + number * count, count)
+    fn cell(&self, lanes: usize, number: u32, lane: u32) -> (u32, u32) {
+        let halvings = ((number >> self.popular_bits).min(lanes as u32 - 1) * 2 + 1).ilog2();
+        let earlier = halvings * ((lanes as u32 / 2) << self.popular_bits);
+        (earlier + ((number * lanes as u32 + lane) >> halvings), lanes as u32 >> halvings)
     }
 
     /// # Safety
@@ -123,79 +131,70 @@ impl<K: Copy + Eq, V: Copy> Table<K, V> {
         }
     }
 
-    /// Joins each lane's entry to the total of its key, which is added if there is room. Returns the entry if not. It uses
-    /// the low 47 bits of the hash.
+    /// The number of each lane's key, which is added if there is room, or else one beyond the capacity. It uses the low 47
+    /// bits of the hash. A lane that `hurries` looks in one slot, and may miss a key that is there.
     ///
     /// # Safety
     /// The whole warp calls it, and the table is cleared.
     #[inline(always)]
-    pub unsafe fn add<M: Machine>(
-        &self,
-        t: &Thread<M>,
-        op: &impl Operator<V>,
-        entry: Maybe<(K, V)>,
-        hash: u64,
-    ) -> Maybe<(K, V)> {
-        // SAFETY: the caller's promise, and only a lane with a number joins its value.
-        unsafe {
-            let number = self.find(t, entry, hash);
-            if Self::HAS_TOTALS {
-                self.join(t, op, entry.only_if(number < self.capacity), number);
-            }
-            entry.only_if(number >= self.capacity)
-        }
-    }
-
-    /// The number of the entry's key, or else one beyond the capacity.
-    ///
-    /// # Safety
-    /// As for [`add`](Self::add).
-    #[inline(always)]
-    unsafe fn find<M: Machine>(&self, t: &Thread<M>, entry: Maybe<(K, V)>, hash: u64) -> u32 {
+    pub unsafe fn find<M: Machine>(&self, t: &Thread<M>, mut pending: Maybe<(K, V)>, hash: u64, hurries: bool) -> u32 {
         let (m, keys, tag) = (t.m, self.keys.of_warp(t.m, 0), (hash >> 16) as u32 & !NUMBER | 1 << 31);
-        let (mut pending, mut at, mut number) = (entry, hash as u32, u32::MAX);
+        let (mut at, mut number) = (hash as u32, u32::MAX);
         // SAFETY: a number is drawn once, and its key is written before the slot that releases it. There are more slots
         // than numbers, so each search ends.
         unsafe {
+            let slot = |at: u32| self.word(m, at & (self.slots() - 1));
             loop {
-                let slot = self.word(m, 1 + (at & (self.slots() - 1)));
-                let seen = slot.load(Acquire);
-                if let Some((key, _)) = pending.only_if(seen & !NUMBER == tag).get()
-                    && t.call(|| memory::read::<M, K>(keys.add((seen & NUMBER) as usize)) == key).unwrap_or(true)
-                {
-                    number = seen & NUMBER;
+                // As a signed number, a slot differs from the tag by more than a number just if it has another tag.
+                let most = select_unpredictable(pending.only_if(!hurries).is_there(), NUMBER as i32, i32::MAX);
+                // A loop that each lane leaves by itself would make every vote of the kernel slow.
+                let seen = loop {
+                    let seen = slot(at).load(Acquire);
+                    let moves_on = (seen ^ tag) as i32 > most;
+                    at = at.wrapping_add(moves_on.into());
+                    if !m.any(moves_on) {
+                        break seen;
+                    }
+                    M::keep_rolled();
+                };
+                let (alike, held) = (pending.only_if(seen ^ tag <= NUMBER), || keys.add((seen ^ tag) as usize));
+                let is_equal = |(key, _)| t.call(|| memory::read::<M, K>(held()) == key).unwrap_or(true);
+                let is_found = hidden(alike.get().is_some_and(is_equal));
+                let differs = alike.only_if(!is_found).is_there();
+                number = select_unpredictable(is_found, seen ^ tag, number);
+                pending = pending.only_if((seen < CLOSED) | differs);
+                if !m.any(pending.is_there()) {
+                    return number;
                 }
-                at = at.wrapping_add(u32::from(seen > CLOSED));
+                at = at.wrapping_add(differs.into());
                 let claims = pending.only_if(seen == EMPTY).is_there()
-                    && (M::LANES == 1 || slot.compare_exchange(EMPTY, TAKEN, Relaxed, Relaxed).is_ok());
-                pending = pending.only_if((number == u32::MAX) & (seen != CLOSED) & !claims);
-                let goes_on = m.any(pending.is_there());
-                if let Some((key, _)) = entry.only_if(claims).get() {
-                    number = draw::<M>(self.word(m, 0));
+                    && (M::LANES == 1 || slot(at).compare_exchange(EMPTY, TAKEN, Relaxed, Relaxed).is_ok());
+                if let Some((key, _)) = pending.only_if(claims).get() {
+                    number = draw::<M>(self.word(m, self.slots()));
                     if number < self.capacity {
                         write_guarded::<M, K>(keys.add(number as usize), key);
                     }
-                    slot.store(if number < self.capacity { tag | number } else { CLOSED }, Release);
+                    slot(at).store(if number < self.capacity { tag | number } else { CLOSED }, Release);
                 }
-                if !goes_on {
-                    return number;
-                }
+                pending = pending.only_if(!claims);
                 M::keep_rolled();
             }
         }
     }
 
-    /// Joins the entry's value to a total of the key with that number.
+    /// Joins each lane's value to a total of the key with that number.
     ///
     /// # Safety
-    /// As for [`add`](Self::add), and the number of each lane with an entry was drawn.
+    /// As for [`find`](Self::find). It [has totals](Self::HAS_TOTALS), and the key of each lane with a value.
     #[inline(always)]
-    unsafe fn join<M: Machine>(&self, t: &Thread<M>, op: &impl Operator<V>, mut pending: Maybe<(K, V)>, number: u32) {
-        let (m, (first, count)) = (t.m, self.replicas(M::LANES, number & (self.capacity - 1)));
-        let cell = first + (m.lane() as u32 & (count - 1));
+    pub unsafe fn join<M: Machine>(&self, t: &Thread<M>, op: &impl Operator<V>, mut pending: Maybe<V>, number: u32) {
+        let (m, (cell, _)) = (t.m, self.cell(M::LANES, number & (self.capacity - 1), t.m.lane() as u32));
         // SAFETY: the table has that cell. Its total is used only while it is taken, and read only if it was filled.
         unsafe {
             let (state, total) = (self.word(m, 1 + self.slots() + cell), self.totals.of_warp(m, 0).add(cell as usize));
+            if const { M::LANES > 1 && matches!(size_of::<V>(), 4 | 8) } {
+                return join_word(t, op, state, total, pending);
+            }
             loop {
                 let seen = match pending.is_there() {
                     true if M::LANES == 1 => state.load(Relaxed),
@@ -205,7 +204,7 @@ impl<K: Copy + Eq, V: Copy> Table<K, V> {
                 let admitted = pending.only_if(seen != TAKEN);
                 pending = pending.only_if(seen == TAKEN);
                 let goes_on = m.any(pending.is_there());
-                if let Some((_, value)) = admitted.get() {
+                if let Some(value) = admitted.get() {
                     // This acquires what the swap has seen. A swap that did so itself would take a fence.
                     state.load(Acquire);
                     let old = (seen == FILLED).then(|| memory::read::<M, V>(total));
@@ -227,7 +226,7 @@ impl<K: Copy + Eq, V: Copy> Table<K, V> {
     #[inline(always)]
     pub unsafe fn len<M: Machine>(&self, m: M) -> u32 {
         // SAFETY: the caller's promise.
-        unsafe { self.word(m, 0) }.load(Relaxed).min(self.capacity)
+        unsafe { self.word(m, self.slots()) }.load(Relaxed).min(self.capacity)
     }
 
     /// The key with this number, and its total.
@@ -236,7 +235,7 @@ impl<K: Copy + Eq, V: Copy> Table<K, V> {
     /// The number is below the [`len`](Self::len). Each key has had a value joined, and a barrier has passed since.
     #[inline(always)]
     pub unsafe fn get<M: Machine>(&self, t: &Thread<M>, op: &impl Operator<V>, number: u32) -> (K, V) {
-        let (m, (first, count)) = (t.m, self.replicas(M::LANES, number));
+        let (m, (first, count)) = (t.m, self.cell(M::LANES, number, 0));
         // SAFETY: the caller's promise, so one of its cells is filled. A value of no size is in every cell.
         unsafe {
             let value = |cell: u32| memory::read::<M, V>(self.totals.of_warp(m, 0).add(cell as usize));
@@ -253,13 +252,44 @@ impl<K: Copy + Eq, V: Copy> Table<K, V> {
     }
 }
 
-/// A write that an atomic word orders. The emulator knows only barriers, so it is told of the address alone.
+/// Joins each lane's value to a total of one word by compare-and-swap. Only the first value takes the cell's lock.
 ///
 /// # Safety
-/// As for [`memory::write`].
+/// The whole warp of a GPU calls it. The total has 4 or 8 bytes and is aligned to those. Until the next barrier, threads use it
+/// and its state only here.
 #[inline(always)]
-unsafe fn write_guarded<M: Machine, T>(to: *mut T, item: T) {
-    M::check(to, 1, false);
-    // SAFETY: the caller's promise.
-    unsafe { to.write(item) }
+unsafe fn join_word<M: Machine, V: Copy>(
+    t: &Thread<M>,
+    op: &impl Operator<V>,
+    state: &AtomicU32,
+    total: *mut V,
+    mut pending: Maybe<V>,
+) {
+    // SAFETY: the caller's promise. A filled word holds the bytes of a value, whose padding has become numbers.
+    unsafe {
+        let word = cell::Word::new::<M>(total.cast(), size_of::<V>(), false);
+        let bits = |value: V| {
+            let mut words = [Word::new(0); 2];
+            words.as_mut_ptr().cast::<V>().write_unaligned(value);
+            u64::from(M::freeze(words[0])) | u64::from(M::freeze(words[1])) << 32
+        };
+        loop {
+            let (seen, mut is_done) = (state.load(Acquire), false);
+            let old = word.load();
+            if let Some(value) = pending.only_if(seen == FILLED).get() {
+                is_done = word.replace(old, bits(t.apply(op, cell::from_bits(old), value))).is_ok();
+            } else if let Some(value) = pending.only_if(seen == EMPTY).get()
+                && state.compare_exchange(EMPTY, TAKEN, Relaxed, Relaxed).is_ok()
+            {
+                word.swap(bits(value));
+                is_done = true;
+                state.store(FILLED, Release);
+            }
+            pending = pending.only_if(!is_done);
+            if !t.m.any(pending.is_there()) {
+                return;
+            }
+            M::keep_rolled();
+        }
+    }
 }

@@ -64,7 +64,10 @@ pub trait Feed: Copy + crate::sealed::Sealed {
 
     /// The same items, for a consumer that goes by neither their order nor their positions. Without `at_once` it makes
     /// those of the rows that are stored.
-    fn loosened(self, _at_once: Option<AtOnce>) -> impl Feed<Item = Self::Item> {
+    ///
+    /// # Safety
+    /// `input` has the bytes of the feed that its `expand` was made from.
+    unsafe fn loosened(self, _input: *const u8, _at_once: Option<AtOnce>) -> impl Feed<Item = Self::Item> {
         self
     }
 
@@ -351,7 +354,7 @@ impl<M: Machine, F: Feed, C: Consumer<F::Item>> Shape for ShapeOf<M, F, C> {
     const WIDTH: usize = tuning::width(&Pass::<F, C>::PROFILE, M::LANES);
     const ROUNDS: usize = tuning::rounds(&Pass::<F, C>::PROFILE, M::LANES);
     const STREAMS: bool = F::PROFILE.looks_up;
-    const HEAVY: bool = F::PROFILE.keyed;
+    const HEAVY: bool = F::PROFILE.keyed || C::PROFILE.groups && !F::PROFILE.looks_back;
     const IN_ORDER: bool = C::PROFILE.looks_back;
     const CLOSES_GAPS: bool = M::LANES > 1;
 }

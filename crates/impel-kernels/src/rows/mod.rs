@@ -5,6 +5,7 @@
 //! for each round. All that the lane knows of rows is a bit for each item, so every width takes the same code.
 
 mod flatten;
+mod in_rows;
 mod meeting;
 mod pieces;
 mod places;
@@ -14,6 +15,7 @@ mod steps;
 mod strip;
 
 pub use flatten::Flatten;
+pub use in_rows::InRows;
 pub use places::{Earlier, Even, NoteLength, Places, Ragged, SetHead};
 pub use reduce::ReduceRows;
 pub use steps::{Column, OnSecond, RowStep, Then, Unchanged, WithTotal};

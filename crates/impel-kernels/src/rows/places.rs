@@ -33,6 +33,8 @@ pub trait Places: Copy + crate::sealed::Sealed {
     unsafe fn heads<M: Machine>(&self, first: usize) -> u32;
     /// Where the row ends that has an item at this position and column, or else a number above `limit`.
     unsafe fn end<M: Machine>(&self, index: usize, column: usize, limit: usize) -> usize;
+    /// How many items from this one on surely lie in its row, or all that a `u32` can count.
+    unsafe fn sure_rest<M: Machine>(&self, index: usize) -> u32;
     /// Whether only the device knows that no row is longer than a power of two, or than 0.
     unsafe fn turn_out_within<M: Machine>(&self, length: usize) -> bool;
 }
@@ -67,6 +69,7 @@ impl Places for Even {
         self.len.div_ceil(self.width.get())
     }
 
+    #[inline(always)]
     fn width(&self) -> Option<usize> {
         Some(self.width.get())
     }
@@ -87,6 +90,11 @@ impl Places for Even {
     #[inline(always)]
     unsafe fn end<M: Machine>(&self, index: usize, column: usize, _: usize) -> usize {
         index + (self.width.get() - column).min(self.len - index)
+    }
+
+    #[inline(always)]
+    unsafe fn sure_rest<M: Machine>(&self, index: usize) -> u32 {
+        (self.width.get() - self.width.divide(index).1).min(u32::MAX as usize) as u32
     }
 
     #[inline(always)]
@@ -172,6 +180,7 @@ impl Places for Ragged {
         self.most_rows
     }
 
+    #[inline(always)]
     fn width(&self) -> Option<usize> {
         None
     }
@@ -205,21 +214,28 @@ impl Places for Ragged {
     }
 
     #[inline(always)]
+    unsafe fn sure_rest<M: Machine>(&self, index: usize) -> u32 {
+        let reach = (crate::tuning::rows::LONGEST_STRIP).min(self.len - index);
+        // SAFETY: the caller's promise, and both are items.
+        if unsafe { self.place::<M>(index + reach - 1).column } >= reach - 1 { reach as u32 } else { 1 }
+    }
+
+    #[inline(always)]
     unsafe fn turn_out_within<M: Machine>(&self, length: usize) -> bool {
         // SAFETY: the caller's promise, and that is the last word.
         unsafe { self.word::<M>(self.earlier.len()) < length as u64 }
     }
 }
 
-/// Enters each item of an exact feed that is marked as a head.
+/// Enters each position that is marked as a head, and lies among the items.
 #[derive(Clone, Copy)]
 pub struct SetHead(pub Ragged);
 crate::seal!(SetHead);
 
-impl<T> Step<(bool, T)> for SetHead {
+impl Step<(bool, usize)> for SetHead {
     type Out = ();
     #[inline(always)]
-    unsafe fn apply<M: Machine>(&self, index: usize, (starts, _): (bool, T)) -> Result<Option<()>, Fault> {
+    unsafe fn apply<M: Machine>(&self, _: usize, (starts, index): (bool, usize)) -> Result<Option<()>, Fault> {
         if starts && index < self.0.len {
             // SAFETY: the item has a word, to which this pass makes only atomic accesses.
             unsafe { AtomicU64::from_ptr(self.0.heads.at::<M>(index / WORD)) }.fetch_or(1 << (index % WORD), Relaxed);
@@ -237,7 +253,11 @@ impl Step<Earlier> for NoteLength {
     type Out = Earlier;
     #[inline(always)]
     unsafe fn apply<M: Machine>(&self, word: usize, earlier: Earlier) -> Result<Option<Earlier>, Fault> {
-        let magnitude = 1 << ((word * WORD + WORD - 1 - earlier.last) | 1).ilog2();
+        // SAFETY: there is such a word, which this pass only reads.
+        let before_head = unsafe { self.0.word::<M>(word) }.trailing_zeros() as usize;
+        // A row that starts in the word is measured by the next, or is shorter than one.
+        let distance = (word * WORD + before_head).min(self.0.len).saturating_sub(earlier.last + 1).max(WORD - 1);
+        let magnitude = 1 << distance.ilog2();
         // SAFETY: that is the last word, to which this pass makes only atomic accesses.
         let magnitudes = unsafe { AtomicU64::from_ptr(self.0.heads.at::<M>(self.0.earlier.len())) };
         if magnitudes.load(Relaxed) < magnitude {

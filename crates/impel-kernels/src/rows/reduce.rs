@@ -1,4 +1,6 @@
 //! Reduces rows. Spans are equal whatever the rows, and the look-back completes a row that began in an earlier one.
+//!
+//! Narrow rows are simpler: a strip has whole ones, and a lane takes one at a time. A CPU's span has whole rows if it can.
 
 use super::{
     Places, meeting,
@@ -33,6 +35,8 @@ pub struct ReduceRows<I, St, P, T, Op> {
     op: Op,
     /// If the rows turn out to be no longer than this, the pass does nothing, and does not close its drain.
     needless_within: usize,
+    /// If not 0, spans have whole rows, and a strip has so many items.
+    period: usize,
     relay: Relay<T>,
     room: Room,
 }
@@ -41,13 +45,14 @@ crate::seal!([I, St, P, T, Op] ReduceRows<I, St, P, T, Op>);
 impl<I: Source, St, P, T, Op> Sizes for ReduceRows<I, St, P, T, Op> {
     const SLOT: usize = rows::slot::<I::Item>();
     const TOTAL: usize = rows::slot::<T>();
+    const NARROW: usize = rows::narrow(Self::STRETCH);
 }
 
 impl<I, St, P, T: Copy, Op> ReduceRows<I, St, P, T, Op> {
     /// # Safety
     /// The places are the source's. Unless they are even, the pass ends in a sink with room for their most rows.
     pub unsafe fn new(source: I, step: St, places: P, op: Op, needless_within: usize) -> Self {
-        Self { source, step, places, op, needless_within, relay: Relay::silent(), room: Room::UNPLACED }
+        Self { source, step, places, op, needless_within, period: 0, relay: Relay::silent(), room: Room::UNPLACED }
     }
 }
 
@@ -81,11 +86,15 @@ impl<I: Source<Item: Copy>, St: Step<I::Item, Out = T>, P: Places, T: Copy, Op: 
 
     fn arrange(&mut self, limits: &Limits, pass: &Profile) -> Option<Tile> {
         let needs = Room::needs::<Self>(&self.places);
-        (limits.lanes() > 1).then(|| limits.reducing_tile(pass, &needs))
+        let (tile, period) = limits.reducing_tile(pass, &needs);
+        self.period = period;
+        Some(tile)
     }
 
     fn reserve(&mut self, layout: &mut Layout) {
-        self.relay.reserve(layout);
+        if layout.limits.lanes() > 1 || self.period == 0 {
+            self.relay.reserve(layout);
+        }
         layout.yields = layout.tile.span.div_ceil(self.places.width().unwrap_or(1)) + 1;
         if layout.limits.lanes() > 1 {
             self.room.reserve::<Self>(layout, &self.places);
@@ -110,6 +119,9 @@ impl<I: Source<Item: Copy>, St: Step<I::Item, Out = T>, P: Places, T: Copy, Op: 
                 }
             }
         }
+        if M::LANES == 1 && self.period > 0 {
+            return drain.close(cx);
+        }
         let late = span.inherited.filter(|&row| row < span.row).map(|index| Late { index, part: span.late });
         close_segments(cx, &self.op, &self.relay, span.running, late, drain);
     }
@@ -122,15 +134,21 @@ impl<I: Source<Item: Copy>, St: Step<I::Item, Out = T>, P: Places, T: Copy, Op: 
     /// As for `push`.
     #[inline(always)]
     unsafe fn strip_by_strip<M: Machine>(&self, cx: &PassThread<M>, span: &mut Span<T>, drain: &mut impl Drain<T>) {
-        let (m, mut base) = (cx.m, cx.start);
-        while base < cx.end {
+        let (m, mut base, is_narrow) = (cx.m, cx.start, P::EVEN && cx.m.agreed(self.period > 0));
+        while base < cx.end && !cx.stopped() {
             // SAFETY: the caller's promise. Spans are whole stretches, and the barrier in `load` comes between the last
             // strip's totals and this one's. The strip is loaded and then folded unless the warp stops.
             unsafe {
-                let strip = Strip::<Self>::new(m, self.room, &self.places, base, base..cx.end);
+                let end = if is_narrow { cx.end.min(base + self.period) } else { cx.end };
+                let strip = Strip::<Self>::new(m, self.room, &self.places, base, base..end);
                 strip.load(cx, &self.source);
                 if cx.stopped() {
                     return;
+                }
+                if is_narrow {
+                    self.row_to_each_lane(cx, &strip, base, span, drain);
+                    base = end;
+                    continue;
                 }
                 let mut folding = Folding::new(m, &strip);
                 cx.attempt(
@@ -158,6 +176,50 @@ impl<I: Source<Item: Copy>, St: Step<I::Item, Out = T>, P: Places, T: Copy, Op: 
             }
             M::keep_rolled();
         }
+    }
+
+    /// Gives the drain the rows of a strip that starts at `base`, with a head.
+    ///
+    /// # Safety
+    /// The strip is loaded with whole, even rows, and those before it are handed on.
+    #[inline(always)]
+    unsafe fn row_to_each_lane<M: Machine>(
+        &self,
+        cx: &PassThread<M>,
+        strip: &Strip<Self>,
+        base: usize,
+        span: &mut Span<T>,
+        drain: &mut impl Drain<T>,
+    ) {
+        let (m, width, len) = (cx.m, self.places.width().unwrap_or(1) as u32, (strip.end() - base) as u32);
+        // SAFETY: the caller's promise, and each slot is in one lane's row.
+        let operand = |slot| unsafe { kept::<M, _, _>(&self.step, base + slot as usize, strip.get(m, slot)) };
+        let mut done = 0;
+        while m.agreed(done < len) {
+            let (first, mut run) = (done + m.lane() as u32 * width, Run::single(span.row + m.lane(), None));
+            cx.attempt(
+                #[inline(always)]
+                || {
+                    if first < len {
+                        let mut total = operand(first)?;
+                        for slot in first + 1..len.min(first + width) {
+                            total = self.op.call::<M>((total, operand(slot)?));
+                            M::keep_rolled();
+                        }
+                        run.set(0, Some(total));
+                    }
+                    Ok(())
+                },
+            );
+            if cx.stopped() {
+                return;
+            }
+            drain.accept(cx, run);
+            (done, span.row) = (done + M::LANES as u32 * width, span.row + M::LANES);
+            M::keep_rolled();
+        }
+        span.running.closed = true;
+        m.sync_warp();
     }
 
     /// Adds to each lane's first piece the items of its row before it.
@@ -248,6 +310,16 @@ impl<I: Source<Item: Copy>, St: Step<I::Item, Out = T>, P: Places, T: Copy, Op: 
         // SAFETY: the caller's promise, and each item of the span is read once.
         let operand = |index| unsafe { kept::<M, _, _>(&self.step, index, self.source.read::<M>(index)?) };
         let mut start = cx.start;
+        if let Some(width) = self.places.width().filter(|_| self.period > 0) {
+            for row in span.row..span.row + (cx.end - start).div_ceil(width) {
+                let Some(total) = total::of_range(cx, &self.op, start..cx.end.min(start + width), operand) else {
+                    return;
+                };
+                drain.accept(cx, Run::single(row, Some(total)));
+                start += width;
+            }
+            return;
+        }
         while start < cx.end && !cx.failed() {
             // SAFETY: the caller's promise, and it is an item.
             let end = unsafe { self.places.end::<M>(start, column, cx.end) };

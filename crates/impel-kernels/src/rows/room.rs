@@ -17,6 +17,8 @@ pub trait Sizes {
     const SLOT: usize;
     /// The same for a total.
     const TOTAL: usize;
+    /// Even rows of at most this width are not cut into pieces.
+    const NARROW: usize = 0;
     /// The items of a lane.
     const STRETCH: usize = rows::stretch(Self::SLOT, Self::TOTAL);
     /// The bytes between two lanes' items. The gap keeps them out of each other's banks.
@@ -41,7 +43,10 @@ impl Room {
 
     /// One for each row that a stretch can touch, and a spare before them. An odd number spreads them over the banks.
     fn pieces<Z: Sizes>(places: &impl Places) -> usize {
-        (2 + (Z::STRETCH - 1).div_ceil(places.width().unwrap_or(1))) | 1
+        match places.width() {
+            Some(width) if width <= Z::NARROW => 0,
+            width => (2 + (Z::STRETCH - 1).div_ceil(width.unwrap_or(1))) | 1,
+        }
     }
 
     /// What a pass over these rows asks of its tile.

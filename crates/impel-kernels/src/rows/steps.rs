@@ -32,10 +32,25 @@ pub trait RowStep<In>: Step<In> {
     type Held: Copy;
     /// The total that it adds.
     type Total: Copy;
+    /// Those that all add.
+    type Totals: Copy;
     /// The largest slot of any such item, or 0 if there is no `WithTotal`. The methods then do nothing.
     const SLOT: usize;
     /// The largest of any total.
     const TOTAL: usize;
+
+    /// The stored totals of the row that has an item.
+    ///
+    /// # Safety
+    /// As for [`Step::apply`].
+    unsafe fn stored_totals<M: Machine>(&self, index: usize) -> Self::Totals;
+
+    /// [`Step::apply`], given those.
+    ///
+    /// # Safety
+    /// As for that.
+    unsafe fn apply_in_row<M: Machine>(&self, index: usize, item: In, totals: Self::Totals)
+    -> Result<Self::Out, Fault>;
 
     /// Takes its share of the launch's memory.
     fn reserve(&mut self, _layout: &mut Layout, _tiling: &Tiling) {}
@@ -128,8 +143,17 @@ impl<In> Step<In> for Unchanged {
 impl<In> RowStep<In> for Unchanged {
     type Held = Infallible;
     type Total = ();
+    type Totals = ();
     const SLOT: usize = 0;
     const TOTAL: usize = rows::slot::<()>();
+
+    #[inline(always)]
+    unsafe fn stored_totals<M: Machine>(&self, _: usize) {}
+
+    #[inline(always)]
+    unsafe fn apply_in_row<M: Machine>(&self, _: usize, item: In, _: ()) -> Result<In, Fault> {
+        Ok(item)
+    }
 
     unsafe fn finish<M: Machine>(&self, _: usize, item: Infallible, _: ()) -> Result<In, Fault> {
         match item {}
@@ -166,8 +190,21 @@ impl<In, A: Step<In>, B: Step<A::Out>> Step<In> for Then<A, B> {
 impl<In, A: RowStep<In>, B: Step<A::Out>> RowStep<In> for Then<A, B> {
     type Held = A::Held;
     type Total = A::Total;
+    type Totals = A::Totals;
     const SLOT: usize = A::SLOT;
     const TOTAL: usize = A::TOTAL;
+
+    #[inline(always)]
+    unsafe fn stored_totals<M: Machine>(&self, index: usize) -> A::Totals {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.stored_totals::<M>(index) }
+    }
+
+    #[inline(always)]
+    unsafe fn apply_in_row<M: Machine>(&self, index: usize, item: In, totals: A::Totals) -> Result<B::Out, Fault> {
+        // SAFETY: the caller's promise.
+        unsafe { kept::<M, _, _>(&self.1, index, self.0.apply_in_row::<M>(index, item, totals)?) }
+    }
 
     fn reserve(&mut self, layout: &mut Layout, tiling: &Tiling) {
         self.0.reserve(layout, tiling);
@@ -233,6 +270,7 @@ impl<P> Column<P> {
 
 impl<In, P: Places> Step<In> for Column<P> {
     type Out = (usize, In);
+    const NUMBERS_COLUMNS: bool = true;
     #[inline(always)]
     unsafe fn apply<M: Machine>(&self, index: usize, item: In) -> Result<Option<(usize, In)>, Fault> {
         // SAFETY: the promises of the caller and of `new`.
@@ -285,8 +323,21 @@ where
 {
     type Held = T;
     type Total = U;
+    type Totals = (St::Totals, U);
     const SLOT: usize = rows::larger(St::SLOT, rows::slot::<T>());
     const TOTAL: usize = rows::larger(St::TOTAL, rows::slot::<U>());
+
+    #[inline(always)]
+    unsafe fn stored_totals<M: Machine>(&self, index: usize) -> Self::Totals {
+        // SAFETY: the promises of the caller and of `new`.
+        unsafe { (self.chain.stored_totals::<M>(index), self.stored::<M>(index)) }
+    }
+
+    #[inline(always)]
+    unsafe fn apply_in_row<M: Machine>(&self, index: usize, item: In, totals: Self::Totals) -> Result<(T, U), Fault> {
+        // SAFETY: the caller's promise.
+        Ok((unsafe { self.chain.apply_in_row::<M>(index, item, totals.0) }?, totals.1))
+    }
 
     fn reserve(&mut self, layout: &mut Layout, tiling: &Tiling) {
         self.chain.reserve(layout, tiling);

@@ -133,6 +133,14 @@ impl<Z: Sizes> Strip<Z> {
         self.slot(m, (m.lane() * width) as u32).wrapping_add((round * round_bytes) as usize)
     }
 
+    /// # Safety
+    /// The slot holds a `T`, and a warp barrier has passed since.
+    #[inline(always)]
+    pub unsafe fn get<M: Machine, T>(&self, m: M, slot: u32) -> T {
+        // SAFETY: the caller's promise.
+        unsafe { memory::read_whole::<M, T>(self.slot(m, slot).cast()) }
+    }
+
     #[inline(always)]
     fn has(&self, slot: u32) -> bool {
         slot.wrapping_sub(self.filled.start) < self.filled.end - self.filled.start

@@ -20,12 +20,17 @@ pub(super) const fn width(pass: &Profile) -> usize {
 
 /// The bytes that a lane loads at once. Bytes that lie off a wide load's alignment take a register each.
 pub(super) const fn loaded_bytes(pass: &Profile) -> usize {
-    min(64, if pass.locks { 2 * width(pass) } else { 32 } * pass.loaded)
+    min(if gang(pass) == 2 { 96 } else { 64 }, if pass.locks { 2 * width(pass) } else { 32 } * pass.loaded)
 }
 
 /// How many ordinary blocks' warps share one table. Large bins leave room for only one block on a multiprocessor.
 pub const fn gang(pass: &Profile) -> usize {
-    if pass.bins && pass.held + pass.hauled + pass.merged == 0 && pass.largest <= 32 { 3 } else { 1 }
+    match pass.largest {
+        _ if !pass.bins || pass.held + pass.hauled + pass.merged > 0 => 1,
+        ..=32 => 3,
+        ..=64 if pass.groups => 2,
+        _ => 1,
+    }
 }
 
 impl Limits {

@@ -1,4 +1,4 @@
-//! The numbers for grouping by unsorted keys. They come from the sizes of the hardware, not yet from a sweep.
+//! The numbers for grouping by unsorted keys.
 
 use super::{Architecture, Limits, MAX_WARPS, afford};
 
@@ -7,6 +7,9 @@ pub const SLOTS_PER_KEY: u32 = 4;
 
 /// One in so many keys of a table has a total for each lane.
 pub const KEYS_PER_POPULAR: usize = 128;
+
+/// The fewest lanes of a warp that use totals of their own. Fewer share the way of the others, and seldom meet anyone there.
+pub const OWN_LANES: u32 = 4;
 
 /// The least items of a tile for each key of its table. A larger table takes too long to clear, and crowds out other tiles.
 pub const ITEMS_PER_KEY: usize = 16;
@@ -19,9 +22,28 @@ pub const fn page_entries(entry_bytes: usize) -> usize {
     32 * afford(64, entry_bytes, 4)
 }
 
+/// The bytes that the cache reads and writes at once.
+const SECTOR: usize = 32;
+/// The most bytes of a tray.
+pub const MOST_TRAY_BYTES: usize = 3 * SECTOR;
+/// How often an entry tries for a tray before it goes alone.
+pub const TRAY_TRIES: u32 = 2;
+
+/// The fewest entries that fill whole sectors, or 1 if they are too many bytes for a tray.
+pub const fn tray_entries(entry_bytes: usize) -> usize {
+    let entries = SECTOR >> (entry_bytes | SECTOR).trailing_zeros();
+    if entries * entry_bytes <= MOST_TRAY_BYTES { entries } else { 1 }
+}
+
 /// The entries that a partition should get, so that they nearly always fit a table even if all their keys differ.
 pub const fn partition_entries(table_keys: usize) -> usize {
     table_keys / 8 * 7
+}
+
+/// How many such partitions a block takes, where the round that has made them has `joined` so many entries into its `groups`.
+/// Its tables took the keys that came first, which have about one entry more than the others.
+pub fn partitions_of_a_block(joined: usize, groups: usize) -> usize {
+    ((joined + groups / 4) / groups.max(1)).clamp(2, 5) - 1
 }
 
 /// The warps of a block that finishes a partition. Its table leaves no room for a second block.
@@ -39,13 +61,38 @@ impl Limits {
         }
     }
 
+    /// The keys for which each thread of a tile has a total of its own, where the tile has `used` some bytes and makes so many
+    /// `items`. They get about half of the room, and a thread has some items for each, since it hands each on in the end.
+    pub fn own_keys(&self, used: usize, threads: usize, value_bytes: usize, items: usize) -> usize {
+        let room = self.block_shared_bytes.saturating_sub(used) / 32 * 17;
+        let most = match self.architecture {
+            Architecture::Cpu => 0,
+            Architecture::Emulator => 3,
+            Architecture::Sm(_) => (items / threads / 8).min(16),
+        };
+        room.checked_div(threads * value_bytes).unwrap_or(0).min(most)
+    }
+
     /// The most partitions that a block spills into. The cache must hold the line that each is filling, for all blocks.
+    /// The blocks that finish them come in whole waves.
     pub fn most_partitions(&self) -> usize {
         match self.architecture {
             Architecture::Cpu => 128,
             Architecture::Emulator => 4,
-            Architecture::Sm(_) => 512,
+            Architecture::Sm(_) => (512 / self.processors * self.processors).max(self.processors.min(512)),
         }
+    }
+
+    /// The trays of a block that has `used` some bytes, for at most so many partitions. They get at most a quarter of the room.
+    pub fn trays(&self, used: usize, partitions: usize, entry_bytes: usize) -> usize {
+        let trays = match self.architecture {
+            Architecture::Cpu => 0,
+            Architecture::Emulator => 8,
+            Architecture::Sm(_) => 1024,
+        };
+        let (entries, room) = (tray_entries(entry_bytes), self.block_shared_bytes.saturating_sub(used) / 4);
+        let fits = |&trays: &usize| entries > 1 && partitions > trays / 64 && trays * entries * entry_bytes <= room;
+        [trays, trays / 2].into_iter().find(fits).unwrap_or(0)
     }
 
     /// The partitions of a pass over so many entries. One block finishes a few sooner than their pages are sorted.

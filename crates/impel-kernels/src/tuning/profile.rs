@@ -31,12 +31,16 @@ pub struct Profile {
     pub calls: bool,
     /// Whether it expands rows. Its closures then make their own loads.
     pub expands: bool,
+    /// Whether it tells closures each item's column, by which they are likely to load.
+    pub numbers_columns: bool,
     /// Whether neighbouring items must go to neighbouring lanes.
     pub striped: bool,
     /// The size of the items that it merges, or 0 if it merges none.
     pub merged: usize,
     /// Whether it ends in bins.
     pub bins: bool,
+    /// Whether they are the groups of unsorted keys, whose table takes a multiprocessor's shared memory.
+    pub groups: bool,
     /// Whether their values are so large that they take locks. A round of that is much code, and takes many registers.
     pub locks: bool,
     /// Whether the length of its source is on the device.
@@ -59,9 +63,11 @@ impl Profile {
         looks_up: false,
         calls: false,
         expands: false,
+        numbers_columns: false,
         striped: false,
         merged: 0,
         bins: false,
+        groups: false,
         locks: false,
         bounded: false,
     };
@@ -87,9 +93,11 @@ impl Profile {
             looks_up: self.looks_up | other.looks_up,
             calls: self.calls | other.calls,
             expands: self.expands | other.expands,
+            numbers_columns: self.numbers_columns | other.numbers_columns,
             striped: self.striped | other.striped,
             merged: max(self.merged, other.merged),
             bins: self.bins | other.bins,
+            groups: self.groups | other.groups,
             locks: self.locks | other.locks,
             bounded: self.bounded | other.bounded,
         }

@@ -9,6 +9,9 @@ pub const ALWAYS_HELD: usize = 16;
 /// The largest item with which even rows are reduced in strips.
 pub const LARGEST_REDUCED: usize = 128;
 
+/// The most items of a strip.
+pub const LONGEST_STRIP: usize = 32 * 32;
+
 /// The larger of two sizes.
 pub const fn larger(a: usize, b: usize) -> usize {
     super::max(a, b)
@@ -26,6 +29,11 @@ pub const fn slot<T>() -> usize {
 /// The items of a lane, which has a bit for each.
 pub const fn stretch(slot: usize, total: usize) -> usize {
     min(afford(128, slot, 32), afford(1024, total, 32))
+}
+
+/// The widest rows that are reduced by one lane each. A strip of 32 times so many, or a multiple, is mostly full.
+pub const fn narrow(stretch: usize) -> usize {
+    stretch.div_ceil(2)
 }
 
 /// The bytes between two lanes' items, which keep the alignment of slots and of wide accesses.
@@ -132,6 +140,11 @@ impl Limits {
             let reach = afford(most * span, 3, usize::MAX);
             return (tile(most), most * span - reach - stretch, reach, 1);
         };
+        // Warps that share nothing make way sooner in blocks of their own. Smaller multiprocessors hold too few such blocks.
+        let shares_nothing = span.is_multiple_of(width) && pass.held == 0 && !pass.folds && !pass.bins;
+        if shares_nothing && self.processor_threads >= 2048 {
+            return (tile(1), span, width, 1);
+        }
         if slots(width) <= most * span {
             let period = |warps: usize| {
                 (1..=warps * span / width).rev().map(|rows| rows * width).find(|&items| slots(items) <= warps * span)
@@ -149,19 +162,36 @@ impl Limits {
         }
     }
 
-    /// The shape of a pass that reduces rows on a GPU.
-    pub fn reducing_tile(&self, pass: &Profile, needs: &Needs) -> Tile {
+    /// The shape of a pass that reduces rows. If its spans have whole ones, also the items of a strip, and otherwise 0.
+    pub fn reducing_tile(&self, pass: &Profile, needs: &Needs) -> (Tile, usize) {
+        if self.lanes() == 1 {
+            let tile = self.tile(pass, needs.len);
+            let whole = needs
+                .width
+                .filter(|&width| width <= tile.span || pass.held == 0 && width <= (needs.len / 64).min(1 << 20));
+            return whole.map_or((tile, 0), |width| {
+                let span = (tile.span / width).max(1) * width;
+                (Tile { span, ..tile }, span)
+            });
+        }
         let (strip, width) = (32 * needs.stretch, needs.width.unwrap_or(1));
         let strips = match self.architecture {
             Architecture::Emulator => 1 + needs.len % 2,
-            // A small input is spread over the whole GPU.
-            _ => afford(16 << 10, strip * pass.loaded.max(needs.slot), 8)
+            // Large totals take longer to look back. A small input is spread over the whole GPU.
+            _ => afford(if pass.largest > 8 { 32 << 10 } else { 16 << 10 }, strip * pass.loaded.max(needs.slot), 8)
                 .min(needs.len / (self.resident_warps() * strip))
                 .max(1),
         };
         let affordable = (CONSUMER_BYTES / pass.held.max(1)).max(1).saturating_mul(width);
         let span = afford(affordable, needs.stretch, 32 * strips) * needs.stretch;
-        Tile { warps: self.row_warps(needs.room + span.div_ceil(width) * pass.held), span, pause: 0, poll: 100 }
+        let (span, period) = if needs.width.is_some_and(|width| width <= narrow(needs.stretch)) {
+            let period = (span.min(strip) / (32 * width)).max(1) * 32 * width;
+            ((span / strip).max(1) * period, period)
+        } else {
+            (span, 0)
+        };
+        let warps = self.row_warps(needs.room + span.div_ceil(width) * pass.held);
+        (Tile { warps, span, pause: 0, poll: 100 }, period)
     }
 }
 

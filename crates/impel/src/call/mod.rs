@@ -18,6 +18,7 @@ use crate::{
 use batch::Batch;
 use impel_kernels::source::Slice;
 use std::mem;
+use std::mem::MaybeUninit;
 
 /// What one method of the public API needs while it runs. Calls on other threads have their own.
 ///
@@ -29,6 +30,8 @@ pub struct Call {
     first_passes: Vec<FirstPass<'static>>,
     /// Which of them is that of `expand`, and where it leaves the ends of the rows.
     expanding: Option<(usize, Slice<usize>)>,
+    /// The bytes of the feed that yields those rows.
+    pub(crate) expand_input: Vec<MaybeUninit<u8>>,
     /// Whether the host is about to learn the total of `expand`, and then what that total waits for.
     wants_expanded: bool,
     expanded: Option<Pending<usize>>,
@@ -78,6 +81,7 @@ impl Call {
             joined: None,
             first_passes: Vec::new(),
             expanding: None,
+            expand_input: Vec::new(),
             wants_expanded: false,
             expanded: None,
             held_row: 0,

@@ -22,8 +22,15 @@ impl Call {
         self.first_passes.push(unsafe { mem::transmute::<FirstPass<'_>, FirstPass<'static>>(Box::new(pass)) });
     }
 
-    /// The same for the first pass of `expand`, which fills `ends`.
-    pub(crate) fn before_expand<F: FnOnce(&mut Self) -> Result<()> + Copy>(&mut self, ends: Slice<usize>, pass: F) {
+    /// The same for the first pass of `expand`, which runs `input` and fills `ends`.
+    pub(crate) fn before_expand<I: Copy, F: FnOnce(&mut Self) -> Result<()> + Copy>(
+        &mut self,
+        input: I,
+        ends: Slice<usize>,
+        pass: F,
+    ) {
+        // SAFETY: any bytes may be read as such.
+        self.expand_input = unsafe { std::slice::from_raw_parts((&raw const input).cast(), size_of::<I>()) }.to_vec();
         self.expanding = Some((self.first_passes.len(), ends));
         self.before(pass);
     }

@@ -144,8 +144,14 @@ impl<T: Copy, Same: for<'a> Func<(&'a T, &'a T), Output = bool>> Boundaries<T> f
     }
 
     fn places<S: Source<Item = T>>(&self, source: S, call: &mut Call) -> Result<impl Places + use<Same, T, S>> {
+        fn placed<T>((position, (starts, _)): (usize, (bool, T))) -> (bool, usize) {
+            (starts, position)
+        }
+        let marks = Stepped { input: mark_changes(source, self.0), step: Enumerate };
         // SAFETY: the first item has none before it, and so is marked.
-        unsafe { launch::rows::places(call, mark_changes(source, self.0), source.len(), source.len()) }
+        unsafe {
+            launch::rows::places(call, Stepped { input: marks, step: Map(placed::<T>) }, source.len(), source.len())
+        }
     }
 
     fn reduce<S: Source<Item = T>, U: Copy, V: Copy, St: Step<T, Out = U>, Late: Step<U, Out = V>, Op: Operator<V>>(
@@ -283,11 +289,14 @@ impl<'a, N: Integer, T> Boundaries<T> for ByOffsets<'a, N> {
 
     fn places<S: Source<Item = T>>(&self, source: S, call: &mut Call) -> Result<impl Places + use<'a, N, T, S>> {
         let (len, offsets) = (source.len(), Positions::offsets(*self, source.len(), call)?);
-        // SAFETY: they are for this length, and unless they are refused, they mark the first item and one for each segment.
-        unsafe {
-            let marked = MarkOffsets::new(Repeat { value: (), len }, offsets);
-            launch::rows::places(call, marked, len, offsets.segments().min(len))
+        fn position<N: Integer>(offset: N) -> usize {
+            offset.widen() as usize
         }
+        call.before(move |call| launch::check_offsets(call, offsets));
+        // Empty segments would all set the same bit.
+        let marked = mark_changes(Stepped { input: self.0.bind(call)?, step: Map(position::<N>) }, usize::eq);
+        // SAFETY: unless they are refused, the offsets start at 0 and end at the length.
+        unsafe { launch::rows::places(call, marked, len, offsets.segments().min(len)) }
     }
 
     fn reduce<S: Source<Item = T>, U: Copy, V: Copy, St: Step<T, Out = U>, Late: Step<U, Out = V>, Op: Operator<V>>(

@@ -34,7 +34,7 @@ pub(super) fn prepare<F: Feed<Item = (T, Range<N>)>, T: Element, N: Integer>(
 ) -> Result<feed::Expand<F, T, N>> {
     let (rows, ends) = (call.scratch(input.work())?, call.scratch(input.work())?);
     let scan = move |relay| Scan::inclusive(unsegmented(Measure { input, rows }), AddLengths, relay);
-    call.before_expand(ends, move |call| launch::expand(call, scan, ends));
+    call.before_expand(input, ends, move |call| launch::expand(call, scan, ends));
     // SAFETY: the input has no collective stage, and that pass fills both, or else what takes its place.
     Ok(unsafe { feed::Expand::new(input, rows, ends) })
 }

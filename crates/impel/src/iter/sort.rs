@@ -229,7 +229,7 @@ fn sort_segments<C: Columns + ?Sized, N: Integer, const TRUSTED: bool>(
     let rows = columns.bind(call)?;
     call.needs_host(sort::LONGEST_SEGMENT)?;
     let offsets = ByOffsets(offsets).offsets(rows.len(), call)?;
-    sort::check_offsets(call, offsets)?;
+    crate::launch::check_offsets(call, offsets)?;
     sort::segments_by::<_, TRUSTED>(call, rows, offsets, compare)
 }
 

@@ -4,7 +4,7 @@ use super::{Boundaries, Func, Identity, adaptor::adaptor};
 use crate::{Element, Result, call::Call, launch};
 use impel_kernels::{
     pass::Feed,
-    rows::{Column, Flatten, Places, RowStep, Then, Unchanged, WithTotal},
+    rows::{Column, Flatten, InRows, Places, RowStep, Then, Unchanged, WithTotal},
     source::Source,
     step::{Map, Step, Stepped},
 };
@@ -106,7 +106,7 @@ impl<T, E: Stages<T>, F: Func<(E::Output,)>> Stages<T> for SegmentedEnumerate<E,
     ) -> Result<impl Feed<Item = L::Output> + use<T, E, F, S, P, L>> {
         let input = self.earlier.flatten(source, places, self.map, call)?;
         // SAFETY: that feed is exact, and has the items of the places.
-        Ok(Stepped { input, step: Then(unsafe { Column::new(places) }, Map(last)) })
+        Ok(Stepped { input: Stepped { input, step: unsafe { Column::new(places) } }, step: Map(last) })
     }
 }
 
@@ -132,9 +132,9 @@ where
         call: &mut Call,
     ) -> Result<impl RowStep<T, Out = (V, U)> + use<T, V, U, E, F, G, Op, S, P>> {
         let earlier = Then(self.earlier.chain(source, places, flattens, call)?, Map(self.map));
-        let operands = Stepped { input: source, step: Then(earlier, Map(self.operand)) };
         // SAFETY: as for `enumerate`, and `zip_total` has seen to it that the source may be read again.
         unsafe {
+            let operands = InRows::new(source, Then(earlier, Map(self.operand)), places);
             let totals = launch::rows::totals(call, operands, places, self.op, flattens)?;
             Ok(WithTotal::new(earlier, self.operand, self.op, places, totals))
         }

@@ -10,4 +10,4 @@ pub mod rows;
 
 pub use launcher::Launcher;
 use queue::write_known;
-pub use queue::{drain, expand, queue, queue_loose, write, write_bounded};
+pub use queue::{check_offsets, drain, expand, queue, queue_loose, write, write_bounded};

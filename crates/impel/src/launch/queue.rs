@@ -6,12 +6,12 @@ use crate::{
     call::{Call, EXPANDED},
 };
 use impel_kernels::{
-    consumer::{Apart, Counted, Pack, Write},
-    feed::{AddLengths, AtOnce, Linear, Picks, Scan},
+    consumer::{Apart, Check, Counted, Pack, Write},
+    feed::{AddLengths, AtOnce, Linear, MOST_PART_BYTES, Offsets, Picks, Scan},
     lookback::Relay,
     pass::{Consumer, Feed},
     sink::{Discard, Sink},
-    source::Slice,
+    source::{Repeat, Slice},
     step::{Map, Stepped},
 };
 
@@ -70,13 +70,16 @@ pub fn drain(call: &mut Call, feed: impl Feed) -> Result<()> {
 }
 
 /// [`queue`] for a consumer that goes by neither the order nor the positions of its items.
-pub fn queue_loose<F: Feed>(call: &mut Call, feed: F, consumer: impl Consumer<F::Item>) -> Result<()> {
-    if const { !F::LOOSENS } {
-        queue(call, feed, consumer)
-    } else if expand_at_once(call, |call, at_once| queue(call, feed.loosened(Some(at_once)), consumer))? {
-        Ok(())
+pub fn queue_loose<F: Feed, C: Consumer<F::Item>>(call: &mut Call, feed: F, consumer: C) -> Result<()> {
+    if const { F::LOOSENS && size_of::<(F, C)>() <= MOST_PART_BYTES } {
+        let queue_as = |call: &mut Call, at_once| {
+            // SAFETY: a pipeline has one `expand`, which has left its input with the call.
+            let loosened = unsafe { feed.loosened(call.expand_input.as_ptr().cast(), at_once) };
+            queue(call, loosened, consumer)
+        };
+        if expand_at_once(call, |call, at_once| queue_as(call, Some(at_once)))? { Ok(()) } else { queue_as(call, None) }
     } else {
-        queue(call, feed.loosened(None), consumer)
+        queue(call, feed, consumer)
     }
 }
 
@@ -100,6 +103,11 @@ fn expand_at_once(call: &mut Call, launch: impl FnOnce(&mut Call, AtOnce) -> Res
     let lengths = Linear(Stepped { input: ends, step: Map(unmarked) });
     call.before(move |call| expand(call, move |relay| Scan::inclusive(lengths, AddLengths, relay), ends));
     Ok(false)
+}
+
+/// Queues a step that fails if the offsets are bad. Later steps may trust them.
+pub fn check_offsets(call: &mut Call, offsets: impl Offsets) -> Result<()> {
+    queue(call, Linear(Repeat { value: (), len: 1 }), Check(offsets))
 }
 
 /// Queues the first pass of `expand`: a scan through the given relay, whose results go into `ends`.

@@ -16,10 +16,10 @@ use impel_kernels::{
 /// Has first passes enter the heads of rows in a table.
 ///
 /// # Safety
-/// The feed makes `len` items, by position. It marks the first, and at most `most_rows` in all.
-pub unsafe fn places<T>(
+/// Unless an earlier step fails, the feed marks position 0, and at most `most_rows` in all that lie below `len`.
+pub unsafe fn places(
     call: &mut Call,
-    marked: impl Feed<Item = (bool, T)>,
+    marked: impl Feed<Item = (bool, usize)>,
     len: usize,
     most_rows: usize,
 ) -> Result<Ragged> {

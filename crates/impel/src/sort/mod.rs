@@ -16,13 +16,12 @@ use crate::{
     launch,
 };
 use impel_kernels::{
-    consumer::Check,
     feed::{Linear, Offsets},
     simt::{Kernel, Machine, Waiting},
     sort::{
         Allocate, Borrowing, ByKey, Compare, First, Half, Key, KeyOf, Positions, RowAt, Rows, Through, merge::Length,
     },
-    source::{Counting, Repeat, Slice, Source},
+    source::{Counting, Slice, Source},
     status::Status,
     step::{Map, Stepped},
     tuning::sort::{ForShort, ForShortKeys, MAX_KEY_BITS, MAX_ROW_BYTES},
@@ -161,11 +160,6 @@ pub fn segments_by<T: Copy + Send, const TRUSTED: bool>(
     } else {
         merge::sort_segments::<T, _, _, _, ForShort<T>>(call, rows, offsets, compare)
     }
-}
-
-/// Queues a step that fails if the offsets are bad. The kernels of the sorts trust them.
-pub fn check_offsets(call: &mut Call, offsets: impl Offsets) -> Result<()> {
-    launch::queue(call, Linear(Repeat { value: (), len: 1 }), Check(offsets))
 }
 
 /// The length of each segment.

@@ -29,11 +29,11 @@ pub(super) fn to_bits<T>(value: T) -> u64 {
 }
 
 /// # Safety
-/// `T` has at most eight bytes.
+/// `T` has at most eight bytes, and these are a valid one.
 #[inline(always)]
-pub(super) unsafe fn from_bits<T>(bits: u64) -> T {
+pub(crate) unsafe fn from_bits<T>(bits: u64) -> T {
     let mut value = MaybeUninit::<T>::uninit();
-    // SAFETY: the bits fill the value, and any are valid.
+    // SAFETY: the caller's promise, so the bits fill the value.
     unsafe {
         value.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping((&raw const bits).cast(), size_of::<T>().min(8));
         value.assume_init()
@@ -42,7 +42,7 @@ pub(super) unsafe fn from_bits<T>(bits: u64) -> T {
 
 /// An aligned word of 1, 2, 4 or 8 bytes that threads access only through this type.
 #[derive(Clone, Copy)]
-pub(super) struct Word {
+pub(crate) struct Word {
     at: *mut u8,
     bytes: usize,
     /// Whether only one thread has it.
@@ -80,7 +80,7 @@ impl Word {
     }
 
     #[inline(always)]
-    fn swap(self, new: u64) -> u64 {
+    pub fn swap(self, new: u64) -> u64 {
         with_atomic!(self, |atomic| atomic.swap(new as _, Relaxed).into())
     }
 

@@ -6,7 +6,7 @@
 
 mod cache;
 mod cached;
-mod cell;
+pub(crate) mod cell;
 mod count;
 mod peers;
 mod reduce;

@@ -6,7 +6,7 @@ mod gpu;
 
 pub use flat::{Selection, flat_top_k};
 
-use super::{check_offsets, lengths};
+use super::lengths;
 use crate::{
     DeviceVec, Element, Error, Result,
     call::Call,
@@ -115,7 +115,7 @@ fn select<T: Element, K: Key + Send>(
 /// Checks the offsets, and waits for their census. It also returns where the winners of each segment start.
 fn take_census(call: &mut Call, offsets: impl Offsets, k: usize) -> Result<(Census, Slice<usize>)> {
     call.needs_host("the lengths of the segments")?;
-    check_offsets(call, offsets)?;
+    crate::launch::check_offsets(call, offsets)?;
     let of_one =
         move |len: usize| Census { winners: len.min(k), longest: len, classes: u64::from(len > 0) << class_of(len) };
     let join = |a: Census, b: Census| Census {
