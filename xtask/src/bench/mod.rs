@@ -2,6 +2,8 @@
 
 pub mod baseline;
 mod chart;
+mod curves;
+mod distinct;
 mod goals;
 mod peers;
 pub mod report;

@@ -1,34 +1,46 @@
 //! Turns results into tables, for the terminal and for docs/performance.md.
 
 use super::{
-    chart,
+    chart, distinct,
     goals::{Goals, Verdict},
     results::{Case, Results, Row},
     widths,
 };
 use crate::{table::Table, workspace::Workspace};
 use anyhow::{Context, Result, ensure};
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 const PAGE: &str = "docs/performance.md";
 
-/// Tables of the page that come from one run, with their chart.
+/// A part of the page that comes from one run.
 struct Part {
-    /// What the comments around them say.
+    /// What the comments around it say.
     name: &'static str,
-    has: fn(&Case) -> bool,
-    chart: &'static str,
-    draw: fn(&Results) -> Result<String>,
+    groups: &'static [&'static str],
+    chart: Option<(&'static str, Draw)>,
 }
 
-const PARTS: [Part; 2] = [
-    Part { name: "results", has: |case| !is_of_matrices(case), chart: "docs/performance.svg", draw: chart::draw },
-    Part { name: "matrices", has: is_of_matrices, chart: "docs/widths.svg", draw: widths::draw },
+type Draw = fn(&Results) -> Result<String>;
+
+const PARTS: [Part; 5] = [
+    Part {
+        name: "arrays",
+        groups: &["core", "questions", "fusion", "sorting", "sizes", "loops", "cpu", "first_use", "cliffs"],
+        chart: None,
+    },
+    Part {
+        name: "matrices",
+        groups: &["rows", "closures", widths::GROUP, "cpu_rows"],
+        chart: Some(("docs/widths.svg", widths::draw)),
+    },
+    Part {
+        name: "keys",
+        groups: &["keys", distinct::GROUP, "cpu_keys"],
+        chart: Some(("docs/keys.svg", distinct::draw)),
+    },
+    Part { name: "sorts", groups: &["sorts"], chart: None },
+    Part { name: "cluster", groups: &["cluster"], chart: None },
 ];
-
-fn is_of_matrices(case: &Case) -> bool {
-    ["rows", "closures", widths::GROUP, "cpu_rows"].contains(&case.group.as_str())
-}
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -42,33 +54,48 @@ pub struct Options {
 pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let results = Results::read(&options.folder.clone().unwrap_or_else(|| workspace.target("bench")))?;
     print(&results, false)?;
-    if options.docs {
-        let mut page = workspace.sh.read_file(PAGE)?;
-        for Part { name, has, chart, draw } in PARTS {
-            let (results, [open, close]) =
-                (results.only(has), [format!("<!-- {name} -->"), format!("<!-- /{name} -->")]);
-            let parts = page.split_once(&open).and_then(|(before, rest)| Some((before, rest.split_once(&close)?)));
-            let (before, (old, after)) =
-                parts.with_context(|| format!("{PAGE} needs `{open}` and `{close}` around its tables"))?;
-            if results.cases.is_empty() {
-                continue;
-            }
-            if let Some(group) = lost_group(old, &results) {
-                eprintln!("`{open}` stays as it is, since this run lacks its group `{group}`");
-                continue;
-            }
-            workspace.sh.write_file(chart, draw(&results)?)?;
-            page = format!("{before}{open}\n{}{close}{after}", Report::of(&results)?.text);
-        }
-        workspace.sh.write_file(PAGE, page)?;
-    }
-    Ok(())
+    if options.docs { write_page(workspace, &results) } else { Ok(()) }
 }
 
-/// A group that `tables` show and `results` do not have.
-fn lost_group<'a>(tables: &'a str, results: &Results) -> Option<&'a str> {
-    let mut groups = tables.lines().filter_map(|line| Some(line.strip_prefix("### ")?.split_once(',')?.0));
-    groups.find(|&group| results.cases.iter().all(|case| case.group != group))
+/// Replaces each part whose groups the results have. Only those of all groups give the losses and the README's chart.
+fn write_page(workspace: &Workspace, results: &Results) -> Result<()> {
+    let (mut page, mut is_whole) = (workspace.sh.read_file(PAGE)?, true);
+    for Part { name, groups, chart } in PARTS {
+        if let Some(group) = groups.iter().find(|&&group| results.cases.iter().all(|case| case.group != group)) {
+            eprintln!("The part `{name}` stays as it is, since this run lacks its group `{group}`");
+            is_whole = false;
+            continue;
+        }
+        let mut results = results.only(|case| groups.contains(&case.group.as_str()));
+        results.cases.sort_by_key(|case| groups.iter().position(|&group| group == case.group));
+        if let Some((file, draw)) = chart {
+            workspace.sh.write_file(file, draw(&results)?)?;
+        }
+        page = replaced(&page, name, &Report::of(&results)?.text)?;
+    }
+    if is_whole {
+        workspace.sh.write_file("docs/performance.svg", chart::draw(results)?)?;
+        page = replaced(&page, "losses", &losses(results))?;
+    }
+    Ok(workspace.sh.write_file(PAGE, page)?)
+}
+
+fn replaced(page: &str, part: &str, text: &str) -> Result<String> {
+    let [open, close] = [format!("<!-- {part} -->"), format!("<!-- /{part} -->")];
+    let sides = page.split_once(&open).and_then(|(before, rest)| Some((before, rest.split_once(&close)?.1)));
+    let (before, after) = sides.with_context(|| format!("{PAGE} needs `{open}` and `{close}` around its tables"))?;
+    Ok(format!("{before}{open}\n{text}{close}{after}"))
+}
+
+/// Each case in which a peer is faster, by group.
+fn losses(results: &Results) -> String {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for (case, ours) in results.measured() {
+        if results.fastest(case, "").is_some_and(|peer| peer.median_us < ours.median_us) {
+            groups.entry(&case.group).or_default().push(format!("`{}`", case.name));
+        }
+    }
+    groups.iter().map(|(group, cases)| format!("- {group}: {}\n", cases.join(", "))).collect()
 }
 
 /// Fails if a checksum differs, and with `strict` if any goal does not hold.
