@@ -1,9 +1,9 @@
 //! The kernels of impel. Nothing here is public API: use the `impel` crate.
 //!
-//! Each layer uses only those before it: [`tuning`]; [`simt`], [`status`] and [`func`]; [`log`], [`run`], [`memory`] and
-//! [`fault`]; [`warp`] and [`step`]; [`source`], [`search`] and [`sink`]; [`pass`] and [`lookback`]; then the
-//! [`feed`]s and [`consumer`]s that fill a pass's slots, the feeds of [`rows`] and of a [`matrix`], the [`sort`]s,
-//! and the grouping of unsorted [`keys`].
+//! Each layer uses only those before it: [`divisor`] and [`tuning`]; [`simt`], [`status`], [`log`] and [`func`]; [`run`],
+//! [`memory`], [`fault`] and [`index`]; [`warp`] and [`step`]; [`source`], [`search`] and [`sink`]; [`pass`] and
+//! [`lookback`]; then the [`feed`]s and [`consumer`]s that fill a pass's slots, the feeds of [`rows`] and of a [`matrix`],
+//! the grouping of unsorted [`keys`], and the [`sort`]s.
 #![no_std]
 
 pub mod consumer;

@@ -13,24 +13,16 @@ use crate::{
 use impel_kernels::{
     feed::Linear,
     func::{Beside, Func, Operator},
-    keys::{Combine, Finish, Page, Pool, Tally, hash},
+    keys::{Combine, Finish, Page, Pool, Tally},
     pass::{Feed, Pass},
     simt::{Machine, Waiting, kernel_id},
     sort::{Borrowing, First},
     step::{Map, Stepped},
-    tuning::{Architecture, GROUP, bins::gang},
+    tuning::{GROUP, bins::gang},
 };
-use std::hash::{BuildHasher, Hash, RandomState};
+use std::hash::Hash;
 
 const REASON: Reason = "the number of groups";
-
-/// A seed for the hash at some depth of partitioning. The emulator's runs must repeat, and no others should.
-pub fn seed(device: &Device, depth: usize) -> u64 {
-    match device.backend().limits.architecture {
-        Architecture::Emulator => hash(1, &depth),
-        _ => RandomState::new().hash_one(depth),
-    }
-}
 
 /// Each item once.
 pub fn distinct<K: Element + Eq + Hash>(call: &mut Call, feed: impl Feed<Item = K>) -> Result<DeviceVec<K>> {
@@ -68,7 +60,7 @@ fn in_chunks<K: Element + Eq + Hash, V: Element, F: Feed<Item = (K, V)>, Op: Ope
     let (device, profile) = (call.device().clone(), Pass::<F, Combine<K, V, Op>>::PROFILE);
     let (may_shrink, chunk) = (chunk.is_some(), chunk.unwrap_or(usize::MAX));
     let most_tiles = device.backend().limits.grouping_tiles(feed.work(), chunk, gang(&profile));
-    let mut launcher = Launcher::new(call, feed, Combine::new(op, seed(&device, 0), most_tiles))?;
+    let mut launcher = Launcher::new(call, feed, Combine::new(op, device.backend().seed(0), most_tiles))?;
     let least = if profile.looks_back { GROUP } else { 1 };
     let mut tiles = chunk.div_ceil(launcher.plan.tile_work()).min(launcher.plan.remaining()).next_multiple_of(least);
     let mut partial = Vec::new();
@@ -145,7 +137,7 @@ fn finish<K: Element + Eq + Hash, V: Element, Op: Operator<V>>(
             (OwnedPool::new(&device, plan.pool_pages)?, DeviceVec::with_capacity(&device, plan.most_groups)?);
         let grid = Grid { blocks: tally.partitions, threads: plan.threads, shared_bytes: plan.shared_bytes };
         call.prepare(kernel_id::<Finish<K, V, Op>>(), 0)?;
-        let (hashing, status) = ((op, seed(&device, pieces.len() + 1)), call.next_step());
+        let (hashing, status) = ((op, device.backend().seed(pieces.len() + 1)), call.next_step());
         // SAFETY: all is as the plan asks, and is released only after the launch is queued.
         unsafe {
             let kernel = Finish::new(&plan, hashing, pool.entries.whole(), pages, next.raw(), groups.whole(), status);

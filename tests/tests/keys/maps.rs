@@ -14,7 +14,7 @@ fn a_map_finds_its_keys_and_no_others() {
             let first =
                 device.upload(&keys)?.iter().enumerate().map(|(i, key)| (key, i as u64)).collect_map(u64::min)?;
             let (entries, expected) =
-                (first.iter().collect()?.to_vec()?, totals(keys.iter().copied().zip(0..), u64::min));
+                (first.into_device_iter().collect()?.to_vec()?, totals(keys.iter().copied().zip(0..), u64::min));
             assert_eq!((first.len(), first.is_empty()), (expected.len(), keys.is_empty()));
             assert_same(&by_key(entries.clone()), expected);
 

@@ -28,9 +28,11 @@ pub use transfer::{Direction, Transfer};
 pub use workspace::Workspace;
 
 use driver::{Driver, Limits};
+use impel_kernels::{keys::hash, tuning::Architecture};
 use pool::Pool;
 use stats::Counters;
 use std::{
+    hash::{BuildHasher, RandomState},
     mem,
     sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::AtomicBool},
 };
@@ -91,6 +93,14 @@ impl Backend {
 
     pub fn name(&self) -> String {
         self.driver().map_or_else(|| format!("CPU ({} threads)", self.limits.processors), Driver::name)
+    }
+
+    /// A seed for a hash or a sample, which differs with `round`. The emulator's runs must repeat, and no others should.
+    pub fn seed(&self, round: usize) -> u64 {
+        match self.limits.architecture {
+            Architecture::Emulator => hash(1, &round),
+            _ => RandomState::new().hash_one(round),
+        }
     }
 
     pub fn stats(&self) -> Stats {

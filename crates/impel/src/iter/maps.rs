@@ -1,7 +1,8 @@
 //! How maps are made, read and lent.
 
 use super::{
-    CollectOps, CollectiveOps, Context, DeviceIterator, InPlaceOps, IndexedOps, Iter, SortOps, level::Collective,
+    CollectOps, CollectiveOps, Context, DeviceIterator, InPlaceOps, IndexedOps, IntoDeviceIterator, Iter, SortOps,
+    level::Collective,
 };
 use crate::{DeviceMap, DeviceMultiMap, DeviceVec, Element, MapView, MultiMapView, Result, call::Call, groups};
 use impel_kernels::{
@@ -13,7 +14,7 @@ use std::hash::Hash;
 
 /// A map of entries whose keys differ.
 pub(super) fn map<K: Element + Eq + Hash, V: Element>(mut entries: DeviceVec<(K, V)>) -> Result<DeviceMap<K, V>> {
-    let directory = Directory::new(groups::seed(entries.device(), 0), entries.len());
+    let directory = Directory::new(entries.device().backend().seed(0), entries.len());
     entries.sort_by_key(move |(key, _)| directory.rank(key))?;
     let mut words = entries.device().zeros::<u64>(directory.words())?;
     entries.iter().with(words.as_atomic()).for_each(move |(key, _), words| directory.enter(words, &key))?;
@@ -47,6 +48,15 @@ impl<K: Element, V: Element> DeviceMap<K, V> {
     /// Each key with its value. The order is unspecified, and is that of [`MapView::index_of`].
     pub fn iter(&self) -> Iter<'_, (K, V)> {
         self.entries.iter()
+    }
+}
+
+impl<'a, K: Element, V: Element> IntoDeviceIterator for &'a DeviceMap<K, V> {
+    type Item = (K, V);
+    type Iter = Iter<'a, (K, V)>;
+
+    fn into_device_iter(self) -> Self::Iter {
+        self.iter()
     }
 }
 

@@ -1,7 +1,7 @@
 //! Queues the kernels of a radix sort.
 
 use super::{launch_on_gpu, merge};
-use crate::{Error, Result, call::Call, groups::seed};
+use crate::{Error, Result, call::Call};
 use impel_kernels::{
     simt::kernel_id,
     sort::{
@@ -139,7 +139,7 @@ fn shaped<T: Copy, K: Key, R: Rows<T>, F: KeyOf<T, K>, S: Shaped, const TRUSTED:
         let count = CountDigits::<R, F, K, ForCounting<T>> { rows: input, key, bins, status, types: PhantomData };
         launch_on_gpu(call, status, count, blocks, threads, CountDigits::<R, F, K, ForCounting<T>>::SHARED_BYTES)?;
         if const { is_wide(K::BITS) } && most_left_out > 0 {
-            let seed = seed(call.device(), 0);
+            let seed = call.backend().seed(0);
             let (rows, order, types) = (input, Permutation::new(len, seed), PhantomData);
             let sample = SampleTies::<R, F, K> { rows, key, order, seed, most_left_out, seen, ties, status, types };
             launch_on_gpu(call, status, sample, sample_blocks, SAMPLE_THREADS, 0)?;
