@@ -14,6 +14,7 @@
 #![warn(unnameable_types, missing_debug_implementations)]
 
 mod adaptor;
+mod best;
 mod bins;
 mod boundaries;
 mod collect;

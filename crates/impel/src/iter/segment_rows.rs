@@ -2,7 +2,7 @@
 
 use super::{
     Boundaries, DeviceIterator, Func, Identity, IndexedDeviceIterator, SegmentedEnumerate, Segments, Stages, ZipTotal,
-    adaptor::adaptor, level::Collective, reduce::best_second,
+    adaptor::adaptor, best::best_second, level::Collective,
 };
 use crate::{DeviceClosure, Element, Result, call::Call};
 use impel_kernels::{

@@ -7,8 +7,8 @@ use crate::{
     iter::{
         DeviceIterator, Func, IndexedDeviceIterator,
         adaptor::{adaptor, read_linearly},
+        best::best_second,
         level::Collective,
-        reduce::best_second,
     },
 };
 use impel_kernels::{
