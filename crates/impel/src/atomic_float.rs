@@ -37,6 +37,12 @@ macro_rules! atomic_floats {
                 Self(<$bits>::new(value.to_bits()))
             }
 
+            /// The value that it ends with.
+            #[inline]
+            pub const fn into_inner(self) -> $float {
+                $float::from_bits(self.0.into_inner())
+            }
+
             /// Its value. It panics on the orderings on which the atomics of `std` do.
             #[inline]
             pub fn load(&self, order: Ordering) -> $float {
@@ -113,6 +119,13 @@ macro_rules! atomic_floats {
                 let next = |old| Some(change($float::from_bits(old)).to_bits()).filter(|&new| new != old || !may_skip);
                 let (Ok(old) | Err(old)) = ordered(order, || self.0.fetch_update(Relaxed, Relaxed, next));
                 $float::from_bits(old)
+            }
+        }
+
+        impl From<$float> for $name {
+            #[inline]
+            fn from(value: $float) -> Self {
+                Self::new(value)
             }
         }
 

@@ -104,6 +104,7 @@ macro_rules! float_atomics {
             let values = Vec::from_iter(sizes.into_iter().chain(edge).flat_map(|v| [v, -v]));
             let pairs = Vec::from_iter(values.iter().flat_map(|&old| values.iter().map(move |&new| (old, new))));
             let bits = |v: $float| (!v.is_nan()).then(|| v.to_bits());
+            assert!(values.iter().all(|&v| $atomic::from(v).into_inner().to_bits() == v.to_bits()));
             let results = |&(old, new): &($float, $float)| {
                 let mut numbers = Vec::from_iter([old, new].into_iter().filter(|v| !v.is_nan()));
                 numbers.sort_by($float::total_cmp);
