@@ -24,7 +24,7 @@ pub enum From {
 }
 
 #[inline(always)]
-fn shuffle_words<M: Machine, T: Copy>(m: M, value: MaybeUninit<T>, from: From) -> MaybeUninit<T> {
+fn shuffle_words<M: Machine, T>(m: M, value: MaybeUninit<T>, from: From) -> MaybeUninit<T> {
     #[repr(C, align(4))]
     struct WholeWords<T>(MaybeUninit<T>);
     if M::LANES == 1 {
@@ -59,6 +59,16 @@ pub fn shuffle_some<M: Machine, T: Copy>(m: M, value: Option<T>, full: bool, fro
     let value = shuffle_words(m, value, from);
     // SAFETY: the lane that the words come from had a value.
     if present { Some(unsafe { value.assume_init() }) } else { None }
+}
+
+/// What another lane has in a slot, be it an item or not. Unlike [`shuffle`], it takes those that are not `Copy`.
+///
+/// # Safety
+/// `slot` is room for an item among this lane's locals.
+#[inline(always)]
+pub unsafe fn shuffle_slot<M: Machine, T>(m: M, slot: *const T, lane: u32) -> MaybeUninit<T> {
+    // SAFETY: the caller's promise, and a `MaybeUninit` may hold anything.
+    shuffle_words(m, unsafe { slot.cast::<MaybeUninit<T>>().read() }, From::Lane(lane))
 }
 
 /// The votes of the lanes below this one.

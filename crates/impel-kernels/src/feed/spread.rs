@@ -40,8 +40,11 @@ pub unsafe fn push_if_costly<M: Machine, S: Shape, I: Source, D: Drain<I::Item>>
     if const { M::LANES == 1 || !D::TAKES_LATE } {
         false
     } else if D::is_costly::<M>() || if const { I::PROFILE.calls } { M::is_costly::<Reading<I>>() } else { false } {
+        // rustc walks the arm that an `if const` does not take, but not the function that a constant does not name.
+        let push: unsafe fn(&PassThread<M>, &I, &mut D) =
+            const { if M::LANES == 1 || !D::TAKES_LATE { |_, _, _| () } else { push::<M, S, I> } };
         // SAFETY: the caller's promise.
-        unsafe { push::<M, S, I>(cx, source, drain) };
+        unsafe { push(cx, source, drain) };
         true
     } else {
         false

@@ -1,6 +1,6 @@
 //! Passes each item of a feed through a step.
 
-use super::survivors::Survivors;
+use super::survivors;
 use crate::{
     fault::Fault,
     pass::{Drain, Feed, Layout, PassThread},
@@ -38,14 +38,12 @@ impl<I: Feed, St: Step<I::Item>> Feed for Stepped<I, St> {
     #[inline(always)]
     unsafe fn push<M: Machine, S: Shape>(&self, cx: &PassThread<M>, drain: impl Drain<St::Out>) {
         let stepping = Stepping { step: &self.step, drain, feed: PhantomData::<I> };
+        // rustc walks both arms of an `if const`, which here would double the build's work with each step.
+        let push: unsafe fn(&I, &PassThread<M>, _) = const {
+            if S::CLOSES_GAPS && I::HAS_GAPS && St::CALLS { survivors::push::<M, S, I, St, _> } else { I::push::<M, S> }
+        };
         // SAFETY: the caller's promise.
-        unsafe {
-            if const { S::CLOSES_GAPS && I::HAS_GAPS && St::CALLS } {
-                self.input.push::<M, S>(cx, Survivors::<_, _, _, S>::new(stepping));
-            } else {
-                self.input.push::<M, S>(cx, stepping);
-            }
-        }
+        unsafe { push(&self.input, cx, stepping) }
     }
 }
 

@@ -8,7 +8,7 @@ use super::step::{Stepping, apply};
 use crate::{
     pass::{Drain, Feed, PassThread},
     run::{Run, Shape, Single},
-    simt::{Machine, Word},
+    simt::Machine,
     step::{self, Step},
     tuning::{MAX_WIDTH, PACK_COST},
     unroll,
@@ -16,8 +16,22 @@ use crate::{
 };
 use core::{hint::select_unpredictable, mem::MaybeUninit};
 
+/// Pushes the items of a feed to a step, with [`Survivors`] between them.
+///
+/// # Safety
+/// As for [`Feed::push`].
+#[inline(always)]
+pub(super) unsafe fn push<M: Machine, S: Shape, I: Feed, St: Step<I::Item>, D: Drain<St::Out>>(
+    input: &I,
+    cx: &PassThread<M>,
+    stepping: Stepping<'_, I, St, D>,
+) {
+    // SAFETY: the caller's promise.
+    unsafe { input.push::<M, S>(cx, Survivors::<_, _, _, S>::new(stepping)) }
+}
+
 /// Stands in front of a step. `S` is the shape of the pass.
-pub(super) struct Survivors<'a, I: Feed, St: Step<I::Item>, D, S: Shape> {
+struct Survivors<'a, I: Feed, St: Step<I::Item>, D, S: Shape> {
     stepping: Stepping<'a, I, St, D>,
     /// An item in each of the first `count` lanes.
     held: MaybeUninit<I::Item>,
@@ -29,7 +43,7 @@ pub(super) struct Survivors<'a, I: Feed, St: Step<I::Item>, D, S: Shape> {
 
 impl<'a, In, I: Feed<Item = In>, St: Step<In>, D: Drain<St::Out>, S: Shape> Survivors<'a, I, St, D, S> {
     #[inline(always)]
-    pub fn new(stepping: Stepping<'a, I, St, D>) -> Self {
+    fn new(stepping: Stepping<'a, I, St, D>) -> Self {
         Self { stepping, held: MaybeUninit::uninit(), count: 0, wide: Run::empty(0), batches: 0 }
     }
 
@@ -99,7 +113,7 @@ impl<'a, In, I: Feed<Item = In>, St: Step<In>, D: Drain<St::Out>, S: Shape> Surv
             let from = (first % M::LANES + k) as u32;
             // SAFETY: each item goes to one slot of one lane, which is present only if the item was.
             unsafe {
-                let (item, slot) = (shuffle_slot(m, batch.slots(), from), self.wide.slots().add(k).cast());
+                let (item, slot) = (warp::shuffle_slot(m, batch.slots(), from), self.wide.slots().add(k).cast());
                 *slot = select_unpredictable(is_mine, item, core::ptr::read(slot));
                 self.wide.assume(k, self.wide.has(k) | (is_mine & (present >> from & 1 != 0)));
             }
@@ -172,7 +186,7 @@ fn fetch<M: Machine, T, S: Shape>(m: M, run: &mut Run<T, S>, summary: u32, rank:
     let mut rank = rank - (mask >> MAX_WIDTH);
     // SAFETY: both runs have these slots, which may hold anything.
     unsafe {
-        unroll!(M, k < S::WIDTH, { offered.add(k).write(shuffle_slot(m, run.slots().add(k), owner)) });
+        unroll!(M, k < S::WIDTH, { offered.add(k).write(warp::shuffle_slot(m, run.slots().add(k), owner)) });
         // Each step keeps the half of the owner's slots that has the item.
         unroll!(M, step < S::WIDTH.ilog2() as usize, {
             let half = S::WIDTH >> (step + 1);
@@ -187,24 +201,5 @@ fn fetch<M: Machine, T, S: Shape>(m: M, run: &mut Run<T, S>, summary: u32, rank:
             });
         });
         offered.read()
-    }
-}
-
-/// What another lane has in a slot, be it an item or not. Unlike [`warp::shuffle`], it takes those that are not `Copy`.
-///
-/// # Safety
-/// `slot` is room for an item among this lane's locals.
-#[inline(always)]
-unsafe fn shuffle_slot<M: Machine, T>(m: M, slot: *const T, lane: u32) -> MaybeUninit<T> {
-    #[repr(C, align(4))]
-    struct WholeWords<T>(MaybeUninit<T>);
-    // SAFETY: the caller's promise. `WholeWords` is a whole number of aligned words, and both may hold anything.
-    unsafe {
-        let mut words = MaybeUninit::new(WholeWords(slot.cast::<MaybeUninit<T>>().read()));
-        unroll!(M, i < size_of::<WholeWords<T>>() / 4, {
-            let word = words.as_mut_ptr().cast::<Word>().add(i);
-            *word = m.shuffle(*word, lane);
-        });
-        words.assume_init().0
     }
 }
