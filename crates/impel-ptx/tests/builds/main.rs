@@ -3,7 +3,6 @@
 //! The ignored tests each build impel anew. Run them with `-- --ignored --nocapture`, and under each toolchain.
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
-mod build_time;
 mod first_use;
 mod project;
 mod toolchain;

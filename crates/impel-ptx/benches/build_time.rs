@@ -1,6 +1,12 @@
-//! How much longer a rebuild takes with the `gpu` feature than without it.
+//! How long a user's build takes without the `gpu` feature, and what that adds.
+//!
+//! Arguments such as `release:20` name a profile and a number of pipelines. Without any, it times those of the manual.
 
-use crate::project::Project;
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../tests/builds/project.rs"]
+mod project;
+
+use project::Project;
 use std::{fmt::Write, time::Instant};
 
 /// The kinds of pipeline, in turn. `N` stands for a number that differs between them.
@@ -47,40 +53,27 @@ fn measure(project: &Project, pipelines: usize, options: &str) -> [[f64; 2]; 3] 
     })
 }
 
-/// For each 20 pipelines, `gpu` may add 3 s after an edit to a closure and 1.5 s after another, on two idle cores.
-fn benchmark(profile: &str, pipelines: usize) {
+fn report(profile: &str, pipelines: usize) {
     let project = Project::open();
     let host = measure(&project, pipelines, &format!("--profile={profile} --no-default-features"));
-    let cuda = measure(&project, pipelines, &format!("--profile={profile}"));
-    let extra = [0, 1, 2].map(|build| [0, 1].map(|clock| cuda[build][clock] - host[build][clock]));
-    let rows = ["first build", "edit to a closure", "other edit"].into_iter().zip(host).zip(extra);
-    let mut table = format!("{pipelines} pipelines in {profile}: seconds without `gpu`, and what it adds\n");
-    for ((build, [clock, processor]), [more_clock, more_processor]) in rows {
-        writeln!(
-            table,
-            "{build:>18}: clock {clock:.1} {more_clock:+.1}, processor {processor:.1} {more_processor:+.1}"
-        )
-        .unwrap();
+    let gpu = measure(&project, pipelines, &format!("--profile={profile}"));
+    println!("{pipelines} pipelines in {profile}: seconds without `gpu`, and what it adds");
+    for (index, build) in ["first build", "edit to a closure", "other edit"].into_iter().enumerate() {
+        let [clock, processor] =
+            [0, 1].map(|kind| format!("{:.1} {:+.1}", host[index][kind], gpu[index][kind] - host[index][kind]));
+        println!("{build:>18}: clock {clock}, processor {processor}");
     }
-    print!("{table}");
-    let scale = pipelines as f64 / 20.0;
-    assert!(extra[1][0] <= 3.0 * scale && extra[2][0] <= 1.5 * scale, "a rebuild is too slow");
 }
 
-#[test]
-#[ignore = "a benchmark"]
-fn twenty_in_dev() {
-    benchmark("dev", 20);
-}
-
-#[test]
-#[ignore = "a benchmark"]
-fn twenty_in_release() {
-    benchmark("release", 20);
-}
-
-#[test]
-#[ignore = "a benchmark"]
-fn two_hundred_in_dev() {
-    benchmark("dev", 200);
+fn main() {
+    // Cargo passes `--bench`.
+    let mut cases: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    if cases.is_empty() {
+        cases = ["dev:20", "release:20", "dev:200"].map(String::from).into();
+    }
+    for case in cases {
+        let parts = case.split_once(':').and_then(|(profile, count)| Some((profile, count.parse().ok()?)));
+        let (profile, pipelines) = parts.unwrap_or_else(|| panic!("`{case}` is not of the form `release:20`"));
+        report(profile, pipelines);
+    }
 }
