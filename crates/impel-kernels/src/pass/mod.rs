@@ -9,6 +9,7 @@ pub use open::{LAPS, OpenPass};
 
 use crate::{
     fault::{Fault, Status, Thread},
+    feed::AtOnce,
     run::{Run, Shape, Single},
     simt::{Kernel, Machine, Waiting},
     source::Slice,
@@ -28,6 +29,10 @@ pub trait Feed: Copy + crate::sealed::Sealed {
     const HAS_GAPS: bool = !Self::EXACT && !Self::PROFILE.bounded;
     /// Whether it is exact and has [`read`](Self::read), which no user can tell from its absence: it runs no closure.
     const REPEATABLE: bool = false;
+    /// Whether it only drops items of a repeatable feed. Those that it keeps have their index, at which `read` makes them.
+    const PICKS: bool = false;
+    /// Whether it is an `expand` that has a [loosened](Self::loosened) form.
+    const LOOSENS: bool = false;
 
     /// The units of work that are shared among warps. A span of `n` units makes at most `n + SPILL` items.
     fn work(&self) -> usize;
@@ -57,6 +62,12 @@ pub trait Feed: Copy + crate::sealed::Sealed {
         (self.work(), self.work())
     }
 
+    /// The same items, for a consumer that goes by neither their order nor their positions. Without `at_once` it makes
+    /// those of the rows that are stored.
+    fn loosened(self, _at_once: Option<AtOnce>) -> impl Feed<Item = Self::Item> {
+        self
+    }
+
     /// Picks the shape of the launch, if it shares out the work in a way of its own. `work` is asked only afterwards.
     fn arrange(&mut self, _limits: &Limits, _pass: &Profile) -> Option<Tile> {
         None
@@ -68,7 +79,8 @@ pub trait Feed: Copy + crate::sealed::Sealed {
     /// Makes the item at `index` once more, under a guard.
     ///
     /// # Safety
-    /// It is [repeatable](Self::REPEATABLE) and has that item. The memory that it was built on is still there.
+    /// It is [repeatable](Self::REPEATABLE) or [picks](Self::PICKS), and has that item. The memory that it was built on is
+    /// still there.
     #[inline(always)]
     unsafe fn read<M: Machine>(&self, _index: usize) -> Result<Self::Item, Fault> {
         unreachable!("only a repeatable feed is read by index")
@@ -114,6 +126,18 @@ pub trait Drain<T>: Sized {
     /// Whether it runs a closure on every item that is [best spread](tuning::SPREAD_COST) over the lanes.
     #[inline(always)]
     fn is_costly<M: Machine>() -> bool {
+        false
+    }
+
+    /// Whether it runs such a closure on any item.
+    #[inline(always)]
+    fn has_costly<M: Machine>() -> bool {
+        Self::is_costly::<M>()
+    }
+
+    /// Whether the span is to be left for a later launch, on which the whole tile agrees. It is then closed at once.
+    #[inline(always)]
+    fn declines<M: Machine>(&mut self, _cx: &PassThread<M>) -> bool {
         false
     }
 
