@@ -144,12 +144,20 @@ pub fn collect_known<V: Collection, F: Feed<Item = V::Item>>(call: &mut Call, fe
             return Ok(());
         }
         vec![whole]
-    } else if const { Picks::<F>::SUIT } {
-        let picks = Picks::new(feed);
-        // SAFETY: it is the sink of their pack.
-        in_chunks(call, picks, |room| unsafe { picks.sink(room) }, speculative, true)?
     } else {
-        in_chunks(call, feed, identity, speculative, false)?
+        // rustc would walk both arms of an `if const`, and with them a second kernel.
+        let gather: fn(&mut Call, F, usize) -> Result<Vec<V>> = const {
+            if Picks::<F>::SUIT {
+                |call, feed, speculative| {
+                    let picks = Picks::new(feed);
+                    // SAFETY: it is the sink of their pack.
+                    in_chunks(call, picks, |room| unsafe { picks.sink(room) }, speculative, true)
+                }
+            } else {
+                |call, feed, speculative| in_chunks(call, feed, identity, speculative, false)
+            }
+        };
+        gather(call, feed, speculative)?
     };
     concatenate(call, &pieces, target)
 }

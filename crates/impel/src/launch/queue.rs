@@ -56,9 +56,17 @@ pub fn queue_ready<F: Feed, C: Consumer<F::Item>>(
     consumer: C,
     finish: impl FnOnce(&mut Call, &mut C) -> Result<()>,
 ) -> Result<()> {
-    if const { F::PROFILE.bounded } {
-        return launch_open(call, feed, consumer, finish);
-    }
+    // rustc would walk both arms of an `if const`, and with them a second kernel. So each such choice here is a constant.
+    let launch: fn(&mut Call, F, C, _) -> _ = const { if F::PROFILE.bounded { launch_open } else { launch_known } };
+    launch(call, feed, consumer, finish)
+}
+
+fn launch_known<F: Feed, C: Consumer<F::Item>>(
+    call: &mut Call,
+    feed: F,
+    consumer: C,
+    finish: impl FnOnce(&mut Call, &mut C) -> Result<()>,
+) -> Result<()> {
     let mut launcher = Launcher::new(call, feed, consumer)?;
     finish(launcher.call, &mut launcher.pass.consumer)?;
     launcher.launch_all()
@@ -71,16 +79,18 @@ pub fn drain(call: &mut Call, feed: impl Feed) -> Result<()> {
 
 /// [`queue`] for a consumer that goes by neither the order nor the positions of its items.
 pub fn queue_loose<F: Feed, C: Consumer<F::Item>>(call: &mut Call, feed: F, consumer: C) -> Result<()> {
-    if const { F::LOOSENS && size_of::<(F, C)>() <= MOST_PART_BYTES } {
-        let queue_as = |call: &mut Call, at_once| {
-            // SAFETY: a pipeline has one `expand`, which has left its input with the call.
-            let loosened = unsafe { feed.loosened(call.expand_input.as_ptr().cast(), at_once) };
-            queue(call, loosened, consumer)
-        };
-        if expand_at_once(call, |call, at_once| queue_as(call, Some(at_once)))? { Ok(()) } else { queue_as(call, None) }
-    } else {
-        queue(call, feed, consumer)
-    }
+    let chosen: fn(&mut Call, F, C) -> _ =
+        const { if F::LOOSENS && size_of::<(F, C)>() <= MOST_PART_BYTES { queue_loosened } else { queue } };
+    chosen(call, feed, consumer)
+}
+
+fn queue_loosened<F: Feed>(call: &mut Call, feed: F, consumer: impl Consumer<F::Item>) -> Result<()> {
+    let queue_as = |call: &mut Call, at_once| {
+        // SAFETY: a pipeline has one `expand`, which has left its input with the call.
+        let loosened = unsafe { feed.loosened(call.expand_input.as_ptr().cast(), at_once) };
+        queue(call, loosened, consumer)
+    };
+    if expand_at_once(call, |call, at_once| queue_as(call, Some(at_once)))? { Ok(()) } else { queue_as(call, None) }
 }
 
 /// Has `launch` take the place of the first pass of `expand` where the device suits that, and says whether all is done.
@@ -130,19 +140,24 @@ pub fn write<T: Copy, F: Feed<Item = T>>(call: &mut Call, mut feed: F, sink: imp
 }
 
 /// The same for a feed that has [learnt](Feed::learn) its size.
-pub fn write_known<T: Copy, F: Feed<Item = T>>(call: &mut Call, feed: F, sink: impl Sink<T>) -> Result<usize> {
-    if const { F::EXACT } {
-        Error::unless_room(sink.room(), feed.bound())?;
-        Launcher::new(call, feed, Write(sink))?.launch_all()?;
-        return Ok(feed.bound());
-    }
-    if const { Picks::<F>::SUIT } {
-        let picks = Picks::new(feed);
-        // SAFETY: it is the sink of their pack.
-        pack(call, picks, unsafe { picks.sink(sink) })
-    } else {
-        pack(call, feed, sink)
-    }
+pub fn write_known<T: Copy, F: Feed<Item = T>, K: Sink<T>>(call: &mut Call, feed: F, sink: K) -> Result<usize> {
+    let write: fn(&mut Call, F, K) -> Result<usize> = const {
+        if F::EXACT {
+            |call, feed, sink| {
+                Error::unless_room(sink.room(), feed.bound())?;
+                Launcher::new(call, feed, Write(sink))?.launch_all().map(|()| feed.bound())
+            }
+        } else if Picks::<F>::SUIT {
+            |call, feed, sink| {
+                let picks = Picks::new(feed);
+                // SAFETY: it is the sink of their pack.
+                pack(call, picks, unsafe { picks.sink(sink) })
+            }
+        } else {
+            pack
+        }
+    };
+    write(call, feed, sink)
 }
 
 /// The same for a feed that is not exact.
