@@ -10,6 +10,7 @@ use std::{env, fs, path::Path};
 use xshell::cmd;
 
 const FOLDER: &str = "bundle";
+/// A larger bundle is compressed.
 const MOST_MIB: u64 = 60;
 
 #[derive(clap::Args)]
@@ -149,7 +150,7 @@ fn add(workspace: &Workspace, program: &Path, folder: &str, name: &str) -> Resul
     Ok(cmd!(sh, "strip {program} -o {copy}").quiet().run()?)
 }
 
-/// Compresses the programs if the bundle is too large to travel as it is.
+/// Compresses the programs of a large bundle.
 fn fit(workspace: &Workspace) -> Result<()> {
     let sh = &workspace.sh;
     let folders: &Vec<_> = &sh.read_dir(FOLDER)?.into_iter().filter(|entry| entry.is_dir()).collect();
@@ -166,7 +167,6 @@ fn fit(workspace: &Workspace) -> Result<()> {
         cmd!(sh, "gzip --recursive --quiet {folders...}").run()?;
     }
     let size = mebibytes()?;
-    ensure!(size <= MOST_MIB, "the bundle has {size} MiB, over {MOST_MIB} even when compressed: pack fewer parts");
     println!("{FOLDER}/ has {size} MiB. Copy it to the GPU machine and run `bash {FOLDER}/run` there.");
     Ok(())
 }

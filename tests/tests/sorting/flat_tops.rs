@@ -19,7 +19,8 @@ fn best(items: impl DeviceIterator<Item = (usize, f32)>, k: usize) -> Result<Dev
 
 /// Each of those of `input`, a mountain, whose ends give a poor bar, and rising rows.
 fn inputs(device: &Target) -> Vec<Vec<f32>> {
-    let len = if device.kind == Kind::Emulator { 12_000 } else { device.long() };
+    // The host's sorts take most of the time.
+    let len = if device.kind == Kind::Emulator { 12_000 } else { device.long().min(1_200_001) };
     let mountain = (0..len).map(|i| i.min(len - i) as f32).collect();
     let rows = (0..len).map(|i| (i % 512) as f32).collect();
     device.share((0..6).map(|kind| input(device, kind, len + kind)).chain([mountain, rows]))
