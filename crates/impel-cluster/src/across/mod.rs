@@ -14,11 +14,11 @@ pub use with::AcrossWith;
 use crate::{Cluster, exchange::even_share, operation::Operation};
 use impel::{
     DeviceClosure, Element, Error, Integer, Result,
-    iter::{Filter, FilterMap, GatherFrom, Map, Range, Skip, Take},
+    iter::{Filter, FilterMap, GatherFrom, Map},
     prelude::*,
     sink::Sink,
 };
-use std::ops;
+use std::{fmt, ops::Range};
 
 /// The ranks' pipelines one after another, of which this rank holds its share: see [`AcrossOps::across`].
 ///
@@ -28,12 +28,20 @@ use std::ops;
 /// All ranks call each consumer together, with the same types, operator and numbers. So they do `enumerate`, the scans
 /// and `reduce_by_key`, which trade totals at once and leave their error to the consumer. Per-item stages may differ
 /// between ranks.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[must_use = "a pipeline is lazy and does nothing until it is consumed"]
 pub struct Across<'c, I> {
     cluster: &'c Cluster,
     /// An error here is one that all ranks have, so none makes a round for it.
     share: Result<I>,
+}
+
+/// Leaves out the share, whose type often does not say that it is `Debug`.
+impl<I> fmt::Debug for Across<'_, I> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let error = self.share.as_ref().err();
+        f.debug_struct("Across").field("cluster", self.cluster).field("error", &error).finish_non_exhaustive()
+    }
 }
 
 /// Makes any pipeline a share of a distributed sequence.
@@ -49,7 +57,10 @@ impl<I: DeviceIterator> AcrossOps for I {}
 
 impl Cluster {
     /// The integers of a range, spread evenly over the ranks. They take no memory. All ranks call it with the same range.
-    pub fn range<T: Integer>(&self, range: ops::Range<T>) -> Across<'_, Take<Skip<Range<T>>>> {
+    pub fn range<T: Integer>(
+        &self,
+        range: Range<T>,
+    ) -> Across<'_, impl IndexedDeviceIterator<Item = T> + Clone + use<T>> {
         let share = || {
             let whole = self.device().range(range.clone());
             let ranges = self.begin::<T>("range").all_gather(whole.known_count().map(|len| (range.start, len)))?;

@@ -5,14 +5,13 @@ use crate::{exchange::end_to_end, operation::Operation};
 use impel::{
     DeviceClosure, Element, Result,
     iter::{
-        Enumerate, ExclusiveScan, InclusiveScan, Map,
+        Enumerate, Map,
         level::{AllowsCollective, KnowsPositions},
     },
     prelude::*,
 };
 
 /// Stages that send every other rank one total when they are called. What follows them is lazy, and joins their pass.
-#[expect(clippy::type_complexity, reason = "they are impel's own types")]
 impl<'c, T, I: DeviceIterator<Item = T> + Clone> Across<'c, I> {
     /// Pairs each item with its position among the items of all ranks.
     ///
@@ -24,6 +23,7 @@ impl<'c, T, I: DeviceIterator<Item = T> + Clone> Across<'c, I> {
     /// assert_eq!(shares, [vec![(0, 7), (1, 8)], vec![(2, 9)]]);
     /// # Ok::<(), impel::Error>(())
     /// ```
+    #[expect(clippy::type_complexity, reason = "an opaque type could not be indexed just where the share is")]
     pub fn enumerate(self) -> Across<'c, Map<Enumerate<I>, impl Fn((usize, T)) -> (usize, T) + Copy + use<T, I>>>
     where
         I::Level: KnowsPositions,
@@ -46,7 +46,10 @@ impl<'c, T, I: DeviceIterator<Item = T> + Clone> Across<'c, I> {
     /// assert_eq!(shares, [[1, 3], [6, 10]]);
     /// # Ok::<(), impel::Error>(())
     /// ```
-    pub fn inclusive_scan<F>(self, op: F) -> Across<'c, Map<InclusiveScan<I, F>, impl Fn(T) -> T + Copy + use<T, I, F>>>
+    pub fn inclusive_scan<F>(
+        self,
+        op: F,
+    ) -> Across<'c, impl DeviceIterator<Item = T, Level = <I::Level as AllowsCollective>::Scanned> + Clone + use<T, I, F>>
     where
         T: Element,
         I::Level: AllowsCollective,
@@ -60,7 +63,11 @@ impl<'c, T, I: DeviceIterator<Item = T> + Clone> Across<'c, I> {
 
     /// See [`CollectiveOps::exclusive_scan`]. All ranks give the same `init`, which counts once. Earlier closures run as
     /// for [`inclusive_scan`](Self::inclusive_scan).
-    pub fn exclusive_scan<F>(self, init: T, op: F) -> Across<'c, ExclusiveScan<I, T, F>>
+    pub fn exclusive_scan<F>(
+        self,
+        init: T,
+        op: F,
+    ) -> Across<'c, impl DeviceIterator<Item = T, Level = <I::Level as AllowsCollective>::Scanned> + Clone + use<T, I, F>>
     where
         T: Element,
         I::Level: AllowsCollective,

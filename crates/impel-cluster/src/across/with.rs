@@ -5,11 +5,18 @@ use impel::{
     DeviceClosure, Result,
     iter::{Context, DeviceIterator, Filter, FilterMap, InContext, Lending, Map},
 };
+use std::fmt;
 
 /// A distributed sequence whose next closure takes buffers as its last argument: see [`Across::with`].
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[must_use = "`with` does nothing until a closure follows"]
 pub struct AcrossWith<'c, I, C>(Across<'c, I>, C);
+
+impl<I, C> fmt::Debug for AcrossWith<'_, I, C> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("AcrossWith").field(&self.0).finish_non_exhaustive()
+    }
+}
 
 impl<'c, I: DeviceIterator> Across<'c, I> {
     /// Gives the closure of the next per-item stage one more argument: buffers of this rank, as

@@ -5,6 +5,19 @@ use impel::Result;
 use impel_cluster::prelude::*;
 use impel_tests::{Affine, assert_same};
 
+/// It only has to compile: all that may follow the stages whose types are opaque.
+#[expect(dead_code)]
+fn opaque_stages_keep_their_levels(cluster: &Cluster) -> Result<()> {
+    fn is_plain(_: impl DeviceIterator + Clone + Send + Sync + 'static) {}
+    let (range, add) = (cluster.range(0..9u32), |a: u32, b| a + b);
+    is_plain(range.clone().enumerate().into_share()?.rev());
+    is_plain(range.clone().enumerate().reduce_by_key(add).into_share()?);
+    is_plain(range.clone().inclusive_scan(add).enumerate().into_share()?);
+    is_plain(range.clone().exclusive_scan(0, add).enumerate().into_share()?);
+    _ = format!("{:?}", range.filter(|_| true).inclusive_scan(add).with(&cluster.device().upload(&[0])?));
+    Ok(())
+}
+
 pub fn a_range_is_spread_evenly(cluster: &Cluster) -> Result<()> {
     let (rank, size) = (cluster.rank(), cluster.size());
     for (start, end) in [(0, 0), (5, -5), (-1, 1), (-700, 301), (i64::MAX - 7, i64::MAX)] {
