@@ -53,6 +53,33 @@ fn every_kind_of_consumer_follows() {
 }
 
 #[test]
+fn a_clone_has_its_own_items_and_does_not_wait_for_their_number() {
+    everywhere(|device| {
+        for (len, capacity) in [(0, 0), (0, 9), (700, 700), (700, 3000)] {
+            let mut x = BoundedVec::with_capacity(device, capacity)?;
+            let (copy, waits) = counting_waits(device, || {
+                device.batch(|| {
+                    fill(&mut x, len)?;
+                    let copy = x.clone();
+                    fill(&mut x, len / 2).map(|()| copy)
+                })
+            })?;
+            assert!(waits <= 1 && copy.capacity() == capacity, "{waits} waits");
+            assert_same(&copy.to_vec()?, (0..len).map(h));
+
+            let mut skipped = None;
+            let outcome = device.batch(|| {
+                fill(&mut x, capacity + 1)?;
+                x.try_clone().map(|copy| skipped = Some(copy))
+            });
+            assert!(matches!(outcome, Err(Error::SinkTooShort { .. })), "{outcome:?}");
+            assert!(skipped.map_or(Ok(true), |copy| copy.is_empty())?);
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn rows_of_any_length_expand_into_one() {
     everywhere(|device| {
         for len in device.few_lengths() {

@@ -1,7 +1,7 @@
-//! The methods of buffers that run a pipeline of one value.
+//! The methods of buffers that run a pipeline.
 
 use super::{CollectOps, DeviceIterator};
-use crate::{Device, DeviceSliceMut, DeviceVec, Element, Result, call::Call, launch};
+use crate::{BoundedVec, Device, DeviceSliceMut, DeviceVec, Element, Result, call::Call, launch};
 
 impl Device {
     /// A buffer of `T::default()`, which is zero for numbers.
@@ -55,5 +55,20 @@ impl<T: Element> DeviceVec<T> {
         // SAFETY: the pass writes the new items, and no others.
         unsafe { self.set_len(len, promise) };
         Ok(())
+    }
+}
+
+impl<T: Element> BoundedVec<T> {
+    /// A copy on the same device, with the same capacity. It runs a pipeline, which need not wait for the length.
+    pub fn try_clone(&self) -> Result<Self> {
+        let mut copy = Self::with_capacity(self.device(), self.capacity())?;
+        self.iter().collect_bounded(&mut copy).map(|()| copy)
+    }
+}
+
+/// Panics where [`try_clone`](BoundedVec::try_clone) fails.
+impl<T: Element> Clone for BoundedVec<T> {
+    fn clone(&self) -> Self {
+        self.try_clone().unwrap_or_else(|error| panic!("cannot clone a `BoundedVec`: {error}"))
     }
 }
