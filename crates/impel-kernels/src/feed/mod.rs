@@ -37,7 +37,7 @@ pub use reduce_marked::ReduceMarked;
 pub(crate) use reduce_marked::{Late, close_segments};
 pub use reduce_offsets::ReduceOffsets;
 pub use regroup::Regroup;
-pub use scan::Scan;
+pub use scan::{Scan, unsegmented};
 
 /// Implements all that concerns size, for a stage that makes no more items than `self.input`.
 macro_rules! same_extent {

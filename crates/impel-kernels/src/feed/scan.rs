@@ -10,11 +10,20 @@ use crate::{
     pass::{Drain, Feed, Layout, PassThread},
     run::{Run, Shape},
     simt::Machine,
+    step::{Map, Step, Stepped},
     total::Total,
     tuning::Profile,
     unroll, warp,
 };
 use core::marker::PhantomData;
+
+/// Marks no item of a feed or a source as the start of a segment.
+pub fn unsegmented<I, T>(input: I) -> Stepped<I, impl Step<T, Out = (bool, T)> + use<I, T>> {
+    fn unmarked<T>(item: T) -> (bool, T) {
+        (false, item)
+    }
+    Stepped { input, step: Map(unmarked::<T>) }
+}
 
 /// Scans `(starts a segment, value)` items that come straight from a source, with or without gaps.
 #[derive(Clone, Copy)]

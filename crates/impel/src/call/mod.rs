@@ -17,8 +17,7 @@ use crate::{
 };
 use batch::Batch;
 use impel_kernels::source::Slice;
-use std::mem;
-use std::mem::MaybeUninit;
+use std::mem::{self, MaybeUninit};
 
 /// What one method of the public API needs while it runs. Calls on other threads have their own.
 ///
@@ -28,10 +27,7 @@ pub struct Call {
     joined: Option<Joined>,
     /// The passes that stages need before the main one.
     first_passes: Vec<FirstPass<'static>>,
-    /// Which of them is that of `expand`, and where it leaves the ends of the rows.
-    expanding: Option<(usize, Slice<usize>)>,
-    /// The bytes of the feed that yields those rows.
-    pub(crate) expand_input: Vec<MaybeUninit<u8>>,
+    expanding: Option<Expanding>,
     /// Whether the host is about to learn the total of `expand`, and then what that total waits for.
     wants_expanded: bool,
     expanded: Option<Pending<usize>>,
@@ -40,6 +36,16 @@ pub struct Call {
 }
 
 type FirstPass<'a> = Box<dyn FnOnce(&mut Call) -> Result<()> + 'a>;
+
+/// The first pass of `expand`.
+struct Expanding {
+    /// Its place among the first passes.
+    index: usize,
+    /// Where it leaves the ends of the rows.
+    ends: Slice<usize>,
+    /// The bytes of the feed that yields those rows, if the `expand` can be loosened.
+    input: Vec<MaybeUninit<u8>>,
+}
 
 struct Joined {
     device: Device,
@@ -81,7 +87,6 @@ impl Call {
             joined: None,
             first_passes: Vec::new(),
             expanding: None,
-            expand_input: Vec::new(),
             wants_expanded: false,
             expanded: None,
             held_row: 0,

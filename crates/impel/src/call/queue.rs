@@ -1,6 +1,6 @@
 //! How a call queues kernels. Nothing here waits.
 
-use super::{Call, FirstPass, Joined, Scope};
+use super::{Call, Expanding, FirstPass, Joined, Scope};
 use crate::{
     Result,
     backend::{Capture, cpu, driver::Grid},
@@ -10,7 +10,10 @@ use impel_kernels::{
     source::Slice,
     status::Status,
 };
-use std::mem;
+use std::{
+    mem::{self, MaybeUninit},
+    ptr, slice,
+};
 
 /// The steps of a backlog below which it is not worth a fill to make the next one the same.
 const REPLAYED_STEPS: u32 = 8;
@@ -22,27 +25,33 @@ impl Call {
         self.first_passes.push(unsafe { mem::transmute::<FirstPass<'_>, FirstPass<'static>>(Box::new(pass)) });
     }
 
-    /// The same for the first pass of `expand`, which runs `input` and fills `ends`.
+    /// The same for the first pass of `expand`, which fills `ends`. One that can be loosened leaves its `input` too.
     pub(crate) fn before_expand<I: Copy, F: FnOnce(&mut Self) -> Result<()> + Copy>(
         &mut self,
-        input: I,
+        input: Option<&I>,
         ends: Slice<usize>,
         pass: F,
     ) {
         // SAFETY: any bytes may be read as such.
-        self.expand_input = unsafe { std::slice::from_raw_parts((&raw const input).cast(), size_of::<I>()) }.to_vec();
-        self.expanding = Some((self.first_passes.len(), ends));
+        let bytes = |input: &I| unsafe { slice::from_raw_parts(ptr::from_ref(input).cast(), size_of::<I>()) }.to_vec();
+        self.expanding =
+            Some(Expanding { index: self.first_passes.len(), ends, input: input.map_or(Vec::new(), bytes) });
         self.before(pass);
+    }
+
+    /// Takes the bytes of that input.
+    pub(crate) fn take_expand_input(&mut self) -> Vec<MaybeUninit<u8>> {
+        mem::take(&mut self.expanding.as_mut().expect("`expand` has a first pass").input)
     }
 
     /// The rows that this pass has.
     pub(crate) fn expanded_rows(&self) -> usize {
-        self.expanding.map_or(0, |(_, ends)| ends.len())
+        self.expanding.as_ref().map_or(0, |expanding| expanding.ends.len())
     }
 
     /// Takes that pass back before anything is queued, and returns its `ends`.
     pub(crate) fn forgo_expand(&mut self) -> Slice<usize> {
-        let (index, ends) = self.expanding.take().expect("`expand` has a first pass");
+        let Expanding { index, ends, .. } = self.expanding.take().expect("`expand` has a first pass");
         drop(self.first_passes.remove(index));
         ends
     }
@@ -121,7 +130,7 @@ impl Call {
                 id: kernel_id::<K>(),
                 type_name: std::any::type_name::<K>(),
                 entry,
-                argument: std::ptr::from_ref(kernel).cast(),
+                argument: ptr::from_ref(kernel).cast(),
                 bytes: size_of::<K>(),
                 align: align_of::<K>(),
                 grid,

@@ -1,9 +1,9 @@
 //! The two passes of `expand`.
 
-use super::{DeviceIterator, Func, adaptor::adaptor, level::Collective, marks::unsegmented};
+use super::{DeviceIterator, Func, adaptor::adaptor, level::Collective};
 use crate::{Element, Integer, Result, call::Call, launch};
 use impel_kernels::{
-    feed::{self, AddLengths, Measure, Scan},
+    feed::{self, AddLengths, Measure, Scan, unsegmented},
     func::Beside,
     pass::Feed,
     step::{Map, Stepped},
@@ -34,7 +34,8 @@ pub(super) fn prepare<F: Feed<Item = (T, Range<N>)>, T: Element, N: Integer>(
 ) -> Result<feed::Expand<F, T, N>> {
     let (rows, ends) = (call.scratch(input.work())?, call.scratch(input.work())?);
     let scan = move |relay| Scan::inclusive(unsegmented(Measure { input, rows }), AddLengths, relay);
-    call.before_expand(input, ends, move |call| launch::expand(call, scan, ends));
+    let loose_input = feed::Expand::<F, T, N>::LOOSENS.then_some(&input);
+    call.before_expand(loose_input, ends, move |call| launch::expand(call, scan, ends));
     // SAFETY: the input has no collective stage, and that pass fills both, or else what takes its place.
     Ok(unsafe { feed::Expand::new(input, rows, ends) })
 }

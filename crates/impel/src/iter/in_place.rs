@@ -2,7 +2,7 @@
 
 use super::{
     Columns, GrowableColumns, IndexedDeviceIterator, IntoDeviceIterator,
-    marks::{heads, mark_changes, mark_key_changes_with, unsegmented, values_of},
+    marks::{heads, mark_changes, mark_key_changes_with, values_of},
 };
 use crate::{
     DeviceClosure, Element, Error, Result,
@@ -11,7 +11,7 @@ use crate::{
 };
 use impel_kernels::{
     consumer::{InPlace, Pack, Retain},
-    feed::{Linear, Scan},
+    feed::{Linear, Scan, unsegmented},
     lookback::Relay,
     pass::{Consumer, Feed},
     sink::Mirrored,

@@ -9,14 +9,6 @@ use impel_kernels::{
 };
 use std::convert::identity;
 
-/// Marks no item as the start of a segment.
-pub(super) fn unsegmented<T>(input: impl Feed<Item = T>) -> impl Feed<Item = (bool, T)> {
-    fn unmarked<T>(item: T) -> (bool, T) {
-        (false, item)
-    }
-    Stepped { input, step: Map(unmarked::<T>) }
-}
-
 /// Marks each item that is not the `same` as the one before. The source may be read any number of times.
 pub(super) fn mark_changes<T: Copy>(
     source: impl Source<Item = T>,

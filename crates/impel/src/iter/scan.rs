@@ -1,8 +1,12 @@
 //! The scans of a whole pipeline.
 
-use super::{DeviceIterator, Func, adaptor::adaptor, level::AllowsCollective, marks::unsegmented};
+use super::{DeviceIterator, Func, adaptor::adaptor, level::AllowsCollective};
 use crate::{Element, Result, call::Call};
-use impel_kernels::{feed::Scan, lookback::Relay, pass::Feed};
+use impel_kernels::{
+    feed::{Scan, unsegmented},
+    lookback::Relay,
+    pass::Feed,
+};
 
 adaptor! {
     /// See [`CollectiveOps::inclusive_scan`](super::CollectiveOps::inclusive_scan).

@@ -7,12 +7,11 @@ use crate::{
 };
 use impel_kernels::{
     consumer::{Apart, Check, Counted, Pack, Write},
-    feed::{AddLengths, AtOnce, Linear, MOST_PART_BYTES, Offsets, Picks, Scan},
+    feed::{AddLengths, AtOnce, Linear, MOST_PART_BYTES, Offsets, Picks, Scan, unsegmented},
     lookback::Relay,
     pass::{Consumer, Feed},
     sink::{Discard, Sink},
     source::{Repeat, Slice},
-    step::{Map, Stepped},
 };
 
 /// Queues a pass that reports nothing but its faults. It waits only for the total of an `expand`.
@@ -85,9 +84,10 @@ pub fn queue_loose<F: Feed, C: Consumer<F::Item>>(call: &mut Call, feed: F, cons
 }
 
 fn queue_loosened<F: Feed>(call: &mut Call, feed: F, consumer: impl Consumer<F::Item>) -> Result<()> {
+    let input = call.take_expand_input();
     let queue_as = |call: &mut Call, at_once| {
-        // SAFETY: a pipeline has one `expand`, which has left its input with the call.
-        let loosened = unsafe { feed.loosened(call.expand_input.as_ptr().cast(), at_once) };
+        // SAFETY: a pipeline has one `expand`, which leaves its input with the call if it loosens.
+        let loosened = unsafe { feed.loosened(input.as_ptr().cast(), at_once) };
         queue(call, loosened, consumer)
     };
     if expand_at_once(call, |call, at_once| queue_as(call, Some(at_once)))? { Ok(()) } else { queue_as(call, None) }
@@ -96,10 +96,6 @@ fn queue_loosened<F: Feed>(call: &mut Call, feed: F, consumer: impl Consumer<F::
 /// Has `launch` take the place of the first pass of `expand` where the device suits that, and says whether all is done.
 /// Otherwise the call has a first pass for the rows that are left.
 fn expand_at_once(call: &mut Call, launch: impl FnOnce(&mut Call, AtOnce) -> Result<()>) -> Result<bool> {
-    #[inline]
-    fn unmarked(length: usize) -> (bool, usize) {
-        (false, length)
-    }
     let Some(teams) = call.backend().limits.teams(call.expanded_rows()) else { return Ok(false) };
     #[cfg(feature = "__tune")]
     let teams = call.backend().overrides.apply_to_teams(teams);
@@ -110,7 +106,7 @@ fn expand_at_once(call: &mut Call, launch: impl FnOnce(&mut Call, AtOnce) -> Res
     if call.peek(inbox.after(AtOnce::EPOCH)).is_none() {
         return Ok(true);
     }
-    let lengths = Linear(Stepped { input: ends, step: Map(unmarked) });
+    let lengths = Linear(unsegmented(ends));
     call.before(move |call| expand(call, move |relay| Scan::inclusive(lengths, AddLengths, relay), ends));
     Ok(false)
 }
