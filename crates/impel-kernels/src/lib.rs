@@ -1,11 +1,12 @@
 //! The kernels of impel. Nothing here is public API: use the `impel` crate.
 //!
 //! Each layer uses only those before it: [`divisor`] and [`tuning`]; [`simt`], [`status`], [`log`] and [`func`]; [`run`],
-//! [`memory`], [`fault`] and [`index`]; [`warp`] and [`step`]; [`source`], [`search`] and [`sink`]; [`pass`] and
+//! [`memory`], `atomic`, [`fault`] and [`index`]; [`warp`] and [`step`]; [`source`], [`search`] and [`sink`]; [`pass`] and
 //! [`lookback`]; then the [`feed`]s and [`consumer`]s that fill a pass's slots, the feeds of [`rows`] and of a [`matrix`],
 //! the grouping of unsorted [`keys`], and the [`sort`]s.
 #![no_std]
 
+mod atomic;
 pub mod consumer;
 pub mod divisor;
 pub mod fault;

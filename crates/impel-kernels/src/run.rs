@@ -1,7 +1,7 @@
 //! The neighbouring items that one lane holds in registers.
 
 use crate::{simt::Machine, tuning::MAX_WIDTH, unroll};
-use core::{marker::PhantomData, mem::MaybeUninit};
+use core::{hint::select_unpredictable, marker::PhantomData, mem::MaybeUninit};
 
 /// How a warp walks its items: in rounds that give each lane `WIDTH` neighbours, with `ROUNDS` rounds loaded at once.
 pub trait Shape: crate::sealed::Sealed {
@@ -99,6 +99,26 @@ impl<T, S: Shape> Run<T, S> {
         } else {
             None
         }
+    }
+
+    /// Takes the first item out.
+    #[inline(always)]
+    pub fn pop<M: Machine>(&mut self) -> Option<T>
+    where
+        T: Copy,
+    {
+        let (mut first, mut found) = (MaybeUninit::uninit(), false);
+        unroll!(M, k < S::WIDTH, {
+            // SAFETY: the slot is in the run, and is copied whether or not it holds an item. No slot gains one.
+            unsafe {
+                first = select_unpredictable(found, first, self.slots().cast::<MaybeUninit<T>>().add(k).read());
+                let stays = self.has(k) & found;
+                found |= self.has(k);
+                self.assume(k, stays);
+            }
+        });
+        // SAFETY: the last slot that was copied held an item.
+        found.then(|| unsafe { first.assume_init() })
     }
 
     /// Copies the item in slot `k`.

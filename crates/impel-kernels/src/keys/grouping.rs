@@ -8,7 +8,6 @@ use super::{
     table::Table,
 };
 use crate::{
-    consumer::bins::pop,
     fault::Thread,
     func::Operator,
     run::{Run, Shape},
@@ -73,7 +72,7 @@ impl<'a, K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Grouper<'a, K, V, Op> {
             return self.add(t, share, Maybe::new(run.get(0)));
         }
         while t.m.any(!run.is_empty::<M>()) {
-            let due = self.hold(t, Maybe::new(pop::<M, _, _>(&mut run)));
+            let due = self.hold(t, Maybe::new(run.pop::<M>()));
             if t.m.any(due.is_there()) {
                 self.add(t, share, due);
             }

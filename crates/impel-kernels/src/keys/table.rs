@@ -10,7 +10,7 @@ use super::{
     shared_word, write_guarded,
 };
 use crate::{
-    consumer::bins::cell,
+    atomic::{AtomicWord, from_bits},
     fault::Thread,
     func::Operator,
     memory::{self, Region},
@@ -267,7 +267,7 @@ unsafe fn join_word<M: Machine, V: Copy>(
 ) {
     // SAFETY: the caller's promise. A filled word holds the bytes of a value, whose padding has become numbers.
     unsafe {
-        let word = cell::Word::new::<M>(total.cast(), size_of::<V>(), false);
+        let word = AtomicWord::new::<M>(total.cast(), size_of::<V>(), false);
         let bits = |value: V| {
             let mut words = [Word::new(0); 2];
             words.as_mut_ptr().cast::<V>().write_unaligned(value);
@@ -277,7 +277,7 @@ unsafe fn join_word<M: Machine, V: Copy>(
             let (seen, mut is_done) = (state.load(Acquire), false);
             let old = word.load();
             if let Some(value) = pending.only_if(seen == FILLED).get() {
-                is_done = word.replace(old, bits(t.apply(op, cell::from_bits(old), value))).is_ok();
+                is_done = word.replace(old, bits(t.apply(op, from_bits(old), value))).is_ok();
             } else if let Some(value) = pending.only_if(seen == EMPTY).get()
                 && state.compare_exchange(EMPTY, TAKEN, Relaxed, Relaxed).is_ok()
             {

@@ -8,7 +8,7 @@
 //! At the end all blocks owe to the same popular bins. What meets others then goes into a second cache in device memory,
 //! the *overflow*, where few blocks share a slot. A second pass [`Empties`](Empty) that.
 
-use super::{Cache, Table, Target, check_run, hold_run, join_peers, pop, target::sum};
+use super::{Cache, Table, Target, check_run, hold_run, join_peers, target::sum};
 use crate::{
     func::Operator,
     index::Integer,
@@ -171,7 +171,7 @@ impl<I: Integer, T: Copy, Op: Operator<T>> Drain<(I, T)> for Caching<'_, T, Op> 
             });
         }
         while m.any(!due.is_empty::<M>()) {
-            self.take(cx, pop::<M, _, _>(&mut due));
+            self.take(cx, due.pop::<M>());
             M::keep_rolled();
         }
     }

@@ -3,6 +3,7 @@
 //! A value of up to eight bytes is kept in one atomic word, and a larger one under a lock.
 
 use crate::{
+    atomic::{AtomicWord, from_bits, to_bits},
     fault::Thread,
     func::Operator,
     memory,
@@ -15,87 +16,10 @@ use core::{
     marker::PhantomData,
     mem::MaybeUninit,
     sync::atomic::{
-        AtomicU8, AtomicU16, AtomicU32, AtomicU64,
+        AtomicU32,
         Ordering::{Acquire, Relaxed, Release},
     },
 };
-
-#[inline(always)]
-pub(super) fn to_bits<T>(value: T) -> u64 {
-    let mut bits = 0u64;
-    // SAFETY: no more is copied than both have, and the value has no padding.
-    unsafe { (&raw mut bits).cast::<u8>().copy_from_nonoverlapping((&raw const value).cast(), size_of::<T>().min(8)) };
-    bits
-}
-
-/// # Safety
-/// `T` has at most eight bytes, and these are a valid one.
-#[inline(always)]
-pub(crate) unsafe fn from_bits<T>(bits: u64) -> T {
-    let mut value = MaybeUninit::<T>::uninit();
-    // SAFETY: the caller's promise, so the bits fill the value.
-    unsafe {
-        value.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping((&raw const bits).cast(), size_of::<T>().min(8));
-        value.assume_init()
-    }
-}
-
-/// An aligned word of 1, 2, 4 or 8 bytes that threads access only through this type.
-#[derive(Clone, Copy)]
-pub(crate) struct Word {
-    at: *mut u8,
-    bytes: usize,
-    /// Whether only one thread has it.
-    alone: bool,
-}
-
-macro_rules! with_atomic {
-    ($word:ident, |$atomic:ident| $body:expr) => {
-        with_atomic!(@ $word, $atomic, $body, 1 => AtomicU8, 2 => AtomicU16, 4 => AtomicU32, _ => AtomicU64)
-    };
-    (@ $word:ident, $atomic:ident, $body:expr, $($bytes:pat => $type:ty),*) => {
-        match $word.bytes {
-            $($bytes => {
-                // SAFETY: the promise of `Word::new`.
-                let $atomic = unsafe { <$type>::from_ptr($word.at.cast()) };
-                $body
-            })*
-        }
-    };
-}
-
-#[allow(clippy::useless_conversion)]
-impl Word {
-    /// # Safety
-    /// It is such a word.
-    #[inline(always)]
-    pub unsafe fn new<M: Machine>(at: *mut u8, bytes: usize, alone: bool) -> Self {
-        M::check(at, bytes, false);
-        Self { at, bytes, alone }
-    }
-
-    #[inline(always)]
-    pub fn load(self) -> u64 {
-        with_atomic!(self, |atomic| atomic.load(Relaxed).into())
-    }
-
-    #[inline(always)]
-    pub fn swap(self, new: u64) -> u64 {
-        with_atomic!(self, |atomic| atomic.swap(new as _, Relaxed).into())
-    }
-
-    /// Stores `new` if it still holds `old`, and otherwise returns what it holds.
-    #[inline(always)]
-    pub fn replace(self, old: u64, new: u64) -> Result<(), u64> {
-        if self.alone {
-            with_atomic!(self, |atomic| atomic.store(new as _, Relaxed));
-            return Ok(());
-        }
-        with_atomic!(self, |atomic| {
-            atomic.compare_exchange(old as _, new as _, Relaxed, Relaxed).map(drop).map_err(u64::from)
-        })
-    }
-}
 
 /// Runs `f` under a lock whose other states are 0 and 1, unless it is taken. `f` gets the state, and gives the next.
 ///
@@ -186,9 +110,9 @@ impl<T: Copy> Cells<T> {
     }
 
     #[inline(always)]
-    fn word<M: Machine>(self, cell: u32) -> Word {
+    fn word<M: Machine>(self, cell: u32) -> AtomicWord {
         // SAFETY: the promise of `new`.
-        unsafe { Word::new::<M>(self.at(cell), Self::BYTES, self.alone) }
+        unsafe { AtomicWord::new::<M>(self.at(cell), Self::BYTES, self.alone) }
     }
 
     #[inline(always)]
@@ -299,7 +223,7 @@ impl<T: Copy> Cells<T> {
                 }
             });
         }
-        let mut seen = Run::<(Word, u64), S>::empty(0);
+        let mut seen = Run::<(AtomicWord, u64), S>::empty(0);
         unroll!(M, k < S::WIDTH, {
             let word = self.word::<M>(item(run, k).map_or(spare, |(cell, _)| cell));
             seen.set(k, Some((word, word.load())));

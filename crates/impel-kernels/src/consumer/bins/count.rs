@@ -1,6 +1,6 @@
 //! Counts the items of each index.
 
-use super::{Table, hold, join_lanes, pop};
+use super::{Table, hold, join_lanes};
 use crate::{
     index::Integer,
     memory,
@@ -149,7 +149,7 @@ impl<I: Integer> Drain<I> for Tallying<'_> {
             }
         });
         while m.any(!run.is_empty::<M>()) {
-            self.add_outside(cx, pop::<M, _, _>(&mut run));
+            self.add_outside(cx, run.pop::<M>());
         }
     }
 

@@ -6,7 +6,7 @@
 
 mod cache;
 mod cached;
-pub(crate) mod cell;
+mod cell;
 mod count;
 mod peers;
 mod reduce;
@@ -29,7 +29,6 @@ use crate::{
 };
 use cache::Cache;
 use cell::Cells;
-use core::{hint::select_unpredictable, mem::MaybeUninit};
 use peers::join_peers;
 
 /// A block's own cells for the first `bins` bins. The replicas of a bin lie side by side, and so in different banks.
@@ -90,23 +89,6 @@ impl Table {
     fn replica(self, bin: u32, number: u32) -> u32 {
         bin * self.replicas + (number & (self.replicas - 1))
     }
-}
-
-/// Takes the first item out of a run.
-#[inline(always)]
-pub(crate) fn pop<M: Machine, T: Copy, S: Shape>(run: &mut Run<T, S>) -> Option<T> {
-    let (mut first, mut found) = (MaybeUninit::uninit(), false);
-    unroll!(M, k < S::WIDTH, {
-        // SAFETY: the slot is in the run, and is copied whether or not it holds an item. No slot gains one.
-        unsafe {
-            first = select_unpredictable(found, first, run.slots().cast::<MaybeUninit<T>>().add(k).read());
-            let stays = run.has(k) & found;
-            found |= run.has(k);
-            run.assume(k, stays);
-        }
-    });
-    // SAFETY: the last slot that was copied held an item.
-    found.then(|| unsafe { first.assume_init() })
 }
 
 /// Joins an item to the one that the lane holds back if their indices are equal, and otherwise swaps the two.

@@ -3,7 +3,7 @@
 //! A bin of the target lets one thread through at a time, so the blocks do not all send their bins there. They spread them
 //! over a few copies, which a second pass [`Settle`]s.
 
-use super::{Cells, Table, Target, check_run, hold, hold_run, join_peers, pop};
+use super::{Cells, Table, Target, check_run, hold, hold_run, join_peers};
 use crate::{
     fault::{Fault, Thread},
     func::Operator,
@@ -116,7 +116,7 @@ impl<T: Copy, Op: Operator<T>, const OWN: bool> Reduce<T, Op, OWN> {
                 bin += m.threads() as u32;
             });
             copy.try_join(cx, &self.op, &mut run, (|bin, _| Some(bin as u32), spare));
-            while let Some(item) = pop::<M, _, _>(&mut run) {
+            while let Some(item) = run.pop::<M>() {
                 self.join(cx, copy, item.0 as u32, item);
             }
         }
@@ -201,7 +201,7 @@ impl<I: Integer, T: Copy, Op: Operator<T>, const OWN: bool> Drain<(I, T)> for Bi
         let cell_of = |bin, turn| Some(reduce.table.cell(m, bin as u32, turn));
         reduce.private(m).try_join(cx, &reduce.op, &mut due, (cell_of, m.lane() as u32));
         while m.any(!due.is_empty::<M>()) {
-            reduce.insist(cx, pop::<M, _, _>(&mut due));
+            reduce.insist(cx, due.pop::<M>());
         }
     }
 

@@ -3,8 +3,9 @@
 //! A value that is an aligned word is updated by compare-and-swap, or by the GPU's own sum if that is what the operator
 //! does. Any other takes a lock.
 
-use super::cell::{Word, from_bits, locked, to_bits, try_locked};
+use super::cell::{locked, try_locked};
 use crate::{
+    atomic::{AtomicWord, from_bits, to_bits},
     fault::Thread,
     func::Operator,
     simt::{Machine, Probe, Sum, float_sums},
@@ -67,9 +68,9 @@ impl<T: Copy> Target<T> {
     /// # Safety
     /// As for [`join`](Self::join), and it needs no locks.
     #[inline(always)]
-    unsafe fn word<M: Machine>(self, bin: usize) -> Word {
+    unsafe fn word<M: Machine>(self, bin: usize) -> AtomicWord {
         // SAFETY: the caller's promise.
-        unsafe { Word::new::<M>(self.values.at::<M>(bin).cast(), size_of::<T>(), false) }
+        unsafe { AtomicWord::new::<M>(self.values.at::<M>(bin).cast(), size_of::<T>(), false) }
     }
 
     /// Adds a value to a bin with the GPU's own sum, for which no thread waits. Returns whether that was possible.
