@@ -4,7 +4,7 @@ use super::{
     grouping::{Grouper, Grouping},
     maybe::{Maybe, hidden},
     own::Own,
-    spill::{OPEN_PAGES, Pool, Share, Spill},
+    spill::{Pool, Share, Spill, open_pages},
     table::Table,
 };
 use crate::{
@@ -65,7 +65,8 @@ impl<K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Consumer<(K, V)> for Combine
         let (limits, items) = (layout.limits, layout.tile.warps * (layout.yields + SPILL));
         let pages = items.div_ceil(Pool::<(K, V)>::PAGE);
         let partitions = limits.first_partitions(layout.tiles * items).min(pages);
-        self.share = Share { first: 0, pages: pages + OPEN_PAGES * partitions, partitions: partitions as u32 };
+        let pages = pages + open_pages(limits.lanes()) * partitions;
+        self.share = Share { first: 0, pages, partitions: partitions as u32 };
         self.grouping.spill = Spill::place(&mut layout.shared_bytes, &limits, partitions);
         let keys = limits.table_keys().min(items / ITEMS_PER_KEY);
         let threads = layout.tile.warps * limits.lanes();

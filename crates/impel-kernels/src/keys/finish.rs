@@ -3,7 +3,7 @@
 use super::{
     grouping::{Grouper, Grouping},
     own::Own,
-    spill::{OPEN_PAGES, Page, Pool, Share, Spill, reserve},
+    spill::{CURSORS, Page, Pool, Share, Spill, open_pages, reserve},
     table::Table,
 };
 use crate::{
@@ -19,7 +19,7 @@ use crate::{
 use core::{hash::Hash, marker::PhantomData};
 
 /// A block begins two partitions, and one more for at least so many of its pages.
-const PAGES_PER_PARTITION: usize = 4 * OPEN_PAGES;
+const PAGES_PER_PARTITION: usize = 4 * CURSORS;
 
 /// Stores the groups that fit a block's table, of which there is at least one, and spills the other entries into
 /// partitions of the block's own.
@@ -53,7 +53,7 @@ impl<K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Finish<K, V, Op> {
             blocks,
             threads: limits.finishing_threads(size_of::<(K, V)>()),
             shared_bytes,
-            pool_pages: Self::pages_before(pages, blocks),
+            pool_pages: Self::pages_before(pages, blocks, limits.lanes()),
             most_groups: entries.min(blocks * table.capacity()),
             most_partitions: limits.most_partitions(),
             taken,
@@ -84,8 +84,8 @@ impl<K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Finish<K, V, Op> {
 
     /// The pages of the pool that the first `blocks` need, if they read so many.
     #[inline(always)]
-    fn pages_before(pages: usize, blocks: usize) -> usize {
-        pages + OPEN_PAGES * (pages / PAGES_PER_PARTITION + 2 * blocks)
+    fn pages_before(pages: usize, blocks: usize, lanes: usize) -> usize {
+        pages + open_pages(lanes) * (pages / PAGES_PER_PARTITION + 2 * blocks)
     }
 
     /// Hands on the entries of a page.
@@ -188,8 +188,8 @@ impl<K: Copy + Eq + Hash, V: Copy, Op: Operator<V>> Kernel for Finish<K, V, Op> 
                 return;
             }
             let partitions = (2 + (end - start) as u32 / self.pages_per_partition).min(self.most_partitions as u32);
-            let pages = end - start + OPEN_PAGES * partitions as usize;
-            let share = Share { first: Self::pages_before(start, m.block()), pages, partitions };
+            let pages = end - start + open_pages(M::LANES) * partitions as usize;
+            let share = Share { first: Self::pages_before(start, m.block(), M::LANES), pages, partitions };
             self.grouping.clear(m, share);
 
             let (t, mut grouper) = (Thread::new(m, self.status), Grouper::new(&self.grouping, Own::NONE, false));

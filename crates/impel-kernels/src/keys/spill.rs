@@ -77,10 +77,16 @@ impl<T> Pool<T> {
     };
 }
 
-/// The pages that a block may leave partly filled for each partition.
-pub(super) const OPEN_PAGES: usize = 2;
+/// The cursors of a partition, each of which fills a page.
+pub(super) const CURSORS: usize = 2;
 
-/// A block's pages, and its partitions. It needs their [`OPEN_PAGES`] beside what its entries would fill.
+/// The pages that a block may leave partly filled for each partition. With one lane to a warp it has no trays.
+#[inline(always)]
+pub(super) const fn open_pages(lanes: usize) -> usize {
+    if lanes == 1 { 1 } else { CURSORS }
+}
+
+/// A block's pages, and its partitions. It needs their [`open_pages`] beside what its entries would fill.
 #[derive(Clone, Copy)]
 pub(super) struct Share {
     pub first: usize,
@@ -106,7 +112,7 @@ impl<T: Copy> Spill<T> {
     pub const UNPLACED: Self = Self { words: Region::UNPLACED, starts: Region::UNPLACED, trays: Trays::UNPLACED };
 
     pub fn place(used: &mut usize, limits: &Limits, partitions: usize) -> Self {
-        let (words, starts) = (Region::place(used, 1, 1 + OPEN_PAGES * partitions), Region::place(used, 1, 1));
+        let (words, starts) = (Region::place(used, 1, 1 + CURSORS * partitions), Region::place(used, 1, 1));
         Self { words, starts, trays: Trays::place(used, limits.trays(*used, partitions, size_of::<T>())) }
     }
 
@@ -139,7 +145,7 @@ impl<T: Copy> Spill<T> {
         let mut index = m.thread() as u32;
         // SAFETY: the caller's promise, and each word is this thread's.
         unsafe {
-            while index <= OPEN_PAGES as u32 * share.partitions {
+            while index <= CURSORS as u32 * share.partitions {
                 let word = index.checked_sub(1).map_or(0, Self::places);
                 memory::write::<M, u32>(self.words.of_warp(m, 0).add(index as usize), word);
                 index += m.threads() as u32;
@@ -203,7 +209,7 @@ impl<T: Copy> Spill<T> {
         full: Maybe<Sectors>,
     ) {
         const { assert!(Pool::<T>::PAGE + 1024 < 1 << PLACE_BITS) };
-        let (m, number) = (t.m, OPEN_PAGES as u32 * partition + u32::from(full.is_there()));
+        let (m, number) = (t.m, CURSORS as u32 * partition + u32::from(full.is_there()));
         let (places, place_of) = (Self::places(number), |cursor: u32| cursor % (1 << PLACE_BITS));
         let (mut is_pending, mut has_tried, mut drawn) = (entry.is_there() | full.is_there(), false, 0);
         // SAFETY: each place is drawn once, and lies in a page of the share. Pages and trays are whole sectors.
@@ -285,7 +291,7 @@ impl<T: Copy> Spill<T> {
                 let cursor = self.word(m, 1 + owner).load(Relaxed);
                 let places =
                     if cursor >> PLACE_BITS == page { cursor % (1 << PLACE_BITS) } else { Self::places(owner) };
-                let partition = first_partition as u32 + owner / OPEN_PAGES as u32;
+                let partition = first_partition as u32 + owner / CURSORS as u32;
                 let listing = (partition, [number as u32, places * Self::step(owner)]);
                 memory::write::<M, Page>(pool.list.at::<M>(listed + page as usize), listing);
                 (page, entries) = (page + m.threads() as u32, entries + listing.1[1]);

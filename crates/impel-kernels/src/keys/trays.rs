@@ -7,7 +7,7 @@ use super::{maybe::Maybe, shared_word, write_guarded};
 use crate::{
     memory::{self, Region},
     simt::Machine,
-    tuning::keys::{MOST_TRAY_BYTES, TRAY_TRIES, tray_entries},
+    tuning::keys::{MOST_TRAY_BYTES, TRAY_TRIES, tray_entries, wants_trays},
     unroll,
 };
 use core::{
@@ -47,10 +47,10 @@ impl<T: Copy> Trays<T> {
         Self { counts, entries, len: len as u32, entry: PhantomData }
     }
 
-    /// Whether a block with so many partitions uses them. A few fill their sectors soon enough without.
+    /// Whether a block with so many partitions uses them.
     #[inline(always)]
     pub fn serve<M: Machine>(&self, partitions: u32) -> bool {
-        M::LANES > 1 && Self::ENTRIES > 1 && (partitions <= self.len) & (partitions > self.len / 64)
+        M::LANES > 1 && Self::ENTRIES > 1 && (partitions <= self.len) & wants_trays(partitions, self.len)
     }
 
     /// A partition has 2 to this power.

@@ -35,6 +35,12 @@ pub const fn tray_entries(entry_bytes: usize) -> usize {
     if entries * entry_bytes <= MOST_TRAY_BYTES { entries } else { 1 }
 }
 
+/// Whether so many partitions gain by so many trays. A few fill their sectors soon enough without.
+#[inline(always)]
+pub const fn wants_trays(partitions: u32, trays: u32) -> bool {
+    partitions > trays / 64
+}
+
 /// The entries that a partition should get, so that they nearly always fit a table even if all their keys differ.
 pub const fn partition_entries(table_keys: usize) -> usize {
     table_keys / 8 * 7
@@ -91,7 +97,9 @@ impl Limits {
             Architecture::Sm(_) => 1024,
         };
         let (entries, room) = (tray_entries(entry_bytes), self.block_shared_bytes.saturating_sub(used) / 4);
-        let fits = |&trays: &usize| entries > 1 && partitions > trays / 64 && trays * entries * entry_bytes <= room;
+        let fits = |&trays: &usize| {
+            entries > 1 && wants_trays(partitions as u32, trays as u32) && trays * entries * entry_bytes <= room
+        };
         [trays, trays / 2].into_iter().find(fits).unwrap_or(0)
     }
 
