@@ -1,4 +1,6 @@
 //! The numbers for passes that end in bins.
+//!
+//! Those that are *not swept* are reasoned. The benchmark meets its goals with them, but has tried no others.
 
 use super::{Architecture, Limits, MAX_WIDTH, Profile, Tile, afford, min};
 
@@ -8,9 +10,9 @@ pub const CROWD: u32 = 4;
 pub const UNSHARED_TRIES: u32 = 2;
 /// How many bins a thread sends to device memory at once.
 pub const FLUSH_WIDTH: usize = 8;
-/// One in so many items gets into a block's cache by lot. Not measured yet.
+/// One in so many items gets into a block's cache by lot. Not swept.
 pub const ADMITTED_ONE_IN: u32 = 32;
-/// How many slots of a block's cache a bin may have if the GPU's own sums reach the target. Not measured yet.
+/// How many slots of a block's cache a bin may have if the GPU's own sums reach the target. Not swept.
 pub const SUM_TEAMS: u32 = 4;
 
 /// The items in a lane's run.
@@ -86,7 +88,7 @@ impl Limits {
         self.lanes() > 1 && bins <= items.min(room / bin_bytes)
     }
 
-    /// The slots of the cache of a tile that has `used` some bytes: an even number, and not 0. Not measured yet.
+    /// The slots of the cache of a tile that has `used` some bytes: an even number, and not 0. Not swept.
     pub fn cache_slots(&self, tile: Tile, used: usize, slot_bytes: usize) -> usize {
         let bytes = match self.architecture {
             Architecture::Cpu => 64 << 10,
@@ -98,13 +100,13 @@ impl Limits {
     }
 
     /// The slots in device memory behind the caches of so many tiles: an even number. A few tiles, and the threads of a CPU,
-    /// can wait for each other instead. Not measured yet.
+    /// can wait for each other instead. Not swept.
     pub fn overflow_slots(&self, tiles: usize, cache_slots: usize, slot_bytes: usize) -> usize {
         if self.lanes() == 1 || tiles < 4 { 0 } else { (tiles * cache_slots / 4).min((3 << 20) / slot_bytes) & !1 }
     }
 
     /// Whether a histogram of at most so many items counts in 32 bits and widens afterwards. That pays once the counts no
-    /// longer stay in the GPU's cache. Not measured yet.
+    /// longer stay in the GPU's cache. Not swept.
     pub fn counts_narrowly(&self, bins: usize, items: usize) -> bool {
         let least = match self.architecture {
             Architecture::Cpu => usize::MAX,

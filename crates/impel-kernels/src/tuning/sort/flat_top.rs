@@ -1,4 +1,6 @@
-//! How the best items of a whole pipeline are selected. These numbers are reasoned, and not measured yet.
+//! How the best items of a whole pipeline are selected.
+//!
+//! These numbers are reasoned, and not swept: the benchmark has run with them, but has tried no others.
 
 use crate::tuning::{Architecture, Limits, afford};
 
