@@ -18,6 +18,8 @@ fn a_map_finds_its_keys_and_no_others() {
             assert_eq!((first.len(), first.is_empty()), (expected.len(), keys.is_empty()));
             assert_same(&by_key(entries.clone()), expected);
 
+            // A clone has the same places, and outlives the map.
+            let first = { first }.clone();
             let sought: Vec<_> = keys.iter().flat_map(|&key| [key, key ^ 2]).chain([0, u64::MAX]).collect();
             let places: BTreeMap<_, _> =
                 entries.iter().enumerate().map(|(i, &(key, value))| (key, (i, value))).collect();
@@ -61,6 +63,7 @@ fn a_join_keeps_the_order_of_both_sides() {
                 kept.flat_map(|item| values(&item.1).iter().map(move |&i| (item, i))),
             );
 
+            let multimap = { multimap }.clone();
             assert_eq!((multimap.len(), multimap.is_empty()), (len, len == 0));
             assert_same(
                 &by_key(multimap.iter().collect()?.to_vec()?),

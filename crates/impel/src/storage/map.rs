@@ -1,6 +1,6 @@
 //! Keys with their values, which closures look up.
 
-use crate::{Device, DeviceVec, Element};
+use crate::{Device, DeviceVec, Element, Result};
 use impel_kernels::keys::Directory;
 use std::{fmt, hash::Hash};
 
@@ -40,6 +40,18 @@ impl<K: Element, V: Element> DeviceMap<K, V> {
     /// The device that holds it.
     pub fn device(&self) -> &Device {
         self.entries.device()
+    }
+
+    /// A copy on the same device, with its keys in the same order.
+    pub fn try_clone(&self) -> Result<Self> {
+        Ok(Self { entries: self.entries.try_clone()?, words: self.words.try_clone()?, directory: self.directory })
+    }
+}
+
+/// Panics where [`try_clone`](DeviceMap::try_clone) fails.
+impl<K: Element, V: Element> Clone for DeviceMap<K, V> {
+    fn clone(&self) -> Self {
+        self.try_clone().unwrap_or_else(|error| panic!("cannot clone a `DeviceMap`: {error}"))
     }
 }
 
@@ -97,6 +109,18 @@ impl<K: Element, V: Element> DeviceMultiMap<K, V> {
     /// The device that holds it.
     pub fn device(&self) -> &Device {
         self.values.device()
+    }
+
+    /// A copy on the same device, with its keys and values in the same order.
+    pub fn try_clone(&self) -> Result<Self> {
+        Ok(Self { ranges: self.ranges.try_clone()?, values: self.values.try_clone()? })
+    }
+}
+
+/// Panics where [`try_clone`](DeviceMultiMap::try_clone) fails.
+impl<K: Element, V: Element> Clone for DeviceMultiMap<K, V> {
+    fn clone(&self) -> Self {
+        self.try_clone().unwrap_or_else(|error| panic!("cannot clone a `DeviceMultiMap`: {error}"))
     }
 }
 
