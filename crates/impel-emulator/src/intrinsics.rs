@@ -150,6 +150,10 @@ unsafe impl intrinsics::Emulator for Intrinsics {
         vote(Collective::Any, choice) != 0
     }
 
+    unsafe fn any_failed(&self, failed: bool) -> bool {
+        vote(Collective::Any, failed) != 0
+    }
+
     unsafe fn guard(&self, body: unsafe extern "C-unwind" fn(*mut u8), data: *mut u8) -> u32 {
         // SAFETY: the caller passes the data that `body` expects.
         match Running::with(|thread| thread.guard(|| unsafe { body(data) })) {

@@ -151,8 +151,12 @@ unsafe impl Machine for Gpu {
         call!(match_byte(word))
     }
     #[inline(always)]
+    fn any(self, vote: bool) -> bool {
+        call!(any(vote))
+    }
+    #[inline(always)]
     fn any_failed(self, failed: bool) -> bool {
-        call!(any(failed))
+        call!(any_failed(failed))
     }
 
     #[inline(always)]

@@ -67,6 +67,8 @@ intrinsics! {
     fn ballot(vote: bool) -> u32;
     fn match_byte(word: u32) -> u32;
     fn any(vote: bool) -> bool;
+    /// The same vote, which the PTX build removes from a kernel that cannot fail.
+    fn any_failed(failed: bool) -> bool;
     /// Calls `body(data)`. Returns 0, or the site of the panic that ended it.
     fn guard(body: unsafe extern "C-unwind" fn(*mut u8), data: *mut u8) -> u32;
     /// Sets the thread's position, and returns the last one. It starts as `NO_POSITION`.

@@ -8,7 +8,7 @@ declare i32 @impel.thread() speculatable nounwind willreturn memory(none)
 declare i32 @impel.threads() speculatable nounwind willreturn memory(none)
 
 ; Defined after optimisation, which would take them apart.
-declare i1 @impel.any(i1) convergent nounwind willreturn memory(inaccessiblemem: readwrite)
+declare i1 @impel.any_failed(i1) convergent nounwind willreturn memory(inaccessiblemem: readwrite)
 declare ptr addrspace(1) @impel.global(ptr) speculatable nounwind willreturn memory(none)
 declare <4 x i32> @impel.load_wide(ptr nocapture, i1) nounwind willreturn nosync nofree memory(argmem: read)
 declare void @impel.store_wide(ptr nocapture, <4 x i32>) nounwind willreturn nosync nofree memory(argmem: write)
@@ -129,7 +129,12 @@ define internal i32 @impel.and3(i32 %a, i32 %b, i32 %c) convergent {
 }
 
 define zeroext i1 @__impel_any(i1 zeroext %vote) convergent {
-  %any = call i1 @impel.any(i1 %vote)
+  %any = call i1 asm sideeffect "vote.sync.any.pred $0, $1, -1;", "=b,b"(i1 %vote) #0
+  ret i1 %any
+}
+
+define zeroext i1 @__impel_any_failed(i1 zeroext %failed) convergent {
+  %any = call i1 @impel.any_failed(i1 %failed)
   ret i1 %any
 }
 

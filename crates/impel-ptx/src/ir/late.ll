@@ -1,6 +1,6 @@
 ; What stays opaque during optimisation, linked after it.
 
-define i1 @impel.any(i1 %vote) convergent {
+define i1 @impel.any_failed(i1 %vote) convergent {
   %any = call i1 asm sideeffect "vote.sync.any.pred $0, $1, -1;", "=b,b"(i1 %vote) convergent nounwind willreturn memory(inaccessiblemem: readwrite)
   ret i1 %any
 }

@@ -213,11 +213,11 @@ fn optimise(module: &Module) -> Result<()> {
     Ok(())
 }
 
-/// Removes the kernel's `any` votes if no lane ever votes yes, and says whether it did.
+/// Removes the kernel's `any_failed` votes if no lane ever votes yes, and says whether it did.
 ///
 /// It is all or none: rustc may have copied one vote into two branches, and lanes in the other copy would wait for ever.
 fn fold_votes(module: &Module) -> bool {
-    let votes = module.calls_of("impel.any");
+    let votes = module.calls_of("impel.any_failed");
     let idle = !votes.is_empty() && votes.iter().all(|vote| vote.operand(0).integer() == Some(0));
     for vote in votes.into_iter().filter(|_| idle) {
         vote.replace_with(vote.operand(0));
