@@ -8,9 +8,10 @@ use crate::{
     func::Operator,
     run::{Run, Shape},
     simt::{Machine, Word},
+    tuning::SELECTED_BYTES,
     unroll,
 };
-use core::{mem::MaybeUninit, ops::Range};
+use core::{hint::select_unpredictable, mem::MaybeUninit, ops::Range};
 
 /// Which lane a value comes from. Where there is no such lane, a lane keeps its own value.
 #[derive(Clone, Copy)]
@@ -102,10 +103,16 @@ impl Lanes {
 
     /// Calls `step` with the distances 1, 2, 4 and so on that lie within them.
     ///
-    /// Only rounds of small items are worth unrolling. The driver takes longer to compile a longer kernel.
+    /// Only rounds of small items are worth unrolling, and sparse ones only up to `SPARSE_BYTES`. The driver takes longer to
+    /// compile a longer kernel.
     #[inline(always)]
-    fn for_each_distance<M: Machine, T>(self, mut step: impl FnMut(u32)) {
-        if matches!((self, size_of::<T>()), (Self::Full, ..=16) | (Self::Sparse, ..=4)) {
+    fn for_each_distance<M: Machine, T, const SPARSE_BYTES: usize>(self, mut step: impl FnMut(u32)) {
+        let is_unrolled = match self {
+            Self::Full => size_of::<T>() <= 16,
+            Self::Sparse => size_of::<T>() <= SPARSE_BYTES,
+            Self::First(_) => false,
+        };
+        if is_unrolled {
             return unroll!(M, bit < M::LANES.ilog2() as usize, { step(1 << bit) });
         }
         let mut distance = 1;
@@ -125,14 +132,29 @@ pub fn reduce<M: Machine, T: Copy, Op: Operator<T>>(
     value: Option<T>,
     lanes: Lanes,
 ) -> Option<T> {
-    let (mut value, full) = (Op::or_neutral(value), matches!(lanes, Lanes::Full) || Op::NEUTRAL.is_some());
-    lanes.for_each_distance::<M, T>(|distance| {
-        let right = shuffle_some(t.m, value, full, From::Above(distance));
-        if t.m.lane() as u32 & (2 * distance - 1) == 0 {
-            value = t.join(op, value, right);
+    let (m, lane, (is_there, mut value)) = (t.m, t.m.lane() as u32, split(Op::or_neutral(value)));
+    let there = if matches!(lanes, Lanes::Full) || Op::NEUTRAL.is_some() { None } else { Some(m.ballot(is_there)) };
+    // A bit for each value that ends up in this lane. Those are its own and the next, as far as its number has final zeros.
+    let mine = there.map(|there| there >> lane & u32::MAX >> (32 - (1 << (lane | 32).trailing_zeros())));
+    lanes.for_each_distance::<M, T, SELECTED_BYTES>(|distance| {
+        let (right, half) = (shuffle_words(m, value, From::Above(distance)), !(u32::MAX << distance));
+        let (has_left, has_right) = match mine {
+            Some(mine) => (mine & half != 0, mine & half << distance != 0),
+            None => (true, lane & (2 * distance - 1) == 0),
+        };
+        if has_left & has_right {
+            // SAFETY: each side has the total of a lane's value and those that it has taken in.
+            value.write(unsafe { t.apply(op, value.assume_init(), right.assume_init()) });
+        }
+        if const { size_of::<T>() <= SELECTED_BYTES } {
+            value = select_unpredictable(has_left, value, right);
+        } else if !has_left {
+            value = right;
         }
     });
-    value
+    let reached = u32::MAX >> (32 - lanes.count::<M>().next_power_of_two());
+    // SAFETY: it has taken in a value.
+    mine.is_none_or(|mine| mine & reached != 0).then(|| unsafe { value.assume_init() })
 }
 
 /// The least value of any lane.
@@ -169,7 +191,7 @@ pub fn scan<M: Machine, T: Copy, Op: Operator<T>>(
     let lane = t.m.lane() as u32;
     let heads_so_far = heads << (31 - lane);
     let reach = (heads_so_far | 1 << (31 - lane)).leading_zeros();
-    lanes.for_each_distance::<M, T>(|distance| {
+    lanes.for_each_distance::<M, T, 4>(|distance| {
         let left = shuffle_some(t.m, value, full, From::Below(distance));
         if reach >= distance {
             value = t.join(op, left, value);
