@@ -25,7 +25,7 @@ use std::hash::Hash;
 const REASON: Reason = "the number of groups";
 
 /// Each item once.
-pub fn distinct<K: Element + Eq + Hash>(call: &mut Call, feed: impl Feed<Item = K>) -> Result<DeviceVec<K>> {
+pub fn distinct<K: Element + Eq + Hash>(call: &mut Call, feed: impl Feed<Item = K>, seed: u64) -> Result<DeviceVec<K>> {
     /// Not a closure, whose type would differ from feed to feed, and with it each later kernel.
     #[derive(Clone, Copy)]
     struct Nothing;
@@ -33,21 +33,22 @@ pub fn distinct<K: Element + Eq + Hash>(call: &mut Call, feed: impl Feed<Item = 
         type Output = ();
         fn call<M: Machine>(&self, _: A) {}
     }
-    let groups = group(call, Stepped { input: feed, step: Map(Beside(Nothing)) }, Nothing)?;
+    let groups = group(call, Stepped { input: feed, step: Map(Beside(Nothing)) }, Nothing, seed)?;
     let keys = Stepped { input: groups.as_slice().bind(call)?, step: Map(Borrowing::new(First)) };
     collect::collect(call, Linear(keys))
 }
 
-/// Each key once, with the total of its values.
+/// Each key once, with the total of its values. Most groups come in the order of the leading bits of their hashes by `seed`.
 pub fn group<K: Element + Eq + Hash, V: Element>(
     call: &mut Call,
     mut feed: impl Feed<Item = (K, V)>,
     op: impl Operator<V>,
+    seed: u64,
 ) -> Result<DeviceVec<(K, V)>> {
     call.needs_host(REASON)?;
     feed.learn(call)?;
     let chunk = call.backend().limits.grouping_chunk(feed.work(), size_of::<(K, V)>());
-    in_chunks(call, feed, op, Some(chunk))
+    in_chunks(call, feed, op, seed, Some(chunk))
 }
 
 /// The feed has learnt its size. A chunk has about so many units of work, or else all.
@@ -55,12 +56,13 @@ fn in_chunks<K: Element + Eq + Hash, V: Element, F: Feed<Item = (K, V)>, Op: Ope
     call: &mut Call,
     feed: F,
     op: Op,
+    seed: u64,
     chunk: Option<usize>,
 ) -> Result<DeviceVec<(K, V)>> {
     let (device, profile) = (call.device().clone(), Pass::<F, Combine<K, V, Op>>::PROFILE);
     let (may_shrink, chunk) = (chunk.is_some(), chunk.unwrap_or(usize::MAX));
     let most_tiles = device.backend().limits.grouping_tiles(feed.work(), chunk, gang(&profile));
-    let mut launcher = Launcher::new(call, feed, Combine::new(op, device.backend().seed(0), most_tiles))?;
+    let mut launcher = Launcher::new(call, feed, Combine::new(op, seed, most_tiles))?;
     let least = if profile.looks_back { GROUP } else { 1 };
     let mut tiles = chunk.div_ceil(launcher.plan.tile_work()).min(launcher.plan.remaining()).next_multiple_of(least);
     let mut partial = Vec::new();
@@ -112,7 +114,7 @@ fn merge<K: Element + Eq + Hash, V: Element>(
 ) -> Result<DeviceVec<(K, V)>> {
     let entries = joined(call, partial)?;
     let feed = Linear(entries.as_slice().bind(call)?);
-    in_chunks(call, feed, op, None)
+    in_chunks(call, feed, op, call.backend().seed(0), None)
 }
 
 /// The groups of the entries in a pool.

@@ -1,13 +1,14 @@
-//! Finds a key among a map's entries, which lie side by side in the order of their hashes.
+//! Finds a key among a map's entries, which lie side by side in the order of the words that their hashes pick.
 //!
 //! A hash picks a word of the directory, and one of its low bits, which is set if an entry has picked it. The high bits count
-//! the entries of earlier words. So the directory takes two bytes for each key and tends to stay in the cache, most absent
-//! keys need nothing else, and the bits below a key's own nearly always lead straight to its entry.
+//! the entries of earlier words. A word's entries are one for each set bit in turn, and then the *latecomers*, which found their
+//! bit set. So the directory takes a few bytes for each key and tends to stay in the cache, most absent keys need nothing else,
+//! and the bits below a key's own mostly lead straight to its entry.
 
 use super::hash;
-use crate::tuning::keys::KEYS_PER_WORD;
 use core::{
     hash::Hash,
+    mem::MaybeUninit,
     sync::atomic::{AtomicU64, Ordering::Relaxed},
 };
 
@@ -15,84 +16,120 @@ use core::{
 const BITS: u32 = 24;
 const LOW: u64 = (1 << BITS) - 1;
 
+/// An entry's word, and its bit there. The latecomers count on from the last bit.
+pub type Ticket = [usize; 2];
+
 /// How hashes pick from the words of a directory.
 ///
-/// To make one, sort the entries by [`rank`](Self::rank), [`enter`](Self::enter) each into zeroed words, and scan those with
-/// [`carry`](Self::carry).
+/// To make one, [`enter`](Self::enter) each key into zeroed words, scan those with [`carry`](Self::carry), and move each entry to
+/// its [`position`](Self::position).
 #[derive(Clone, Copy)]
 pub struct Directory {
     seed: u64,
-    /// All words but the last, which only ends the one before it.
+    /// The words that hashes pick from.
     picked: usize,
 }
 
 impl Directory {
-    /// One for so many keys.
-    pub fn new(seed: u64, keys: usize) -> Self {
-        Self { seed, picked: keys / KEYS_PER_WORD + 1 }
+    /// One whose hashes pick from so many words, which is at least one.
+    pub fn new(seed: u64, picked: usize) -> Self {
+        Self { seed, picked }
     }
 
-    /// How many words it has.
+    /// How many words it has. One more takes the keys that differ from themselves, and the last only ends that one.
     pub fn words(self) -> usize {
-        self.picked + 1
+        self.picked + 2
     }
 
-    /// A word, and a bit of it. They rise with the hash.
+    /// A word, and a bit of it. They rise with the hash, as the partitions of a grouping do.
     #[inline(always)]
-    fn pick(self, hash: u64) -> (usize, u32) {
-        let scaled = u128::from(hash) * self.picked as u128;
+    fn pick<K: Hash>(self, key: &K) -> (usize, u32) {
+        let scaled = u128::from(hash(self.seed, key)) * self.picked as u128;
         ((scaled >> 64) as usize, ((u64::from((scaled >> 32) as u32) * u64::from(BITS)) >> 32) as u32)
     }
 
-    /// No search can find a key that differs from itself. Those go to the last word, where they are in nobody's way.
+    /// Sets a key's bit, or else counts it in the next word.
     #[inline(always)]
-    fn place<K: Hash + Eq>(self, key: &K) -> (usize, u32) {
-        if K::eq(key, key) { self.pick(hash(self.seed, key)) } else { (self.picked, 0) }
-    }
-
-    /// What entries are ordered by. It has few bits, so that a radix sort makes few passes.
-    #[inline(always)]
-    pub fn rank<K: Hash + Eq>(self, key: &K) -> u64 {
-        let (word, bit) = self.place(key);
-        word as u64 * u64::from(BITS) + u64::from(bit)
-    }
-
-    /// Sets a key's bit, and counts it in the next word if there is one.
-    #[inline(always)]
-    pub fn enter<K: Hash + Eq>(self, words: &[AtomicU64], key: &K) {
-        let (word, bit) = self.place(key);
-        if let Some([this, next]) = words.get(word..word + 2) {
-            this.fetch_or(1 << bit, Relaxed);
-            next.fetch_add(1 << BITS, Relaxed);
+    pub fn enter<K: Hash + Eq>(self, words: &[AtomicU64], key: &K) -> Ticket {
+        // No search can find a key that differs from itself, so those go where they are in nobody's way.
+        let (word, bit) = if K::eq(key, key) { self.pick(key) } else { (self.picked, 0) };
+        match words.get(word..word + 2) {
+            Some([this, next]) if this.fetch_or(1 << bit, Relaxed) >> bit & 1 != 0 => {
+                [word, BITS as usize + (next.fetch_add(1 << BITS, Relaxed) >> BITS) as usize]
+            }
+            _ => [word, bit as usize],
         }
     }
 
-    /// Adds the count of one word to a later one.
+    /// Adds the entries up to the end of one word's bits to the count of a later word.
     #[inline(always)]
     pub fn carry(earlier: u64, later: u64) -> u64 {
-        (earlier & !LOW) + later
+        ((position_in(earlier, BITS) as u64) << BITS) + later
+    }
+
+    /// Where an entry belongs.
+    #[inline(always)]
+    pub fn position(words: &[u64], [word, number]: Ticket) -> usize {
+        let bit = number.min(BITS as usize);
+        position_in(words[word], bit as u32) + (number - bit)
     }
 
     /// The entry with a key, and its position.
+    ///
+    /// # Safety
+    /// The entries start at a multiple of 16 bytes, unless there are none or they take no room.
     #[inline(always)]
-    pub fn find<K: Copy + Hash + Eq, V: Copy>(self, words: &[u64], entries: &[(K, V)], key: &K) -> Option<(usize, V)> {
-        let (word, bit) = self.pick(hash(self.seed, key));
+    pub unsafe fn find<K: Copy + Hash + Eq, V: Copy>(
+        self,
+        words: &[u64],
+        entries: &[(K, V)],
+        key: &K,
+    ) -> Option<(usize, V)> {
+        let (word, bit) = self.pick(key);
         let this = *words.get(word)?;
-        let bits = (this & LOW) as u32;
-        if bits >> bit & 1 == 0 {
+        if this >> bit & 1 == 0 {
             return None;
         }
-        // Each other bit stands for at least one entry of the word, and so does this one.
-        let mut position = (this >> BITS) as usize + (bits & !(u32::MAX << bit)).count_ones() as usize;
+        let (mut position, mut latecomer) = (position_in(this, bit), position_in(this, BITS));
         loop {
-            let (candidate, value) = *entries.get(position)?;
+            // SAFETY: the caller's promise.
+            let (candidate, value) = unsafe { copy_whole(entries.get(position)?) };
             if candidate == *key {
                 return Some((position, value));
-            }
-            position += 1;
-            if position + (bits >> bit >> 1).count_ones() as usize >= (words.get(word + 1)? >> BITS) as usize {
+            } else if latecomer >= (words.get(word + 1)? >> BITS) as usize {
                 return None;
             }
+            (position, latecomer) = (latecomer, latecomer + 1);
+        }
+    }
+}
+
+/// The position of the entry for a bit of a word, or of its first latecomer.
+#[inline(always)]
+fn position_in(word: u64, bit: u32) -> usize {
+    (word >> BITS) as usize + ((word & LOW) as u32 & !(u32::MAX << bit)).count_ones() as usize
+}
+
+/// Copies a small entry with one load. Where lanes look far apart, each load takes the cache a turn for every lane.
+///
+/// # Safety
+/// It lies in an array that starts at a multiple of 16 bytes, or takes no room.
+#[inline(always)]
+unsafe fn copy_whole<T: Copy>(entry: &T) -> T {
+    #[derive(Clone, Copy)]
+    #[repr(C)]
+    union Whole<T: Copy, W: Copy> {
+        entry: T,
+        word: MaybeUninit<W>,
+    }
+    let from = core::ptr::from_ref(entry);
+    // SAFETY: the word has the entry's size, to a multiple of which it is aligned. It may hold anything.
+    unsafe {
+        match size_of::<T>() {
+            4 => Whole { word: from.cast::<MaybeUninit<u32>>().read() }.entry,
+            8 => Whole { word: from.cast::<MaybeUninit<u64>>().read() }.entry,
+            16 => Whole { word: from.cast::<MaybeUninit<u128>>().read() }.entry,
+            _ => *entry,
         }
     }
 }

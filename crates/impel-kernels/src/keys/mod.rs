@@ -18,7 +18,7 @@ mod table;
 mod trays;
 
 pub use combine::Combine;
-pub use directory::Directory;
+pub use directory::{Directory, Ticket};
 pub use finish::Finish;
 pub use hash::hash;
 pub use spill::{Page, Pool, Tally};

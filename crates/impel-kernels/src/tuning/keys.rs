@@ -14,9 +14,6 @@ pub const OWN_LANES: u32 = 4;
 /// The least items of a tile for each key of its table. A larger table takes too long to clear, and crowds out other tiles.
 pub const ITEMS_PER_KEY: usize = 16;
 
-/// The keys of a map for each word of its directory.
-pub const KEYS_PER_WORD: usize = 4;
-
 /// The entries of a page, which a warp loads at once.
 pub const fn page_entries(entry_bytes: usize) -> usize {
     32 * afford(64, entry_bytes, 4)
@@ -65,6 +62,15 @@ impl Limits {
             Architecture::Emulator => 256,
             Architecture::Sm(_) => 8 << 10,
         }
+    }
+
+    /// The words of the directory for a map of so many keys. More words spare lookups a second entry, and fewer fit a nearer
+    /// cache: half of a multiprocessor's own, or the half of the common one that lies on its side.
+    pub fn directory_words(&self, keys: usize) -> usize {
+        let caches =
+            [self.processor_shared_bytes / 2, self.cache_bytes / 2].map(|bytes| bytes / 8 * 7 / size_of::<u64>());
+        let fitting = caches.into_iter().find(|&words| self.lanes() > 1 && keys / 7 <= words);
+        1 + fitting.map_or(keys / 4, |words| words.min(keys / 2))
     }
 
     /// The keys for which each thread of a tile has a total of its own, where the tile has `used` some bytes and makes so many

@@ -40,7 +40,7 @@ pub trait KeyOps: DeviceIterator {
     {
         Call::run(|call| {
             let feed = self.feed(call)?;
-            groups::group(call, feed, op)
+            groups::group(call, feed, op, call.backend().seed(0))
         })
     }
 
@@ -60,7 +60,7 @@ pub trait KeyOps: DeviceIterator {
     {
         Call::run(|call| {
             let feed = self.feed(call)?;
-            groups::distinct(call, feed)
+            groups::distinct(call, feed, call.backend().seed(0))
         })
     }
 
@@ -82,8 +82,9 @@ pub trait KeyOps: DeviceIterator {
     {
         Call::run(|call| {
             let feed = self.feed(call)?;
-            let entries = groups::group(call, feed, op)?;
-            call.aside(|| maps::map(entries))
+            let seed = call.backend().seed(0);
+            let entries = groups::group(call, feed, op, seed)?;
+            call.aside(|| maps::map(entries, seed))
         })
     }
 

@@ -7,30 +7,43 @@ use super::{
 use crate::{DeviceMap, DeviceMultiMap, DeviceVec, Element, MapView, MultiMapView, Result, call::Call, groups};
 use impel_kernels::{
     func::{SliceView, View},
-    keys::Directory,
+    keys::{Directory, Ticket},
     simt::Machine,
 };
 use std::hash::Hash;
 
-/// A map of entries whose keys differ.
-pub(super) fn map<K: Element + Eq + Hash, V: Element>(mut entries: DeviceVec<(K, V)>) -> Result<DeviceMap<K, V>> {
-    let directory = Directory::new(entries.device().backend().seed(0), entries.len());
-    entries.sort_by_key(move |(key, _)| directory.rank(key))?;
-    let mut words = entries.device().zeros::<u64>(directory.words())?;
-    entries.iter().with(words.as_atomic()).for_each(move |(key, _), words| directory.enter(words, &key))?;
+/// A map of entries whose keys differ. If they were grouped with the same seed, neighbours stay near each other, in the cache.
+pub(super) fn map<K: Element + Eq + Hash, V: Element>(
+    entries: DeviceVec<(K, V)>,
+    seed: u64,
+) -> Result<DeviceMap<K, V>> {
+    let device = entries.device();
+    let directory = Directory::new(seed, device.backend().limits.directory_words(entries.len()));
+    let mut words = device.zeros::<u64>(directory.words())?;
+    let tickets = entries.iter().with(words.as_atomic()).map(move |(key, _), words| directory.enter(words, &key));
+    let order = order_of(tickets.collect()?, &mut words)?;
+    Ok(DeviceMap { entries: order.iter().gather_from(&entries).collect()?, words, directory })
+}
+
+/// Completes the words of a directory, and gives for each position the entry that belongs there.
+fn order_of(tickets: DeviceVec<Ticket>, words: &mut DeviceVec<u64>) -> Result<DeviceVec<usize>> {
     words.inclusive_scan_in_place(Directory::carry)?;
-    Ok(DeviceMap { entries, words, directory })
+    let mut order = tickets.device().zeros(tickets.len())?;
+    let moves = tickets.iter().enumerate().with(&*words);
+    moves.map(|(entry, ticket), words| (Directory::position(words, ticket), entry)).scatter_into(&mut order)?;
+    Ok(order)
 }
 
 /// Puts the values in the order of their keys' positions in a map, which holds where those of each key lie.
 pub(super) fn multimap<K: Element + Eq + Hash, V: Element>(
     (keys, mut values): (DeviceVec<K>, DeviceVec<V>),
 ) -> Result<DeviceMultiMap<K, V>> {
+    let seed = keys.device().backend().seed(0);
     let distinct = Call::run(|call| {
         let feed = keys.iter().feed(call)?;
-        groups::distinct(call, feed)
+        groups::distinct(call, feed, seed)
     })?;
-    let mut ranges = map(distinct.iter().map(|key| (key, [0, 0])).collect()?)?;
+    let mut ranges = map(distinct.iter().map(|key| (key, [0, 0])).collect()?, seed)?;
     // A key that is not found has no equal. Its value goes to the end, and its range is left empty.
     let absent = ranges.len();
     let mut owners =

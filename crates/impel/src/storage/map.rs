@@ -67,7 +67,7 @@ impl<K: Element + Eq + Hash, V: Element> MapView<'_, K, V> {
     /// The value of a key.
     #[inline(always)]
     pub fn get(&self, key: &K) -> Option<V> {
-        Some(self.directory.find(self.words, self.entries, key)?.1)
+        Some(self.find(key)?.1)
     }
 
     /// Whether it has a key.
@@ -79,7 +79,13 @@ impl<K: Element + Eq + Hash, V: Element> MapView<'_, K, V> {
     /// The position of a key in [`DeviceMap::iter`], which makes it a dense number for bins and buffers.
     #[inline(always)]
     pub fn index_of(&self, key: &K) -> Option<usize> {
-        Some(self.directory.find(self.words, self.entries, key)?.0)
+        Some(self.find(key)?.0)
+    }
+
+    #[inline(always)]
+    fn find(&self, key: &K) -> Option<(usize, V)> {
+        // SAFETY: the entries are a whole vector, and a block of memory is aligned for anything.
+        unsafe { self.directory.find(self.words, self.entries, key) }
     }
 }
 
