@@ -18,12 +18,6 @@ pub trait Sink<T>: Copy + crate::sealed::Sealed {
     /// How many items it has room for.
     fn room(&self) -> usize;
 
-    /// The same, as the warp whose span starts there packs into it.
-    #[inline(always)]
-    fn for_span(self, _start: usize) -> Self {
-        self
-    }
-
     /// Stores one item.
     ///
     /// # Safety

@@ -76,6 +76,9 @@ const NUMBERED_WIDTH: usize = 2;
 /// The largest operand that is chosen by selects rather than by a branch.
 pub const SELECTED_BYTES: usize = 8;
 
+/// Within so many items of its last one, a lane's store of a scatter counts as part of a sweep through the target.
+pub const NEAR_STORES: u32 = 4096;
+
 /// The cost of a closure, in instructions, from which the items that a filter has left are packed for it. Packing takes
 /// about as many for each survivor.
 pub const PACK_COST: u32 = 56;
@@ -252,12 +255,18 @@ impl Limits {
                 Tile { warps: 1, span: whole_hauls((work / 64).max(64).min(most)), pause: 0, poll: 0 }
             }
             // Tests of all sizes take both the whole-haul path and the other.
-            Architecture::Emulator => Tile { warps: 2, span: round + haul * (work % 2), pause: 0, poll: 0 },
+            Architecture::Emulator => {
+                let hauls = if pass.picks { 4 } else { 1 };
+                Tile { warps: 2, span: round + hauls * haul * (work % 2), pause: 0, poll: 0 }
+            }
             Architecture::Sm(_) => {
                 let blocks = (min_blocks(pass).max(3) as usize).min(self.resident_blocks(32 * MAX_WARPS, 0));
                 let block_bytes = (self.processor_shared_bytes / 8 * 7).min(192 << 10) / blocks;
-                let warps = afford(block_bytes, haul * (pass.held + pass.hauled), MAX_WARPS);
-                let (most, pause) = match (pass.held, pass.looks_back, pass.searches) {
+                let held = if pass.picks { 0 } else { pass.held };
+                let warps = afford(block_bytes, haul * (held + pass.hauled), MAX_WARPS);
+                let (most, pause) = match (held, pass.looks_back, pass.searches) {
+                    // A chunk of a long `collect` must have tiles enough to fill the GPU.
+                    _ if pass.picks => ((128 << 10) / pass.held.max(8), 0),
                     (0, false, false) => (haul, 0),
                     (0, false, true) => (256, 0),
                     (0, true, false) if !pass.keyed => ((16 << 10) / pass.loaded.max(4), 0),

@@ -45,6 +45,8 @@ const CALLS: &[Call] = &[
     },
     |device| describe(device.range(0..900u32).step_by(2).merge(device.range(0..700)).collect()?),
     |device| describe(device.range(0..900u32).step_by(2).union(device.range(0..700)).collect()?),
+    // Spans with marks in two words of each lane.
+    |device| describe(device.range(0..2561u32).filter(|i| i % 7 != 0).collect()?),
     // The tiles of the second group write over what those of the first have read.
     |device| changed(device, 20_000, |x| x.retain(|word| word % 9 != 0)),
     // Open passes of several laps, with and without barriers of their own.

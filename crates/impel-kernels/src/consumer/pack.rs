@@ -64,14 +64,14 @@ pub struct Pack<T, K, P = Apart> {
     /// Where the items go.
     pub sink: K,
     purpose: P,
-    relay: Relay<usize>,
+    pub(super) relay: Relay<usize>,
     staged: Region<T>,
     /// How many items of earlier launches are no longer in the sink.
     pub moved_out: usize,
     /// A launch runs only if the sink still has room for this many items, unless it is 0.
     pub headroom: usize,
-    /// How many groups of tiles the headroom is for, or 0. A GPU's launch may have more if its feed asks whether the pack
-    /// [declines](Drain::declines). A later group then runs only if there was headroom so many groups before it.
+    /// How many groups of tiles the headroom is for, or 0. A GPU's launch may have more if it
+    /// [declines](Consumer::DECLINES) spans. A later group then runs only if there was headroom so many groups before it.
     ///
     /// A group that does not run counts as one item more than the sink has room for, which must fit a `u32`. So none runs
     /// after it, and the total tells the host how many are left.
@@ -83,6 +83,12 @@ impl<T: Copy, K: Sink<T>, P: Purpose> Pack<T, K, P> {
     /// Packs into `sink`.
     pub fn new(sink: K, purpose: P, relay: Relay<usize>) -> Self {
         Self { sink, purpose, relay, staged: Region::UNPLACED, moved_out: 0, headroom: 0, lag: 0 }
+    }
+
+    /// A warp's drain.
+    #[inline(always)]
+    pub(super) fn packing(&self) -> Packing<'_, T, K, P> {
+        Packing { pack: self, front: 0, count: 0, counted_front: None, declined: 0 }
     }
 
     /// Whether the sink has headroom after so many items of the pass.
@@ -121,15 +127,27 @@ impl<T: Copy, K: Sink<T>, P: Purpose> Consumer<T> for Pack<T, K, P> {
 
     #[inline(always)]
     unsafe fn open(&self) -> impl Drain<T> {
-        Packing { pack: self, front: 0, count: 0, counted_front: None, declined: 0 }
+        self.packing()
+    }
+}
+
+/// A consumer that is a [`Pack`], or goes through one.
+pub trait Packs<T, K>: Consumer<T> {
+    /// That pack.
+    fn pack(&mut self) -> &mut Pack<T, K>;
+}
+
+impl<T: Copy, K: Sink<T>> Packs<T, K> for Pack<T, K> {
+    fn pack(&mut self) -> &mut Self {
+        self
     }
 }
 
 /// The staged items are the `front` before slot `SPILL` and the `count` from there on.
-struct Packing<'a, T, K, P> {
+pub(super) struct Packing<'a, T, K, P = Apart> {
     pack: &'a Pack<T, K, P>,
     front: u32,
-    count: u32,
+    pub count: u32,
     /// The size of the front that the look-back was told. It exceeds the real one if a late item's closure panicked.
     counted_front: Option<u32>,
     /// What this warp counts for a group that does not run. See [`Pack::lag`].
@@ -156,6 +174,43 @@ impl<T: Copy, K: Sink<T>, P: Purpose> Packing<'_, T, K, P> {
     unsafe fn unstage<M: Machine>(&self, m: M, slot: u32) -> T {
         // SAFETY: as in `stage`.
         unsafe { memory::read_whole::<M, T>(self.slot(m, slot)) }
+    }
+
+    /// Ends the look-back, with barriers. Returns where the warp's first item goes, and how many it is to store.
+    #[inline(always)]
+    pub fn claim<M: Machine>(&mut self, cx: &PassThread<M>) -> (usize, u32) {
+        let (m, pack, len) = (cx.m, self.pack, self.front + self.count);
+        if self.counted_front.is_none() {
+            self.count_early(cx, false);
+            m.sync_block();
+            self.resolve_early(cx);
+            m.sync_block();
+        }
+        if P::STORES_LEN && cx.is_last_tile() && m.warp() + 1 == m.warps() && m.lane() == 0 {
+            let (items, room) = (pack.relay.take(cx).unwrap_or(0) + len as usize, pack.sink.room());
+            // SAFETY: one thread of each launch or lap stores it, and the status is the launch's.
+            unsafe {
+                M::global(pack.purpose.stored_len()).write(items.min(room));
+                if items > room {
+                    cx.header.status.report(
+                        m,
+                        Fault::Overfull { room, items },
+                        #[cfg(debug_assertions)]
+                        crate::simt::NO_POSITION,
+                    );
+                }
+            }
+        }
+        if len == 0 {
+            return (0, 0);
+        }
+        let lost = self.counted_front.map_or(0, |front| front - self.front);
+        let start = pack.relay.take(cx).unwrap_or(0) + lost as usize - pack.moved_out;
+        if P::IN_PLACE && start + len as usize == cx.end {
+            // Nothing has moved yet, and the next span may still be reading the last item as its neighbour.
+            return (0, 0);
+        }
+        (start, pack.sink.room().saturating_sub(start).min(len as usize) as u32)
     }
 }
 
@@ -238,41 +293,12 @@ impl<T: Copy, K: Sink<T>, P: Purpose> Drain<T> for Packing<'_, T, K, P> {
 
     #[inline(always)]
     fn close<M: Machine>(mut self, cx: &PassThread<M>) {
-        let (m, pack, len) = (cx.m, self.pack, self.front + self.count);
-        if self.counted_front.is_none() {
-            self.count_early(cx, false);
-            m.sync_block();
-            self.resolve_early(cx);
-            m.sync_block();
-        }
-        if P::STORES_LEN && cx.is_last_tile() && m.warp() + 1 == m.warps() && m.lane() == 0 {
-            let (items, room) = (pack.relay.take(cx).unwrap_or(0) + len as usize, pack.sink.room());
-            // SAFETY: one thread of each launch or lap stores it, and the status is the launch's.
-            unsafe {
-                M::global(pack.purpose.stored_len()).write(items.min(room));
-                if items > room {
-                    cx.header.status.report(
-                        m,
-                        Fault::Overfull { room, items },
-                        #[cfg(debug_assertions)]
-                        crate::simt::NO_POSITION,
-                    );
-                }
-            }
-        }
+        let ((start, len), m, first) = (self.claim(cx), cx.m, SPILL as u32 - self.front);
         if len == 0 {
             return;
         }
-        let lost = self.counted_front.map_or(0, |front| front - self.front);
-        let start = pack.relay.take(cx).unwrap_or(0) + lost as usize - pack.moved_out;
-        if P::IN_PLACE && start + len as usize == cx.end {
-            // Nothing has moved yet, and the next span may still be reading the last item as its neighbour.
-            return;
-        }
-        let len = pack.sink.room().saturating_sub(start).min(len as usize) as u32;
-        let (first, sink) = (SPILL as u32 - self.front, pack.sink.for_span(cx.start));
         // SAFETY: the item is staged, the position is within the room, and the counts give it to no other.
-        let copy = |i: u32| unsafe { sink.put::<M>(start + i as usize, self.unstage(m, first + i)) };
+        let copy = |i: u32| unsafe { self.pack.sink.put::<M>(start + i as usize, self.unstage(m, first + i)) };
         cx.call(
             #[inline(always)]
             || copy_out(m, start, len, copy),

@@ -5,7 +5,7 @@ use crate::{
     run::{Run, Shape, Single},
     simt::Machine,
     source::Slice,
-    tuning::Profile,
+    tuning::{NEAR_STORES, Profile},
     unroll,
     warp::{self, From},
 };
@@ -29,11 +29,15 @@ impl<T: Copy> Consumer<(usize, T)> for Scatter<T> {
 
     #[inline(always)]
     unsafe fn open(&self) -> impl Drain<(usize, T)> {
-        Scattering(self.0)
+        Scattering { target: self.0, last: u32::MAX / 2 }
     }
 }
 
-struct Scattering<T>(Slice<T>);
+struct Scattering<T> {
+    target: Slice<T>,
+    /// The low bits of a position that this lane has lately stored to.
+    last: u32,
+}
 
 impl<T: Copy> Drain<(usize, T)> for Scattering<T> {
     const TAKES_LATE: bool = true;
@@ -41,18 +45,19 @@ impl<T: Copy> Drain<(usize, T)> for Scattering<T> {
     #[inline(always)]
     fn accept<M: Machine, S: Shape>(&mut self, cx: &PassThread<M>, run: Run<(usize, T), S>) {
         // A store to part of a sector makes the cache fetch the rest, which it does faster when asked by a prefetch. But
-        // neighbouring stores may fill their sector, and then nothing need be fetched.
-        let first = run.get(0).map_or(0, |(position, _)| position as u32);
+        // neighbouring stores may fill their sector, and in a sweep with gaps a prefetch fetches more than they need.
+        let first = run.get(0).map_or(self.last, |(position, _)| position as u32);
         let gap = first.abs_diff(warp::shuffle(cx.m, first, From::Below(1)));
-        let is_dense = M::LANES > 1 && cx.m.any((1..=S::WIDTH as u32).contains(&gap));
+        let step = first.abs_diff(core::mem::replace(&mut self.last, first));
+        let sweeps = M::LANES > 1 && cx.m.any((1..=S::WIDTH as u32).contains(&gap) | (1..=NEAR_STORES).contains(&step));
         unroll!(M, k < S::WIDTH, {
             if let Some((position, value)) = run.get(k) {
                 // SAFETY: the position is in range. Threads that meet there only store atomic words of one size.
                 unsafe {
-                    if !is_dense {
-                        M::prefetch(self.0.at::<M>(position));
+                    if !sweeps {
+                        M::prefetch(self.target.at::<M>(position));
                     }
-                    store_words::<M, T>(self.0.at::<M>(position), value);
+                    store_words::<M, T>(self.target.at::<M>(position), value);
                 }
             }
         });

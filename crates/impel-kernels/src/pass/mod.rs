@@ -138,7 +138,7 @@ pub trait Drain<T>: Sized {
         Self::is_costly::<M>()
     }
 
-    /// Whether the span is to be left for a later launch, on which the whole tile agrees. It is then closed at once.
+    /// Whether the span is to be left for a later launch, on which the whole tile agrees. It then counts as empty.
     #[inline(always)]
     fn declines<M: Machine>(&mut self, _cx: &PassThread<M>) -> bool {
         false
@@ -171,6 +171,8 @@ pub trait Consumer<T>: Copy + crate::sealed::Sealed {
     /// Whether it overwrites the pass's input out of place. Then tiles are fenced, and a panic stops nothing, so that no
     /// item is lost.
     const IN_PLACE: bool = false;
+    /// Whether its drain is asked if it [declines](Drain::declines) its span.
+    const DECLINES: bool = false;
 
     /// Takes its share of the launch's memory.
     fn reserve(&mut self, _layout: &mut Layout) {}
@@ -336,10 +338,14 @@ impl<F: Feed, C: Consumer<F::Item>> Pass<F, C> {
         // SAFETY: the host keeps the status and the pipeline's memory for the launch, and has called `reserve`.
         unsafe {
             let (thread, is_last) = (Thread::new(m, header.status), start < end && end == work);
-            let cx = PassThread { thread, header, start, end, is_last, in_place: C::IN_PLACE, place };
+            let mut cx = PassThread { thread, header, start, end, is_last, in_place: C::IN_PLACE, place };
             if self.consumer.admits(&cx) {
                 self.consumer.prepare(&cx);
-                self.feed.push::<M, ShapeOf<M, F, C>>(&cx, self.consumer.open());
+                let mut drain = self.consumer.open();
+                if const { C::DECLINES } && drain.declines(&cx) {
+                    cx.end = start;
+                }
+                self.feed.push::<M, ShapeOf<M, F, C>>(&cx, drain);
                 cx.finish();
             }
         }

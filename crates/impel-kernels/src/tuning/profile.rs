@@ -21,6 +21,8 @@ pub struct Profile {
     pub folds: bool,
     /// Whether each round is packed across the warp.
     pub packs: bool,
+    /// Whether a GPU holds only a bit of each item, in place of the `held` bytes.
+    pub picks: bool,
     /// Whether it reduces by key. A round of that is much code, which the driver takes long to compile.
     pub keyed: bool,
     /// Whether each warp starts with a search for its span.
@@ -58,6 +60,7 @@ impl Profile {
         looks_back: false,
         folds: false,
         packs: false,
+        picks: false,
         keyed: false,
         searches: false,
         looks_up: false,
@@ -88,6 +91,7 @@ impl Profile {
             looks_back: self.looks_back | other.looks_back,
             folds: self.folds | other.folds,
             packs: self.packs | other.packs,
+            picks: self.picks | other.picks,
             keyed: self.keyed | other.keyed,
             searches: self.searches | other.searches,
             looks_up: self.looks_up | other.looks_up,

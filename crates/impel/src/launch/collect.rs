@@ -6,8 +6,7 @@ use crate::{
     call::{Call, Promise},
 };
 use impel_kernels::{
-    consumer::{Apart, Pack, Part, Partition},
-    feed::Picks,
+    consumer::{Apart, Pack, Packs, Part, Partition, Pick},
     func::Func,
     pass::{Feed, SPILL},
     sink::Sink,
@@ -147,14 +146,11 @@ pub fn collect_known<V: Collection, F: Feed<Item = V::Item>>(call: &mut Call, fe
     } else {
         // rustc would walk both arms of an `if const`, and with them a second kernel.
         let gather: fn(&mut Call, F, usize) -> Result<Vec<V>> = const {
-            if Picks::<F>::SUIT {
-                |call, feed, speculative| {
-                    let picks = Picks::new(feed);
-                    // SAFETY: it is the sink of their pack.
-                    in_chunks(call, picks, |room| unsafe { picks.sink(room) }, speculative, true)
-                }
+            if Pick::<F, V::Item, V::Room>::SUITS {
+                // SAFETY: it ends the pass of this feed.
+                |call, feed, speculative| in_chunks(call, feed, speculative, |pack| unsafe { Pick::new(feed, pack) })
             } else {
-                |call, feed, speculative| in_chunks(call, feed, identity, speculative, false)
+                |call, feed, speculative| in_chunks(call, feed, speculative, identity)
             }
         };
         gather(call, feed, speculative)?
@@ -208,26 +204,25 @@ pub fn concatenate<V: Collection>(call: &mut Call, pieces: &[V], target: &mut V)
 /// A chunk whose worst case no longer fits there does nothing, nor do those queued behind it. The host then moves the
 /// items out and resumes at that chunk. So no closure runs twice, and memory follows the output.
 ///
-/// If the feed `asks` whether the pack declines, a GPU's launches grow to many chunks while the buffer does not fill. Such a
+/// If the consumer may decline spans, a GPU's launches grow to many chunks while the buffer does not fill. Such a
 /// launch may stop after any group: see [`Pack::lag`].
-fn in_chunks<V: Collection, T: Copy, K: Sink<T>>(
+fn in_chunks<V: Collection, C: Packs<V::Item, V::Room>>(
     call: &mut Call,
-    feed: impl Feed<Item = T>,
-    sink: impl Fn(V::Room) -> K,
+    feed: impl Feed<Item = V::Item>,
     speculative: usize,
-    asks: bool,
+    through: impl FnOnce(Pack<V::Item, V::Room>) -> C,
 ) -> Result<Vec<V>> {
     const MOST_QUEUED: u32 = 64;
     const REASON: &str = "a chunk of a long `collect`";
     let (inbox, mut buffer) = (call.inbox(REASON)?, V::with_capacity(call.device(), 0)?);
-    let mut launcher = Launcher::new(call, feed, Pack::new(sink(buffer.room()), Apart, inbox.relay()))?;
+    let mut launcher = Launcher::new(call, feed, through(Pack::new(buffer.room(), Apart, inbox.relay())))?;
     let tile_work = launcher.plan.tile_work();
     let chunk = ((speculative / 8 * 7 / tile_work / GROUP).max(1) * GROUP).min(launcher.plan.max_tiles());
     let headroom = chunk * tile_work + SPILL;
     buffer = V::with_capacity(launcher.call.device(), headroom + headroom / 16)?;
-    (launcher.pass.consumer.sink, launcher.pass.consumer.headroom) = (sink(buffer.room()), headroom);
-    let grows = asks && !launcher.call.backend().is_cpu() && chunk < launcher.plan.max_tiles();
-    launcher.pass.consumer.lag = if grows { chunk / GROUP } else { 0 };
+    let grows = C::DECLINES && !launcher.call.backend().is_cpu() && chunk < launcher.plan.max_tiles();
+    let pack = launcher.pass.consumer.pack();
+    (pack.sink, pack.headroom, pack.lag) = (buffer.room(), headroom, if grows { chunk / GROUP } else { 0 });
 
     let (mut pieces, mut to_queue, mut tiles) = (Vec::new(), 1, chunk);
     while launcher.plan.remaining() > 0 {
@@ -246,7 +241,7 @@ fn in_chunks<V: Collection, T: Copy, K: Sink<T>>(
             launcher.plan.done = first_tile + ran as usize * tiles;
         }
 
-        let pack = &mut launcher.pass.consumer;
+        let pack = launcher.pass.consumer.pack();
         let (counted, per_declined) = (total - pack.moved_out, pack.sink.room().saturating_add(1));
         if counted >= per_declined {
             launcher.plan.done = launcher.plan.done.next_multiple_of(GROUP) - counted / per_declined * GROUP;

@@ -6,13 +6,14 @@ use crate::{
     call::{Call, EXPANDED},
 };
 use impel_kernels::{
-    consumer::{Apart, Check, Counted, Pack, Write},
-    feed::{AddLengths, AtOnce, Linear, MOST_PART_BYTES, Offsets, Picks, Scan, unsegmented},
+    consumer::{Apart, Check, Counted, Pack, Pick, Write},
+    feed::{AddLengths, AtOnce, Linear, MOST_PART_BYTES, Offsets, Scan, unsegmented},
     lookback::Relay,
     pass::{Consumer, Feed},
     sink::{Discard, Sink},
     source::{Repeat, Slice},
 };
+use std::convert::identity;
 
 /// Queues a pass that reports nothing but its faults. It waits only for the total of an `expand`.
 pub fn queue<F: Feed>(call: &mut Call, feed: F, consumer: impl Consumer<F::Item>) -> Result<()> {
@@ -143,23 +144,25 @@ pub fn write_known<T: Copy, F: Feed<Item = T>, K: Sink<T>>(call: &mut Call, feed
                 Error::unless_room(sink.room(), feed.bound())?;
                 Launcher::new(call, feed, Write(sink))?.launch_all().map(|()| feed.bound())
             }
-        } else if Picks::<F>::SUIT {
-            |call, feed, sink| {
-                let picks = Picks::new(feed);
-                // SAFETY: it is the sink of their pack.
-                pack(call, picks, unsafe { picks.sink(sink) })
-            }
+        } else if Pick::<F, T, K>::SUITS {
+            // SAFETY: it ends the pass of this feed.
+            |call, feed, sink| pack(call, feed, sink, |pack| unsafe { Pick::new(feed, pack) })
         } else {
-            pack
+            |call, feed, sink| pack(call, feed, sink, identity)
         }
     };
     write(call, feed, sink)
 }
 
 /// The same for a feed that is not exact.
-fn pack<T: Copy>(call: &mut Call, feed: impl Feed<Item = T>, sink: impl Sink<T>) -> Result<usize> {
+fn pack<T: Copy, K: Sink<T>, C: Consumer<T>>(
+    call: &mut Call,
+    feed: impl Feed<Item = T>,
+    sink: K,
+    through: impl FnOnce(Pack<T, K>) -> C,
+) -> Result<usize> {
     let inbox = call.inbox("the number of items")?;
-    let mut launcher = Launcher::new(call, feed, Pack::new(sink, Apart, inbox.relay()))?;
+    let mut launcher = Launcher::new(call, feed, through(Pack::new(sink, Apart, inbox.relay())))?;
     loop {
         // Where the sink can fill up, the host looks after each launch.
         if sink.room() < feed.bound() { launcher.launch(usize::MAX) } else { launcher.launch_all() }?;
