@@ -6,7 +6,7 @@ use crate::{
     run::Shape,
     simt::Machine,
     source::{Source, Uninit},
-    step::Stepped,
+    step::{self, Step, Stepped},
     tuning::Profile,
 };
 use core::mem::MaybeUninit;
@@ -46,7 +46,7 @@ impl<A: Uninit, T> Uninit for StagedRow<A, T> {
 
 impl<I: Source, St: RowStep<I::Item>, P: Places> Source for InRows<I, St, P> {
     type Item = St::Out;
-    type Staged = StagedRow<I::Staged, St::Totals>;
+    type Staged = StagedRow<I::Staged, St::Stored>;
     const PROFILE: Profile = <Stepped<I, St> as Source>::PROFILE;
 
     #[inline(always)]
@@ -83,10 +83,23 @@ impl<I: Source, St: RowStep<I::Item>, P: Places> Source for InRows<I, St, P> {
                 true => staged.totals.assume_init(),
                 false => step.stored_totals::<M>(index),
             };
-            let visit = const { M::NAMES_ITEMS && St::VISITS }.then(|| M::visit(index));
-            let outcome = step.apply_in_row::<M>(index, item, totals);
-            visit.into_iter().for_each(M::leave);
-            outcome
+            let apply = const { step::applying::<M, _, InRow<St>>(true) };
+            Ok(apply(&InRow(step), index, (item, totals))?.unwrap_unchecked())
         }
+    }
+}
+
+/// A chain as a step that takes each item with the totals of its row.
+#[derive(Clone, Copy)]
+struct InRow<'a, St>(&'a St);
+crate::seal!([St] InRow<'_, St>);
+
+impl<In, St: RowStep<In>> Step<(In, St::Stored)> for InRow<'_, St> {
+    type Out = St::Out;
+    const VISITS: bool = St::VISITS;
+    #[inline(always)]
+    unsafe fn apply<M: Machine>(&self, index: usize, item: (In, St::Stored)) -> Result<Option<St::Out>, Fault> {
+        // SAFETY: the caller's promise.
+        Ok(Some(unsafe { self.0.apply_in_row::<M>(index, item.0, item.1) }?))
     }
 }

@@ -13,9 +13,11 @@ mod reduce;
 mod room;
 mod steps;
 mod strip;
+mod with_total;
 
 pub use flatten::Flatten;
 pub use in_rows::InRows;
 pub use places::{Earlier, Even, NoteLength, Places, Ragged, SetHead};
 pub use reduce::ReduceRows;
-pub use steps::{Column, OnSecond, RowStep, Then, Unchanged, WithTotal};
+pub use steps::{Column, OnSecond, RowStep, Then, Unchanged};
+pub use with_total::WithTotal;

@@ -9,8 +9,11 @@ pub const ALWAYS_HELD: usize = 16;
 /// The largest item with which even rows are reduced in strips.
 pub const LARGEST_REDUCED: usize = 128;
 
+/// The most items of a lane, which has a bit for each.
+const LONGEST_STRETCH: usize = u32::BITS as usize;
+
 /// The most items of a strip.
-pub const LONGEST_STRIP: usize = 32 * 32;
+pub const LONGEST_STRIP: usize = 32 * LONGEST_STRETCH;
 
 /// The larger of two sizes.
 pub const fn larger(a: usize, b: usize) -> usize {
@@ -26,9 +29,9 @@ pub const fn slot<T>() -> usize {
     }
 }
 
-/// The items of a lane, which has a bit for each.
+/// The items of a lane.
 pub const fn stretch(slot: usize, total: usize) -> usize {
-    min(afford(128, slot, 32), afford(1024, total, 32))
+    min(afford(128, slot, LONGEST_STRETCH), afford(1024, total, LONGEST_STRETCH))
 }
 
 /// The widest rows that are reduced by one lane each. A strip of 32 times so many, or a multiple, is mostly full.
