@@ -72,9 +72,9 @@ impl<T: Copy> Total<T> {
 
 /// The total of at most `STRETCH` squared values by their positions, as a plain loop. `None` means that there are none, or that the thread has failed.
 #[inline(always)]
-pub fn of_range<M: Machine, T: Copy>(
+pub fn of_range<M: Machine, T: Copy, Op: Operator<T>>(
     t: &Thread<M>,
-    op: &impl Operator<T>,
+    op: &Op,
     Range { start, end }: Range<usize>,
     read: impl Fn(usize) -> Result<T, Fault>,
 ) -> Option<T> {
@@ -83,7 +83,7 @@ pub fn of_range<M: Machine, T: Copy>(
     }
     let op = |left, right| op.call::<M>((left, right));
     let plain = |total: T, first: usize, end| (first..end).try_fold(total, |total, i| Ok(op(total, read(i)?)));
-    if !Total::<T>::may_round() {
+    if Op::PICKS || !Total::<T>::may_round() {
         return t.attempt(|| plain(read(start)?, start + 1, end));
     }
     // In two levels, for the same reason as in a `Total`.
