@@ -18,7 +18,7 @@ use crate::{
     simt::Machine,
     source::Source,
     total,
-    tuning::Profile,
+    tuning::{Profile, rows},
     warp,
 };
 use core::ops::Range;
@@ -82,13 +82,12 @@ impl<I: Source<Item = T>, T: Copy, O: Offsets, Op: Operator<T>> Feed for ReduceO
                 return;
             }
             let (segments, items) = self.offsets.share(cx, self.source.len());
+            if const { M::LANES == 1 } {
+                return self.segment_by_segment(cx, segments, items, drain);
+            }
             let began_before = self.offsets.start::<M>(segments.start) < items.start;
             let mut span = Span { segments: segments.clone(), first_item: items.start, running: None, late: None };
-            if const { M::LANES == 1 } {
-                self.segment_by_segment(cx, &mut span, items, &mut drain);
-            } else {
-                self.haul_by_haul::<M, S>(cx, &mut span, items, &mut drain);
-            }
+            self.haul_by_haul::<M, S>(cx, &mut span, items, &mut drain);
             let ends_any = !segments.is_empty();
             let running = Carry { value: span.running, closed: ends_any || !began_before };
             let late = (ends_any && began_before).then_some(Late { index: segments.start, part: span.late });
@@ -208,30 +207,48 @@ impl<I: Source<Item = T>, T: Copy, O: Offsets, Op: Operator<T>> ReduceOffsets<I,
 
     /// A lone lane has no use for the scan: it folds each segment as a plain loop would.
     ///
+    /// A segment that has only just begun is left whole to the next span, so a tile waits for others only in a long one.
+    ///
     /// # Safety
-    /// The span and `items` come from `share`.
+    /// `segments` and `items` come from `share`.
     #[inline(always)]
     unsafe fn segment_by_segment<M: Machine>(
         &self,
         cx: &PassThread<M>,
-        span: &mut Span<T>,
+        segments: Range<usize>,
         items: Range<usize>,
-        drain: &mut impl Drain<T>,
+        mut drain: impl Drain<T>,
     ) {
-        // SAFETY: the items lie in the span, and each is in one segment.
-        let fold =
-            |start, end| total::of_range(cx, &self.op, start..end, |index| unsafe { self.source.read::<M>(index) });
+        // SAFETY: neighbouring spans move their boundary alike, so each item is in one span, and there in one segment.
+        let fold = |items| total::of_range(cx, &self.op, items, |index| unsafe { self.source.read::<M>(index) });
         // SAFETY: these are segments, or their number.
         let start_of = |segment| unsafe { self.offsets.start::<M>(segment) };
-        for segment in span.segments.clone() {
-            let (start, end) = (start_of(segment), start_of(segment + 1));
-            let total = fold(start.max(items.start), end);
-            if start < items.start {
-                span.late = total;
-            } else if !cx.failed() {
-                drain.accept(cx, Run::single(segment, total.or(self.empty)));
-            }
+        let boundary = |head, item| if item - head <= rows::handed_over(cx.header.span) { head } else { item };
+        let (head, last_head) = (start_of(segments.start), start_of(segments.end));
+        let (first, end) = (boundary(head, items.start), boundary(last_head, items.end));
+        let is_late = head < first && !segments.is_empty();
+
+        let (mut whole, mut late) = (segments.clone(), None);
+        if is_late {
+            whole.start += 1;
+            late = fold(first..start_of(whole.start));
         }
-        span.running = fold(start_of(span.segments.end).max(items.start), items.end);
+        let mut start = start_of(whole.start);
+        for segment in whole {
+            let end = start_of(segment + 1);
+            let total = if start == end { self.empty } else { fold(start..end) };
+            if cx.failed() {
+                break;
+            }
+            drain.accept(cx, Run::single(segment, total));
+            start = end;
+        }
+        let closed = head == first || is_late;
+        self.relay.post(cx, Carry { value: fold(last_head.max(first)..end), closed });
+        let before = self.relay.look_back(cx, &self.op, |_| is_late);
+        if is_late {
+            drain.prepend(cx, Run::single(segments.start, cx.join(&self.op, before, late)));
+        }
+        drain.close(cx);
     }
 }

@@ -100,8 +100,9 @@ impl<T: Copy> Relay<T> {
         (cx.header.finishes && cx.is_last_tile() && cx.m.lane() == 0).then_some(total)
     }
 
+    /// `resolve` in the warp that does it. A tile that `wants_prefix` for its total waits for it, and only such a tile has one.
     #[inline(always)]
-    fn look_back<M: Machine, Op: Operator<T>>(
+    pub fn look_back<M: Machine, Op: Operator<T>>(
         &self,
         cx: &PassThread<M>,
         op: &Op,

@@ -165,6 +165,11 @@ impl Limits {
         }
     }
 
+    /// The tile by which bins choose their table. A CPU's goes by its items, since a span of rows `yields` few for its work.
+    pub fn yielding(&self, tile: Tile, yields: usize) -> Tile {
+        if self.lanes() == 1 { Tile { span: yields, ..tile } } else { tile }
+    }
+
     /// The shape of a pass that reduces rows. If its spans have whole ones, also the items of a strip, and otherwise 0.
     pub fn reducing_tile(&self, pass: &Profile, needs: &Needs) -> (Tile, usize) {
         if self.lanes() == 1 {
@@ -213,3 +218,11 @@ fn held_alone(needs: &Needs) -> (Tile, usize, usize, usize) {
         }
     }
 }
+
+/// The most items of a segment that a CPU's span leaves to the next, which then need not wait for their total.
+pub const fn handed_over(span: usize) -> usize {
+    span / 4
+}
+
+/// The values of a held row that a CPU joins at once. Two rounds of pairs leave four, which fill a vector of `f32`s.
+pub const JOINED: usize = 16;
