@@ -136,6 +136,25 @@ fn consumers_that_need_the_order() {
     });
 }
 
+/// A CPU's bins have tiles of their own length, whose ends lie within rows.
+#[test]
+fn totals_of_rows_go_to_bins() {
+    everywhere(|device| {
+        for (width, len) in shapes(device) {
+            let words = device.rng().words(len);
+            let x = device.upload(&words)?;
+            let totals = x.iter().chunks(width).map(Affine::of).reduce(Affine::then);
+            let mut counts = [0; 61];
+            words
+                .chunks(width)
+                .flat_map(|row| total(row.iter().copied()))
+                .for_each(|t| counts[t.shift as usize % 61] += 1);
+            assert_same(&totals.map(|total| total.shift % 61).histogram(61)?.to_vec()?, counts);
+        }
+        Ok(())
+    });
+}
+
 #[test]
 fn other_methods_after_totals_and_positions() {
     everywhere(|device| {

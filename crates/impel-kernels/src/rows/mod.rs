@@ -4,6 +4,7 @@
 //! stretch of neighbours. A lane then folds its own in a plain loop, and the lanes meet once for each strip instead of once
 //! for each round. All that the lane knows of rows is a bit for each item, so every width takes the same code.
 
+mod alone;
 mod flatten;
 mod in_rows;
 mod meeting;

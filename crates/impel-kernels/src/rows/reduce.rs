@@ -1,9 +1,10 @@
 //! Reduces rows. Spans are equal whatever the rows, and the look-back completes a row that began in an earlier one.
 //!
-//! Narrow rows are simpler: a strip has whole ones, and a lane takes one at a time. A CPU's span has whole rows if it can.
+//! Narrow rows are simpler: a strip has whole ones, and a lane takes one at a time. A CPU's span takes the whole of each row
+//! that starts in it, unless they are few and long.
 
 use super::{
-    Places, meeting,
+    Places, alone, meeting,
     pieces::Folding,
     room::{Room, Sizes},
     steps::kept,
@@ -35,7 +36,7 @@ pub struct ReduceRows<I, St, P, T, Op> {
     op: Op,
     /// If the rows turn out to be no longer than this, the pass does nothing, and does not close its drain.
     needless_within: usize,
-    /// If not 0, spans have whole rows, and a strip has so many items.
+    /// If not 0, spans have whole rows, and a GPU's strip has so many items.
     period: usize,
     relay: Relay<T>,
     room: Room,
@@ -88,7 +89,8 @@ impl<I: Source<Item: Copy>, St: Step<I::Item, Out = T>, P: Places, T: Copy, Op: 
         let needs = Room::needs::<Self>(&self.places);
         let (tile, period) = limits.reducing_tile(pass, &needs);
         self.period = period;
-        Some(tile)
+        // Each tile of bins has a cost of its own, and a CPU's rows suit spans of any length.
+        (limits.lanes() > 1 || !pass.bins).then_some(tile)
     }
 
     fn reserve(&mut self, layout: &mut Layout) {
@@ -307,25 +309,27 @@ impl<I: Source<Item: Copy>, St: Step<I::Item, Out = T>, P: Places, T: Copy, Op: 
         mut column: usize,
         drain: &mut impl Drain<T>,
     ) {
-        // SAFETY: the caller's promise, and each item of the span is read once.
+        // SAFETY: the caller's promise, and each item is read once, by one span.
         let operand = |index| unsafe { kept::<M, _, _>(&self.step, index, self.source.read::<M>(index)?) };
-        let mut start = cx.start;
+        let (mut start, mut limit) = (cx.start, cx.end);
         if let Some(width) = self.places.width().filter(|_| self.period > 0) {
-            for row in span.row..span.row + (cx.end - start).div_ceil(width) {
-                let Some(total) = total::of_range(cx, &self.op, start..cx.end.min(start + width), operand) else {
-                    return;
-                };
-                drain.accept(cx, Run::single(row, Some(total)));
-                start += width;
+            limit = self.places.len();
+            if column > 0 {
+                (start, column, span.row) = (start + (width - column).min(limit - start), 0, span.row + 1);
             }
-            return;
+            // A shorter last row is left to the other loop, so that all folds of this one are alike.
+            for _ in 0..cx.end.saturating_sub(start).div_ceil(width).min((limit - start) / width) {
+                let Some(total) = total::of_range(cx, &self.op, start..start + width, operand) else { return };
+                drain.accept(cx, Run::single(span.row, Some(total)));
+                (start, span.row) = (start + width, span.row + 1);
+            }
         }
         while start < cx.end && !cx.failed() {
             // SAFETY: the caller's promise, and it is an item.
-            let end = unsafe { self.places.end::<M>(start, column, cx.end) };
-            let total = total::of_range(cx, &self.op, start..end.min(cx.end), operand);
+            let end = unsafe { self.places.end::<M>(start, column, limit) };
+            let total = alone::fold(cx, &self.op, start..end.min(limit), operand);
             span.running = Carry { value: total, closed: column == 0 };
-            if end > cx.end {
+            if end > limit {
                 return;
             } else if column > 0 {
                 span.late = total;

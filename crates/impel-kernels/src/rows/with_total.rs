@@ -1,7 +1,7 @@
 //! The step of `zip_total`, which makes the totals of held rows and looks up those of others.
 
 use super::{
-    Places, RowStep,
+    Places, RowStep, alone,
     meeting::{Ends, Meeting},
     pieces::Folding,
     room::{Room, Sizes},
@@ -16,11 +16,7 @@ use crate::{
     simt::Machine,
     source::{Slice, Source},
     step::{Step, Stepped},
-    total,
-    tuning::{
-        STRETCH,
-        rows::{self, Tiling},
-    },
+    tuning::rows::{self, Tiling},
 };
 
 /// Pairs each result of a chain with the total of `f` over its row.
@@ -164,12 +160,8 @@ where
                 slot.write(item);
                 Ok(self.f.call::<M>((item,)))
             };
-            let mut total = None;
-            for first in row.items.clone().step_by(STRETCH * STRETCH) {
-                let part = total::of_range(cx, &self.op, first..row.items.end.min(first + STRETCH * STRETCH), operand)?;
-                total = cx.join(&self.op, total, Some(part));
-            }
-            if row.is_cut == (false, false) { total } else { Some(self.stored::<M>(row.items.start)) }
+            let total = alone::fold_apart(cx, &self.op, row.items.clone(), operand)?;
+            Some(if row.is_cut == (false, false) { total } else { self.stored::<M>(row.items.start) })
         }
     }
 

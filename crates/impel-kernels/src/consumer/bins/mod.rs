@@ -45,8 +45,8 @@ impl Table {
     const UNPLACED: Self = Self { region: Region::UNPLACED, bins: 0, replicas: 1 };
 
     fn place(layout: &mut Layout, bins: usize, cell_bytes: usize, most_replicas: usize) -> Self {
-        let (bins, replicas) =
-            layout.limits.private_bins(layout.tile, layout.shared_bytes, bins, cell_bytes, most_replicas);
+        let tile = layout.limits.yielding(layout.tile, layout.yields);
+        let (bins, replicas) = layout.limits.private_bins(tile, layout.shared_bytes, bins, cell_bytes, most_replicas);
         Self::of(layout, bins, replicas, cell_bytes)
     }
 
