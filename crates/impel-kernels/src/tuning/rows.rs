@@ -9,8 +9,11 @@ pub const ALWAYS_HELD: usize = 16;
 /// The largest item with which even rows are reduced in strips.
 pub const LARGEST_REDUCED: usize = 128;
 
+/// The most items of a lane, which has a bit for each.
+const LONGEST_STRETCH: usize = u32::BITS as usize;
+
 /// The most items of a strip.
-pub const LONGEST_STRIP: usize = 32 * 32;
+pub const LONGEST_STRIP: usize = 32 * LONGEST_STRETCH;
 
 /// The larger of two sizes.
 pub const fn larger(a: usize, b: usize) -> usize {
@@ -26,9 +29,9 @@ pub const fn slot<T>() -> usize {
     }
 }
 
-/// The items of a lane, which has a bit for each.
+/// The items of a lane.
 pub const fn stretch(slot: usize, total: usize) -> usize {
-    min(afford(128, slot, 32), afford(1024, total, 32))
+    min(afford(128, slot, LONGEST_STRETCH), afford(1024, total, LONGEST_STRETCH))
 }
 
 /// The widest rows that are reduced by one lane each. A strip of 32 times so many, or a multiple, is mostly full.
@@ -162,6 +165,11 @@ impl Limits {
         }
     }
 
+    /// The tile by which bins choose their table. A CPU's goes by its items, since a span of rows `yields` few for its work.
+    pub fn yielding(&self, tile: Tile, yields: usize) -> Tile {
+        if self.lanes() == 1 { Tile { span: yields, ..tile } } else { tile }
+    }
+
     /// The shape of a pass that reduces rows. If its spans have whole ones, also the items of a strip, and otherwise 0.
     pub fn reducing_tile(&self, pass: &Profile, needs: &Needs) -> (Tile, usize) {
         if self.lanes() == 1 {
@@ -210,3 +218,11 @@ fn held_alone(needs: &Needs) -> (Tile, usize, usize, usize) {
         }
     }
 }
+
+/// The most items of a segment that a CPU's span leaves to the next, which then need not wait for their total.
+pub const fn handed_over(span: usize) -> usize {
+    span / 4
+}
+
+/// The values of a held row that a CPU joins at once. Two rounds of pairs leave four, which fill a vector of `f32`s.
+pub const JOINED: usize = 16;
