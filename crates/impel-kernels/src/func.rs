@@ -9,8 +9,8 @@ pub trait Func<Args>: Copy {
     /// For an operator of impel's own, a value that changes nothing, which saves tracking which operands exist. Such an
     /// operator is never applied to segments.
     const NEUTRAL: Option<Self::Output> = None;
-    /// Whether it is an operator of impel's own that only picks among its operands, and so never rounds.
-    const PICKS: bool = false;
+    /// Whether it is an operator of impel's own that only chooses among its operands, and so never rounds.
+    const CHOOSES: bool = false;
     /// Whether it is a closure that has been lent buffers, which makes a call costly.
     const READS_BUFFERS: bool = false;
     /// Calls it. The caller provides the guard.

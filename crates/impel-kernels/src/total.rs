@@ -83,7 +83,7 @@ pub fn of_range<M: Machine, T: Copy, Op: Operator<T>>(
     }
     let op = |left, right| op.call::<M>((left, right));
     let plain = |total: T, first: usize, end| (first..end).try_fold(total, |total, i| Ok(op(total, read(i)?)));
-    if Op::PICKS || !Total::<T>::may_round() {
+    if Op::CHOOSES || !Total::<T>::may_round() {
         return t.attempt(|| plain(read(start)?, start + 1, end));
     }
     // In two levels, for the same reason as in a `Total`.

@@ -155,7 +155,7 @@ impl<In, B: Boundaries<In>, T: Element + PartialOrd, const GREATEST: bool>
     func::Func<(B::OrEmpty<Best<T>>, B::OrEmpty<Best<T>>)> for Better<In, B, T, GREATEST>
 {
     type Output = B::OrEmpty<Best<T>>;
-    const PICKS: bool = true;
+    const CHOOSES: bool = true;
     #[inline(always)]
     fn call<M: Machine>(&self, (earlier, later): (Self::Output, Self::Output)) -> Self::Output {
         /// A CPU predicts that the best stays, whereas a select would have each item wait for the one before.
