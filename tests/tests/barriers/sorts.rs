@@ -6,6 +6,7 @@ use impel_tests::Rng;
 
 pub const CALLS: &[Call] = &[
     |device| changed(device, 5000, |x| x.sort()),
+    |device| changed(device, 100, |x| x.sort()),
     // A clump of ties that takes several tiles.
     |device| {
         let keys = Rng::new(1).words(3000).into_iter().zip(0..).map(|(word, i)| (if i < 800 { 0 } else { word }, word));

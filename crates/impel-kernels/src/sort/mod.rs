@@ -11,12 +11,14 @@ mod key;
 pub mod merge;
 mod positions;
 pub mod radix;
+mod rank;
 mod rows;
 mod team;
 pub mod top;
 
 pub use key::{Borrowing, ByKey, Compare, Falling, First, Itself, Key, KeyOf, Preceding, Through, Variants};
 pub use positions::{Half, Positions};
+pub use rank::RankRows;
 pub use rows::{Allocate, RowAt, Rows};
 
 use held::{Held, Packed, choose};

@@ -39,17 +39,12 @@ pub struct SortShape {
     pub blocks: u32,
 }
 
-impl SortShape {
-    /// The rows of a thread where one block of at most so many `threads` sorts `len` rows. A thread's steps wait for each other,
-    /// so it takes few, until the block has warps enough to keep its multiprocessor busy.
-    pub fn items_of_few(self, len: usize, threads: usize) -> usize {
-        (len.div_ceil(threads.min(512)).max(3) | 1).min(self.items)
-    }
-}
-
 const fn shape(items: usize, warps: usize, blocks: u32) -> SortShape {
     SortShape { items, warps, blocks }
 }
+
+/// The block that [ranks](crate::sort::RankRows) rows. With more of them, its searches take longer than the merges of a tile.
+pub const RANKED: SortShape = shape(2, 32, 1);
 
 /// Names a shape in a kernel's type.
 pub trait Shaped: Copy + crate::sealed::Sealed {

@@ -62,17 +62,15 @@ pub fn sort_into<T: Copy, R: Rows<T>, F: Compare<T>>(call: &mut Call, input: R, 
 pub fn in_one_block<T: Copy, R: Rows<T>, F: Compare<T>>(call: &mut Call, from: R, to: R, compare: F) -> Result<bool> {
     let (len, limits) = (from.len(), call.backend().limits);
     let shared_bytes = SortTiles::<R, F, Whole, ForOneBlock<T>>::shared_bytes;
-    let (most_warps, most_rows) = block::<ForOneBlock<T>>(&limits, shared_bytes);
-    if len > most_rows {
+    if len > block::<ForOneBlock<T>>(&limits, shared_bytes).1 {
         return Ok(false);
     }
     #[cfg(feature = "tracing")]
     let _span = tracing::info_span!("sort", kernel = "block", size = len).entered();
     call.prepare(kernel_id::<SortStretches<R, F, ForOneBlock<T>>>(), 0)?;
-    let items = ForOneBlock::<T>::SHAPE.items_of_few(len, most_warps * limits.lanes());
-    let (status, warps) = (call.next_step(), len.div_ceil(limits.lanes() * items));
+    let (status, warps) = (call.next_step(), len.div_ceil(limits.lanes() * ForOneBlock::<T>::SHAPE.items));
     let tiles = SortTiles { from, to, compare, segments: Whole(len), status, shape: PhantomData::<ForOneBlock<T>> };
-    let sort = SortStretches { tiles, items, list: ptr::null_mut(), listed: ptr::null_mut() };
+    let sort = SortStretches { tiles, list: ptr::null_mut(), listed: ptr::null_mut() };
     // SAFETY: the call keeps all memory, and the block has a slot for each row.
     unsafe { launch_on_gpu(call, status, sort, 1, warps * limits.lanes(), shared_bytes(warps)) }.map(|()| true)
 }
@@ -92,8 +90,8 @@ pub unsafe fn sort_listed<T: Copy, R: Rows<T>, F: Compare<T>>(
     let (limits, shared_bytes) = (call.backend().limits, SortTiles::<R, F, Whole, ForOneBlock<T>>::shared_bytes);
     let (warps, _) = block::<ForOneBlock<T>>(&limits, shared_bytes);
     let (segments, shape) = (Whole(rows.len()), PhantomData::<ForOneBlock<T>>);
-    let tiles = SortTiles { from: rows, to: rows, compare, segments, status, shape };
-    let sort = SortStretches { tiles, items: ForOneBlock::<T>::SHAPE.items, list, listed };
+    let sort =
+        SortStretches { tiles: SortTiles { from: rows, to: rows, compare, segments, status, shape }, list, listed };
     // SAFETY: the caller's promise.
     unsafe { launch_on_gpu(call, status, sort, limits.processors, warps * limits.lanes(), shared_bytes(warps)) }
 }

@@ -5,7 +5,7 @@ use crate::{Error, Result, call::Call};
 use impel_kernels::{
     simt::kernel_id,
     sort::{
-        Key, KeyOf, Preceding, Rows,
+        Key, KeyOf, Preceding, RankRows, Rows,
         radix::{
             Bins, Clumps, CountDigits, DIGITS, DigitLookBack, MarkTies, Marks, OrderTies, Routing, SampleTies,
             Schedule, Sides, Sweep, Ties, passes,
@@ -13,8 +13,8 @@ use impel_kernels::{
     },
     source::{Permutation, Slice},
     tuning::sort::{
-        ForCounting, ForFewRows, ForRadix, ForTies, MAX_FEW_ROW_BYTES, SAMPLE_THREADS, Sample, Shaped, Thresholds,
-        is_wide, third_buffer_pays,
+        ForCounting, ForFewRows, ForRadix, ForTies, MAX_FEW_ROW_BYTES, RANKED, SAMPLE_THREADS, Sample, Shaped,
+        Thresholds, is_wide, third_buffer_pays,
     },
 };
 use std::{marker::PhantomData, mem};
@@ -43,7 +43,9 @@ pub fn sort<T: Copy, K: Key, R: Rows<T>, F: KeyOf<T, K>, const TRUSTED: bool>(
         Target::Apart { output, .. } if len > 0 => output,
         _ => return Ok(()),
     };
-    if len <= thresholds.one_block && merge::in_one_block(call, input, output, Preceding(key))? {
+    if len <= thresholds.one_block
+        && (by_ranks(call, input, output, key)? || merge::in_one_block(call, input, output, Preceding(key))?)
+    {
         return Ok(());
     }
     #[cfg(feature = "tracing")]
@@ -53,6 +55,22 @@ pub fn sort<T: Copy, K: Key, R: Rows<T>, F: KeyOf<T, K>, const TRUSTED: bool>(
     } else {
         shaped::<T, K, R, F, ForRadix<R, K>, TRUSTED>(call, input, target, key)
     }
+}
+
+/// Sorts in one short launch, if the rows are few enough. Returns whether they are.
+fn by_ranks<T: Copy, K: Key, R: Rows<T>, F: KeyOf<T, K>>(call: &mut Call, from: R, to: R, key: F) -> Result<bool> {
+    let (limits, shared_bytes) = (call.backend().limits, RankRows::<R, F, K>::shared_bytes);
+    let warps = from.len().div_ceil(limits.lanes() * RANKED.items).next_power_of_two();
+    if warps > limits.merge_warps(RANKED, shared_bytes) {
+        return Ok(false);
+    }
+    #[cfg(feature = "tracing")]
+    let _span = tracing::info_span!("sort", kernel = "ranks", size = from.len()).entered();
+    call.prepare(kernel_id::<RankRows<R, F, K>>(), 0)?;
+    let status = call.next_step();
+    let kernel = RankRows { from, to, key, status, keys: PhantomData::<K> };
+    // SAFETY: the call keeps all memory, and the block has a slot for each row.
+    unsafe { launch_on_gpu(call, status, kernel, 1, warps * limits.lanes(), shared_bytes(warps)) }.map(|()| true)
 }
 
 fn thresholds(call: &Call) -> Thresholds {

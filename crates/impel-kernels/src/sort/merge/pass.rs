@@ -141,7 +141,7 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: Compare<T>, G: Grouping, S: Shap
             let right = right.wrapping_sub(seam.middle as usize);
             let index = |slot: usize| (if (slot as u32) < seam.middle { left } else { right }).wrapping_add(slot);
 
-            let tile = TileRows::<M, T, S>::new(m, len, S::SHAPE.items, 0);
+            let tile = TileRows::<M, T, S>::new(m, len, 0);
             tile.load(&self.from, index);
             m.sync_block();
             tile.merge(&t, &self.compare, seam, G::MANY);

@@ -27,8 +27,6 @@ pub struct Stretch {
 pub struct SortStretches<R, F, S> {
     /// The rows and their order.
     pub tiles: SortTiles<R, F, Whole, S>,
-    /// The rows of a thread: at least one, and at most the shape's.
-    pub items: usize,
     /// Stretches that share no row.
     pub list: *mut Stretch,
     /// How many there are, or null for one of all rows.
@@ -41,7 +39,7 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: Compare<T>, S: Shaped> Kernel fo
 
     #[inline(always)]
     unsafe fn run<M: Machine>(&self, m: M) {
-        let (tile, is_whole) = (m.threads() * self.items, self.listed.is_null());
+        let (tile, is_whole) = (m.threads() * S::SHAPE.items, self.listed.is_null());
         // SAFETY: a stretch is its block's own, and a barrier parts each tile from the next.
         unsafe {
             let t = Thread::new(m, self.tiles.status);
@@ -54,7 +52,7 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: Compare<T>, S: Shaped> Kernel fo
                 };
                 let mut first = start;
                 loop {
-                    self.tiles.sort(&t, first..end.min(first + tile), self.items);
+                    self.tiles.sort(&t, first..end.min(first + tile));
                     m.sync_block();
                     if first + tile < end {
                         first += tile / 2;

@@ -25,39 +25,34 @@ pub struct Seam<N = u32> {
     pub end: N,
 }
 
-/// Each thread has `items` neighbouring slots, so each warp has a span of them. The first `len` hold rows.
+/// Each thread has `ITEMS` neighbouring slots, so each warp has a span of them. The first `len` hold rows.
 ///
 /// Shared memory holds a flag, where each thread's merge starts, `extra` bytes for the kernel, and the slots.
 pub struct TileRows<M, T, S> {
     m: M,
     slots: *mut MaybeUninit<T>,
     len: u32,
-    items: usize,
     shape: PhantomData<S>,
 }
 
 impl<M, T, S: Shaped> TileRows<M, T, S> {
+    const ITEMS: usize = S::SHAPE.items;
+    const SPAN: usize = Self::ITEMS * LANES;
     const EXTRA_AT: usize = ((1 + S::SHAPE.warps * LANES) * size_of::<u32>()).next_multiple_of(128);
 }
 
 /// The shared memory of a block. A merge may load the slot after the last.
 pub fn shared_bytes<T, S: Shaped>(warps: usize, extra: usize) -> usize {
-    TileRows::<(), T, S>::EXTRA_AT + extra.next_multiple_of(128) + (warps * LANES * S::SHAPE.items + 1) * size_of::<T>()
-}
-
-/// Runs the block for each slot `k` of a thread.
-macro_rules! for_slots {
-    ($tile:expr, $k:ident, $body:block) => {
-        unroll!(M, $k < S::SHAPE.items, { if $k < $tile.items $body })
-    };
+    TileRows::<(), T, S>::EXTRA_AT
+        + extra.next_multiple_of(128)
+        + (warps * TileRows::<(), T, S>::SPAN + 1) * size_of::<T>()
 }
 
 impl<M: Machine, T: Copy, S: Shaped> TileRows<M, T, S> {
     /// # Safety
-    /// The block has its [`shared_bytes`], and slots for `len` rows. A thread has at most the shape's `items`. A barrier comes
-    /// before the first merge.
+    /// The block has its [`shared_bytes`], and slots for `len` rows. A barrier comes before the first merge.
     #[inline(always)]
-    pub unsafe fn new(m: M, len: u32, items: usize, extra: usize) -> Self {
+    pub unsafe fn new(m: M, len: u32, extra: usize) -> Self {
         // SAFETY: the caller's promise.
         unsafe {
             if m.thread() == 0 {
@@ -67,7 +62,6 @@ impl<M: Machine, T: Copy, S: Shaped> TileRows<M, T, S> {
                 m,
                 slots: m.shared().add(Self::EXTRA_AT + extra.next_multiple_of(128)).cast(),
                 len,
-                items,
                 shape: PhantomData,
             }
         }
@@ -79,28 +73,22 @@ impl<M: Machine, T: Copy, S: Shaped> TileRows<M, T, S> {
         self.m.shared().wrapping_add(Self::EXTRA_AT)
     }
 
-    /// How many slots a thread has.
-    #[inline(always)]
-    pub fn items(&self) -> u32 {
-        self.items as u32
-    }
-
     /// This thread's first slot.
     #[inline(always)]
     pub fn first(&self) -> u32 {
-        (self.m.thread() * self.items) as u32
+        (self.m.thread() * Self::ITEMS) as u32
     }
 
     /// Whether each slot of this warp's span holds a row.
     #[inline(always)]
     fn span_is_full(&self) -> bool {
-        ((self.m.warp() + 1) * self.items * LANES) as u32 <= self.len
+        ((self.m.warp() + 1) * Self::SPAN) as u32 <= self.len
     }
 
     /// Slot `k` of this lane in its warp's span, where neighbouring lanes have neighbouring slots.
     #[inline(always)]
     fn striped(&self, k: usize) -> usize {
-        self.m.warp() * self.items * LANES + self.m.lane() + k * LANES
+        self.m.warp() * Self::SPAN + self.m.lane() + k * LANES
     }
 
     /// Fills this warp's span, each slot with the row at `index(slot)`.
@@ -113,13 +101,13 @@ impl<M: Machine, T: Copy, S: Shaped> TileRows<M, T, S> {
         // SAFETY: the caller's promise.
         unsafe {
             if self.span_is_full() {
-                for_slots!(self, k, { rows.put(k, from.row::<M>(index(self.striped(k)))) });
+                unroll!(M, k < Self::ITEMS, { rows.put(k, from.row::<M>(index(self.striped(k)))) });
             } else if (self.striped(0) as u32) < self.len {
                 // Loading the last row again takes fewer registers than a test for each slot.
                 let slot = |k| (self.striped(k) as u32).min(self.len - 1) as usize;
-                for_slots!(self, k, { rows.put(k, from.row::<M>(index(slot(k)))) });
+                unroll!(M, k < Self::ITEMS, { rows.put(k, from.row::<M>(index(slot(k)))) });
             }
-            for_slots!(self, k, { write::<M, _>(self.slots.add(self.striped(k)), rows.get(k)) });
+            unroll!(M, k < Self::ITEMS, { write::<M, _>(self.slots.add(self.striped(k)), rows.get(k)) });
         }
     }
 
@@ -134,9 +122,9 @@ impl<M: Machine, T: Copy, S: Shaped> TileRows<M, T, S> {
             let intact = read::<M, u32>(self.m.shared().cast()) == 0;
             let merged = |slot: usize| read::<M, T>(self.slots.add(slot).cast());
             if intact && self.span_is_full() {
-                for_slots!(self, k, { to.put::<M>(start + self.striped(k), merged(self.striped(k))) });
+                unroll!(M, k < Self::ITEMS, { to.put::<M>(start + self.striped(k), merged(self.striped(k))) });
             } else {
-                let (mut slot, end) = (self.striped(0), self.striped(self.items).min(self.len as usize));
+                let (mut slot, end) = (self.striped(0), self.striped(Self::ITEMS).min(self.len as usize));
                 while slot < end {
                     if intact {
                         to.put::<M>(start + slot, merged(slot))
@@ -164,7 +152,7 @@ impl<M: Machine, T: Copy, S: Shaped> TileRows<M, T, S> {
     #[inline(always)]
     pub unsafe fn own(&self) -> Held<M, T> {
         let mut rows = Held::<M, T>::new();
-        for_slots!(self, k, {
+        unroll!(M, k < Self::ITEMS, {
             // SAFETY: the caller's promise.
             rows.set(k, unsafe { read::<M, _>(self.slots.add(self.first() as usize + k)) })
         });
@@ -177,7 +165,7 @@ impl<M: Machine, T: Copy, S: Shaped> TileRows<M, T, S> {
     /// No other thread is using them, and those below the length get rows.
     #[inline(always)]
     pub unsafe fn set_own(&self, rows: &Held<M, T>) {
-        for_slots!(self, k, {
+        unroll!(M, k < Self::ITEMS, {
             // SAFETY: the caller's promise.
             unsafe { write::<M, _>(self.slots.add(self.first() as usize + k), rows.get(k)) }
         });
@@ -193,7 +181,7 @@ impl<M: Machine, T: Copy, S: Shaped> TileRows<M, T, S> {
     #[inline(always)]
     pub unsafe fn merge(&self, t: &Thread<M>, compare: &impl Compare<T>, seam: Seam, inner: bool) {
         let (m, Seam { start, middle, end }) = (self.m, seam);
-        let (first, next) = (self.first(), self.first() + self.items as u32);
+        let (first, next) = (self.first(), self.first() + Self::ITEMS as u32);
         let takes_part = start < middle && middle < end && first < end && next > start;
         let (mut rows, mut left) = (Held::<M, T>::new(), 0);
         // SAFETY: rows are compared only within the runs, and the barriers part the reads from the writes. A slot below
@@ -207,7 +195,7 @@ impl<M: Machine, T: Copy, S: Shaped> TileRows<M, T, S> {
                 write::<M, u32>(starts, left);
                 let mut right = middle + first - left;
                 let (mut left_row, mut right_row) = (self.get(left), self.get(right));
-                for_slots!(self, k, {
+                unroll!(M, k < Self::ITEMS, {
                     let from_right = left >= middle
                         || (right < end
                             && (!inner || left >= start)

@@ -84,13 +84,13 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: Compare<T>, G: Grouping, S: Shap
         }
     }
 
-    /// Sorts the first `items` by exchanges of neighbours, which keeps equal rows in order. No row passes a slot with a bit in `walls`.
+    /// Sorts by exchanges of neighbours, which keeps equal rows in order. No row passes a slot with a bit in `walls`.
     ///
     /// # Safety
     /// Each slot without a bit holds a row, as does the one before it.
     #[inline(always)]
-    unsafe fn sort_own<M: Machine>(&self, t: &Thread<M>, rows: &mut Held<M, T>, items: usize, walls: u64) {
-        for _ in 0..items.div_ceil(2) {
+    unsafe fn sort_own<M: Machine>(&self, t: &Thread<M>, rows: &mut Held<M, T>, walls: u64) {
+        for _ in 0..Self::ITEMS.div_ceil(2) {
             unroll!(M, parity < 2, {
                 unroll!(M, pair < Self::ITEMS / 2, {
                     let k = 2 * pair + parity + 1;
@@ -113,7 +113,7 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: Compare<T>, G: Grouping, S: Shap
     /// All threads call it, once they have filled their slots.
     #[inline(always)]
     unsafe fn merge_all<M: Machine>(&self, t: &Thread<M>, tile: &TileRows<M, T, S>, len: u32, heads: u64) {
-        let (m, items) = (t.m, tile.items());
+        let (m, items) = (t.m, Self::ITEMS as u32);
         let mut edges = match heads {
             0 => Edges { first: u16::MAX, last: 0 },
             _ => Edges {
@@ -148,28 +148,27 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: Compare<T>, G: Grouping, S: Shap
         }
     }
 
-    /// Sorts a tile, in which each thread has so many slots.
+    /// Sorts a tile.
     ///
     /// # Safety
     /// All threads call it, with rows that fit their slots and are the block's own. None is still at an earlier tile.
-    /// The `items` are the shape's, or fewer if the rows are one segment.
     #[inline(always)]
-    pub(super) unsafe fn sort<M: Machine>(&self, t: &Thread<M>, range: Range<usize>, items: usize) {
+    pub(super) unsafe fn sort<M: Machine>(&self, t: &Thread<M>, range: Range<usize>) {
         let m = t.m;
         // SAFETY: the caller's promise, and each step has the barrier before it that it asks for.
         unsafe {
             let (start, len) = (range.start, range.len() as u32);
-            let tile = TileRows::<M, T, S>::new(m, len, items, Self::EXTRA);
+            let tile = TileRows::<M, T, S>::new(m, len, Self::EXTRA);
             tile.load(&self.from, |slot| start + slot);
             m.sync_warp();
             let heads = if G::MANY { self.heads(m, &tile, start) } else { 0 };
 
-            let own_len = len.saturating_sub(tile.first()).min(tile.items());
+            let own_len = len.saturating_sub(tile.first()).min(Self::ITEMS as u32);
             let mut rows = tile.own();
             if !G::MANY && own_len == Self::ITEMS as u32 {
-                self.sort_own(t, &mut rows, Self::ITEMS, 0);
+                self.sort_own(t, &mut rows, 0);
             } else if own_len > 1 {
-                self.sort_own(t, &mut rows, items, heads | u64::MAX << own_len);
+                self.sort_own(t, &mut rows, heads | u64::MAX << own_len);
             }
             tile.set_own(&rows);
 
@@ -188,7 +187,7 @@ impl<T: Copy, R: Rows<T> + Source<Item = T>, F: Compare<T>, G: Grouping, S: Shap
         // SAFETY: a tile's rows are its block's own.
         unsafe {
             let (t, range) = (Thread::new(m, self.status), self.segments.tile(m, m.threads() * Self::ITEMS));
-            self.sort(&t, range, Self::ITEMS);
+            self.sort(&t, range);
             t.finish();
         }
     }
