@@ -172,7 +172,7 @@ impl<K: Copy, V: Copy, Op: Operator<V>, D: Drain<(K, V)>> Drain<(bool, (K, V))> 
             self.late = running.value;
         }
         let late = (cx.start > 0 && (running.closed || cx.is_last)).then_some(Late { index: 0, part: self.late });
-        close_segments(cx, self.op, self.relay, running, late, self.drain);
+        close_segments(cx, self.op, self.relay, running, (late, true), self.drain);
     }
 }
 
@@ -185,13 +185,15 @@ pub struct Late<T> {
 }
 
 /// Looks back with the span's `running` value, completes the late segment, and closes the drain.
+///
+/// All warps agree on whether any of them may have a late segment. Only then does the tile wait.
 #[inline(always)]
 pub fn close_segments<M: Machine, T: Copy, D: Drain<T>>(
     cx: &PassThread<M>,
     op: &impl Operator<T>,
     relay: &Relay<T>,
     running: Carry<T>,
-    late: Option<Late<T>>,
+    (late, may_be_late): (Option<Late<T>>, bool),
     mut drain: D,
 ) {
     const { assert!(D::TAKES_LATE) };
@@ -200,7 +202,7 @@ pub fn close_segments<M: Machine, T: Copy, D: Drain<T>>(
         drain.count_early(cx, late.is_some());
     }
     cx.m.sync_block();
-    relay.resolve(cx, op);
+    relay.resolve_if(cx, op, may_be_late);
     if D::COUNTS_EARLY {
         drain.resolve_early(cx);
     }

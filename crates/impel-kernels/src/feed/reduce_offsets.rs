@@ -91,7 +91,7 @@ impl<I: Source<Item = T>, T: Copy, O: Offsets, Op: Operator<T>> Feed for ReduceO
             let ends_any = !segments.is_empty();
             let running = Carry { value: span.running, closed: ends_any || !began_before };
             let late = (ends_any && began_before).then_some(Late { index: segments.start, part: span.late });
-            close_segments(cx, &self.op, &self.relay, running, late, drain);
+            close_segments(cx, &self.op, &self.relay, running, (late, true), drain);
         }
     }
 }

@@ -85,8 +85,14 @@ impl<T: Copy> Relay<T> {
     /// Looks back, in one warp.
     #[inline(always)]
     pub fn resolve<M: Machine>(&self, cx: &PassThread<M>, op: &impl Operator<T>) {
+        self.resolve_if(cx, op, true);
+    }
+
+    /// The same, but the tile waits, and has a prefix to take, only if that is `wanted`.
+    #[inline(always)]
+    pub fn resolve_if<M: Machine>(&self, cx: &PassThread<M>, op: &impl Operator<T>, wanted: bool) {
         if cx.m.warp() == self.resolver as usize {
-            self.look_back(cx, op, |_| true);
+            self.look_back(cx, op, |_| wanted);
         }
     }
 

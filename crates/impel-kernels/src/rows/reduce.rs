@@ -125,7 +125,7 @@ impl<I: Source<Item: Copy>, St: Step<I::Item, Out = T>, P: Places, T: Copy, Op: 
             return drain.close(cx);
         }
         let late = span.inherited.filter(|&row| row < span.row).map(|index| Late { index, part: span.late });
-        close_segments(cx, &self.op, &self.relay, span.running, late, drain);
+        close_segments(cx, &self.op, &self.relay, span.running, (late, self.may_end_in_tile(cx)), drain);
     }
 }
 
@@ -178,6 +178,18 @@ impl<I: Source<Item: Copy>, St: Step<I::Item, Out = T>, P: Places, T: Copy, Op: 
             }
             M::keep_rolled();
         }
+    }
+
+    /// Whether a row may end in this tile. Most tiles of long rows thus only post their totals.
+    #[inline(always)]
+    fn may_end_in_tile<M: Machine>(&self, cx: &PassThread<M>) -> bool {
+        let tile_work = cx.m.warps() * cx.header.span;
+        let start = cx.header.first + cx.tile() as usize * tile_work;
+        // SAFETY: the tile's first item, and the one after its last, lie within the places.
+        let row = |index| unsafe { self.places.place::<M>(index) }.row;
+        !P::EVEN
+            || M::LANES == 1
+            || cx.m.agreed(self.places.len() - start <= tile_work || row(start) != row(start + tile_work))
     }
 
     /// Gives the drain the rows of a strip that starts at `base`, with a head.
