@@ -118,7 +118,8 @@ pub const fn width(pass: &Profile, lanes: usize) -> usize {
 /// The rounds that a warp loads at once.
 pub const fn rounds(pass: &Profile, lanes: usize) -> usize {
     if lanes == 1 || pass.loaded == 0 || pass.keyed {
-        return 1;
+        // A search does little else than its closure, so that even its loop counts.
+        return if lanes > 1 && pass.picks { 2 } else { 1 };
     }
     let width = width(pass, lanes);
     let bytes = if pass.bins {
@@ -256,7 +257,7 @@ impl Limits {
             }
             // Tests of all sizes take both the whole-haul path and the other.
             Architecture::Emulator => {
-                let hauls = if pass.picks { 4 } else { 1 };
+                let hauls = if pass.picks { 2 } else { 1 };
                 Tile { warps: 2, span: round + hauls * haul * (work % 2), pause: 0, poll: 0 }
             }
             Architecture::Sm(_) => {

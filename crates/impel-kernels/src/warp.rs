@@ -171,7 +171,7 @@ pub fn min<M: Machine>(m: M, mut value: u32) -> u32 {
 pub fn offsets<M: Machine>(m: M, count: u32, most: usize) -> (u32, u32) {
     let mut before = 0;
     unroll!(M, bit < most.ilog2() as usize + 1, {
-        before += below(m, m.ballot(count >> bit & 1 != 0)).count_ones() << bit;
+        before += below(m, m.ballot(count & 1 << bit != 0)).count_ones() << bit;
     });
     (before, shuffle(m, before + count, From::Lane(M::LANES as u32 - 1)))
 }
