@@ -103,6 +103,20 @@ fn a_crate_without_the_macro_gets_an_error_that_names_it() {
     assert!(error.contains("add `impel::kernels!();` to the crate") && error.contains("forgetful::main"), "{error}");
 }
 
+/// impel has no `kernels!()`, so a function of its own that runs a pipeline must be generic or `#[inline]`.
+#[test]
+fn impel_leaves_every_kernel_to_the_crate_that_calls_it() {
+    let messages = Project::open().succeed("build --lib --message-format=json");
+    let makes_kernels = |name: &str| {
+        let mut artifacts = messages.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+        let library = artifacts.find(|artifact| artifact["target"]["name"] == name).unwrap();
+        let bytes = std::fs::read(library["filenames"][0].as_str().unwrap()).unwrap();
+        // A part of the symbol that each kernel has on the host.
+        String::from_utf8_lossy(&bytes).contains("18entry_for_ptx_only")
+    };
+    assert!(makes_kernels("project") && !makes_kernels("impel"));
+}
+
 #[test]
 fn a_type_error_is_reported_once() {
     let project = Project::open();

@@ -26,6 +26,8 @@ pub(super) fn map<K: Element + Eq + Hash, V: Element>(
 }
 
 /// Completes the words of a directory, and gives for each position the entry that belongs there.
+// Its kernels must be made in the crate that calls it.
+#[inline]
 fn order_of(tickets: DeviceVec<Ticket>, words: &mut DeviceVec<u64>) -> Result<DeviceVec<usize>> {
     words.inclusive_scan_in_place(Directory::carry)?;
     let mut order = tickets.device().zeros(tickets.len())?;
