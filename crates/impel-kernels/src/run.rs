@@ -16,6 +16,8 @@ pub trait Shape: crate::sealed::Sealed {
     /// Whether a round takes long, to run and to compile. Then the next haul is prefetched meanwhile, and the items after
     /// the last whole one go one to a lane, which takes far less code.
     const HEAVY: bool = false;
+    /// Whether the pass has closures that make loads of their own.
+    const READS_BUFFERS: bool = false;
     /// Whether staging only brings the runs into the cache.
     const PREFETCHES: bool = false;
     /// Whether the consumer needs the items in order: by warp, then by round, then by lane. The others go by `Run::index`.

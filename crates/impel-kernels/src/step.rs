@@ -17,6 +17,8 @@ pub trait Step<In>: Copy + crate::sealed::Sealed {
     const KEEPS_ALL: bool = true;
     /// Whether it calls a function that may be the user's, and so may have any cost.
     const CALLS: bool = false;
+    /// Whether that [reads buffers](Func::READS_BUFFERS).
+    const READS_BUFFERS: bool = false;
     /// Whether it keeps all items and runs no closure, so that nobody can tell how often it is applied.
     const REPEATABLE: bool = false;
     /// Whether it runs user code on one of the user's items, whose position a panic is then to name.
@@ -75,7 +77,13 @@ crate::seal!([I, S] Stepped<I, S>);
 
 /// What a step adds to a pass.
 pub const fn profile<In, S: Step<In>>() -> Profile {
-    Profile { largest: size_of::<S::Out>(), calls: S::CALLS, numbers_columns: S::NUMBERS_COLUMNS, ..Profile::NONE }
+    Profile {
+        largest: size_of::<S::Out>(),
+        calls: S::CALLS,
+        reads_buffers: S::READS_BUFFERS,
+        numbers_columns: S::NUMBERS_COLUMNS,
+        ..Profile::NONE
+    }
 }
 
 /// Whether a step calls a function that takes `COSTLY` instructions or more.
@@ -103,6 +111,7 @@ crate::seal!([F] Map<F>);
 impl<In, F: Func<(In,)>> Step<In> for Map<F> {
     type Out = F::Output;
     const CALLS: bool = true;
+    const READS_BUFFERS: bool = F::READS_BUFFERS;
     #[inline(always)]
     unsafe fn apply<M: Machine>(&self, _: usize, item: In) -> Result<Option<F::Output>, Fault> {
         Ok(Some(self.0.call::<M>((item,))))
@@ -132,6 +141,7 @@ impl<In, F: for<'a> Func<(&'a In,), Output = bool>> Step<In> for Filter<F> {
     type Out = In;
     const KEEPS_ALL: bool = false;
     const CALLS: bool = true;
+    const READS_BUFFERS: bool = <F as Func<(&In,)>>::READS_BUFFERS;
     const ONLY_DROPS: bool = true;
     #[inline(always)]
     unsafe fn apply<M: Machine>(&self, _: usize, item: In) -> Result<Option<In>, Fault> {
@@ -152,6 +162,7 @@ impl<In, Out, F: Func<(In,), Output = Option<Out>>> Step<In> for FilterMap<F> {
     type Out = Out;
     const KEEPS_ALL: bool = false;
     const CALLS: bool = true;
+    const READS_BUFFERS: bool = F::READS_BUFFERS;
     #[inline(always)]
     unsafe fn apply<M: Machine>(&self, _: usize, item: In) -> Result<Option<Out>, Fault> {
         Ok(self.0.call::<M>((item,)))

@@ -61,8 +61,9 @@ unsafe fn push<M: Machine, S: Shape, I: Source>(cx: &PassThread<M>, source: &I, 
     let (haul, len, mut done) = ((S::ROUNDS * round) as u32, (cx.end - cx.start) as u32, 0);
     while done < len && !cx.stopped() {
         let start = cx.start + done as usize;
-        // A lane that waits for one item at a time has too few loads in flight.
-        if haul > 0 && done.is_multiple_of(haul) && len - done >= haul {
+        // A lane that waits for one item at a time has too few loads in flight. Beside a closure's own loads, a prefetch only
+        // takes turns of the cache from those.
+        if !S::READS_BUFFERS && haul > 0 && done.is_multiple_of(haul) && len - done >= haul {
             // SAFETY: a whole haul is left of the span.
             unsafe { source.stage::<M, Ahead<S>>(&mut Uninit::uninit(), start + lane * S::WIDTH, round as isize) }
         }

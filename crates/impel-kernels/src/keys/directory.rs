@@ -27,32 +27,33 @@ pub type Ticket = [usize; 2];
 pub struct Directory {
     seed: u64,
     /// The words that hashes pick from.
-    picked: usize,
+    picked: u32,
 }
 
 impl Directory {
-    /// One whose hashes pick from so many words, which is at least one.
+    /// One whose hashes pick from so many words, which is at least one, or from as many as a `u32` counts.
     pub fn new(seed: u64, picked: usize) -> Self {
-        Self { seed, picked }
+        Self { seed, picked: picked.try_into().unwrap_or(u32::MAX) }
     }
 
     /// How many words it has. One more takes the keys that differ from themselves, and the last only ends that one.
     pub fn words(self) -> usize {
-        self.picked + 2
+        self.picked as usize + 2
     }
 
     /// A word, and a bit of it. They rise with the hash, as the partitions of a grouping do.
     #[inline(always)]
     fn pick<K: Hash>(self, key: &K) -> (usize, u32) {
-        let scaled = u128::from(hash(self.seed, key)) * self.picked as u128;
-        ((scaled >> 64) as usize, ((u64::from((scaled >> 32) as u32) * u64::from(BITS)) >> 32) as u32)
+        let (hash, picked) = (hash(self.seed, key), u64::from(self.picked));
+        let scaled = (hash >> 32) * picked + ((u64::from(hash as u32) * picked) >> 32);
+        ((scaled >> 32) as usize, ((u64::from(scaled as u32) * u64::from(BITS)) >> 32) as u32)
     }
 
     /// Sets a key's bit, or else counts it in the next word.
     #[inline(always)]
     pub fn enter<K: Hash + Eq>(self, words: &[AtomicU64], key: &K) -> Ticket {
         // No search can find a key that differs from itself, so those go where they are in nobody's way.
-        let (word, bit) = if K::eq(key, key) { self.pick(key) } else { (self.picked, 0) };
+        let (word, bit) = if K::eq(key, key) { self.pick(key) } else { (self.picked as usize, 0) };
         match words.get(word..word + 2) {
             Some([this, next]) if this.fetch_or(1 << bit, Relaxed) >> bit & 1 != 0 => {
                 [word, BITS as usize + (next.fetch_add(1 << BITS, Relaxed) >> BITS) as usize]

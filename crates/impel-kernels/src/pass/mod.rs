@@ -361,6 +361,7 @@ impl<M: Machine, F: Feed, C: Consumer<F::Item>> Shape for ShapeOf<M, F, C> {
     const ROUNDS: usize = tuning::rounds(&Pass::<F, C>::PROFILE, M::LANES);
     const STREAMS: bool = F::PROFILE.looks_up;
     const HEAVY: bool = F::PROFILE.keyed || C::PROFILE.picks || C::PROFILE.groups && !F::PROFILE.looks_back;
+    const READS_BUFFERS: bool = F::PROFILE.reads_buffers;
     const IN_ORDER: bool = C::PROFILE.looks_back;
     const CLOSES_GAPS: bool = M::LANES > 1;
 }

@@ -31,6 +31,8 @@ pub struct Profile {
     pub looks_up: bool,
     /// Whether a step calls a function that may be the user's.
     pub calls: bool,
+    /// Whether such a function has been lent buffers.
+    pub reads_buffers: bool,
     /// Whether it expands rows. Its closures then make their own loads.
     pub expands: bool,
     /// Whether it tells closures each item's column, by which they are likely to load.
@@ -65,6 +67,7 @@ impl Profile {
         searches: false,
         looks_up: false,
         calls: false,
+        reads_buffers: false,
         expands: false,
         numbers_columns: false,
         striped: false,
@@ -96,6 +99,7 @@ impl Profile {
             searches: self.searches | other.searches,
             looks_up: self.looks_up | other.looks_up,
             calls: self.calls | other.calls,
+            reads_buffers: self.reads_buffers | other.reads_buffers,
             expands: self.expands | other.expands,
             numbers_columns: self.numbers_columns | other.numbers_columns,
             striped: self.striped | other.striped,
