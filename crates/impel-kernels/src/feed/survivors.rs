@@ -187,17 +187,17 @@ fn fetch<M: Machine, T, S: Shape>(m: M, run: &mut Run<T, S>, summary: u32, rank:
         owner = select_unpredictable(is_reached, further, owner);
     });
     let mut offered = Run::<MaybeUninit<T>, S>::empty(0);
-    let (mut mask, offered) = (warp::shuffle(m, summary, From::Lane(owner)), offered.slots());
-    let mut rank = rank - (mask >> MAX_WIDTH);
+    let (summary, offered) = (warp::shuffle(m, summary, From::Lane(owner)), offered.slots());
+    // The shift leaves the bits of the slots below those that are still in question, and of the lower half of these.
+    let (rank, mut shift) = (rank - (summary >> MAX_WIDTH), u32::BITS - S::WIDTH as u32 / 2);
     // SAFETY: both runs have these slots, which may hold anything.
     unsafe {
         unroll!(M, k < S::WIDTH, { offered.add(k).write(warp::shuffle_slot(m, run.slots().add(k), owner)) });
         // Each step keeps the half of the owner's slots that has the item.
         unroll!(M, step < S::WIDTH.ilog2() as usize, {
             let half = S::WIDTH >> (step + 1);
-            let lower = (mask & !(u32::MAX << half)).count_ones();
-            let is_upper = rank >= lower;
-            (mask, rank) = select_unpredictable(is_upper, (mask >> half, rank.wrapping_sub(lower)), (mask, rank));
+            let is_upper = (summary << shift).count_ones() <= rank;
+            shift = select_unpredictable(is_upper, shift - half as u32 / 2, shift + half as u32 / 2);
             unroll!(M, k < S::WIDTH / 2, {
                 if k < half {
                     let (lower, upper) = (offered.add(k), offered.add(k + half));
