@@ -25,7 +25,7 @@ pub const JOIN_CASES: Cases = &[
 ];
 pub const CPU_CASES: Cases = at_widths! { "cpu_group_sum": cpu_group_sum [16, 1000, 100000, 1000000] };
 
-/// On an H100, a block's table holds 4096 of these keys, and those of all partitions 2^21.
+/// On an H100, a block's table holds at most 4096 of these keys, and those of all partitions under 2^21.
 pub const SWEEP_CASES: Cases = at_widths! {
     "distinct_even": even [1, 2, 33, 257, 4096, 4097, 16385, 262144, 2097153, 16777216, 134217728],
     "distinct_zipf": zipf [2, 33, 257, 4096, 4097, 16385, 262144, 2097153, 16777216, 134217728],
