@@ -71,8 +71,9 @@ where
 #[test]
 fn even_rows() {
     everywhere(|device| {
-        // The last is too long for a CPU to hold.
-        for (width, len) in shapes(device).into_iter().chain((!device.is_slow()).then_some((1_050_000, 1_100_000))) {
+        // Too long for a CPU to hold, or long enough to cover groups of the emulator's tiles and pass into its next launch.
+        let longest = if device.is_slow() { (70_000, 140_002) } else { (1_050_000, 1_100_000) };
+        for (width, len) in shapes(device).into_iter().chain(device.share([longest])) {
             println!("{len} items in rows of {width}");
             let words = device.rng().words(len + 3);
             let (x, skip) = (device.upload(&words)?, width % 4);

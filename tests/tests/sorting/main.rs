@@ -7,8 +7,8 @@ mod tops;
 mod wide;
 
 use impel::{Error, Result, prelude::*};
-use impel_emulator::Options;
-use impel_tests::{Kind, Target, assert_same, emulated, everywhere, h, on_gpu, on_hardware, weighted_sum};
+use impel_emulator::{Options, chips};
+use impel_tests::{Kind, Target, assert_same, emulated, everywhere, h, is_chosen, on_gpu, on_hardware, weighted_sum};
 use segments::check_segments;
 use std::{
     cmp::{Ordering, Reverse},
@@ -33,6 +33,17 @@ fn lengths(device: &Target) -> Vec<usize> {
 /// A length of several tiles.
 fn long(device: &Target) -> usize {
     if device.is_slow() { 6002 } else { 100_003 }
+}
+
+/// Runs the body with lengths round each block that ranks rows. The emulator's have more than two warps only under the limits
+/// of a real GPU, and a T4 has no room for the most of the widest keys.
+fn with_few_rows(body: impl Fn(&Target, usize) -> Result<()>) {
+    const LENGTHS: [usize; 13] = [2, 63, 64, 65, 128, 129, 256, 257, 513, 1024, 1025, 2048, 2049];
+    let run = |device: &Target| device.share(LENGTHS).into_iter().try_for_each(|len| body(device, len));
+    everywhere(run);
+    if is_chosen("emulator") {
+        run(&emulated(Options { limits: chips::T4, device_races: true, ..Options::default() }).0).unwrap();
+    }
 }
 
 fn pairs(keys: impl IntoIterator<Item = u32>) -> Vec<Pair> {
@@ -129,6 +140,24 @@ fn pairs_by_key_whichever_passes_are_skipped() {
                 table.columns().sort_by_key(key_but_at(u32::MAX))?;
                 assert_same(&table.rows()?, sorted_by_key(&rows, key));
             }
+        }
+        Ok(())
+    });
+}
+
+/// The slots past the last row have the greatest key too, and a row whose key panics has the least.
+#[test]
+fn few_pairs_with_extreme_keys_or_a_panic() {
+    with_few_rows(|device, len| {
+        let words = device.rng().words(len);
+        for keys in [&[0, 1, u32::MAX - 1, u32::MAX][..], &[u32::MAX]] {
+            let rows = pairs(words.iter().map(|&word| keys[word as usize % keys.len()]));
+            let mut table = Table::new(device, &rows)?;
+            table.columns().sort_by_key(key_but_at(u32::MAX))?;
+            assert_same(&table.rows()?, sorted_by_key(&rows, key));
+            let outcome = table.columns().sort_by_key(key_but_at(len as u32 / 3 * 2));
+            assert!(matches!(outcome, Err(Error::Panic { .. })), "{outcome:?}");
+            table.assert_holds(&rows);
         }
         Ok(())
     });
@@ -304,6 +333,7 @@ fn keys_of_every_kind() {
         let (tiny, letter) = ([-128, 0, 127][pick(25)], ['\0', 'é', char::MAX][pick(21)]);
         (pick(29) == 0, Reverse(tiny), letter, [small[pick(17)], small[pick(13)]], Reverse(inner))
     }
+    let shorter = |&(a, b, c, d, Reverse((_, e))): &Mixed| (a, b, c, d, Reverse(e));
     everywhere(|device| {
         let keys: Vec<Mixed> = (0..long(device) / 4).map(mixed).collect();
         // 134 bits are compared, and the 126 that are left without the `u8` take a radix sort.
@@ -311,8 +341,14 @@ fn keys_of_every_kind() {
         x.sort()?;
         assert_same(&x.to_vec()?, sorted_by_key(&keys, |&key| key));
 
-        let shorter = |&(a, b, c, d, Reverse((_, e))): &Mixed| (a, b, c, d, Reverse(e));
         x.copy_from(&keys)?;
+        x.sort_by_key(shorter)?;
+        assert_same(&x.to_vec()?, sorted_by_key(&keys, shorter));
+        Ok(())
+    });
+    with_few_rows(|device, len| {
+        let keys: Vec<Mixed> = (0..len).map(mixed).collect();
+        let mut x = device.upload(&keys)?;
         x.sort_by_key(shorter)?;
         assert_same(&x.to_vec()?, sorted_by_key(&keys, shorter));
         Ok(())

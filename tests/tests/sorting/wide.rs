@@ -1,6 +1,6 @@
 //! Keys of 64 bits, however they are spread, and the ways that a sort by key takes for few rows.
 
-use crate::sorted_by_key;
+use crate::{sorted_by_key, with_few_rows};
 use impel::{Result, prelude::*};
 use impel_emulator::Options;
 use impel_tests::{Kind, Target, assert_same, emulated, everywhere};
@@ -98,6 +98,15 @@ fn few_rows_end_in_the_output_however_many_passes_run() {
             assert_same(&x.to_vec()?, expected);
         }
         Ok(())
+    });
+}
+
+#[test]
+fn few_rows_with_extreme_keys() {
+    // Both zeros, both infinities and two NaNs. As pairs of words they have the least and the greatest key.
+    const KEYS: [u64; 8] = [0, 1, 1 << 32, 1 << 63, 0x7FF << 52, 0xFFF << 52, u64::MAX - 1, u64::MAX];
+    with_few_rows(|device, len| {
+        check(device, &Vec::from_iter(device.rng().words(len).into_iter().map(|word| KEYS[word as usize % 8])))
     });
 }
 
