@@ -58,15 +58,18 @@ pub unsafe extern "C-unwind" fn entry<K: Kernel>(argument: *const u8) {
     }
 }
 
-/// Stands in for [`entry`] in a program that has no emulator, and spares the host build from compiling it.
+/// Stands in for [`entry`] in a program that has no emulator.
+pub extern "C-unwind" fn absent_entry(_: *const u8) {
+    unreachable!("only the emulator runs an entry on the host")
+}
+
+/// Puts [`entry`] into the crate's unoptimised bitcode, and spares the host build from compiling it. The result is 0.
 ///
-/// rustc instantiates the entry, since it does not fold a condition in a generic function. LLVM drops it at once.
+/// rustc instantiates the entry, since it does not know the mask in a generic function. LLVM folds the expression as it
+/// is built, so nothing refers to the entry. A branch that is never taken would keep it in a dev build.
 #[inline(never)]
-pub fn entry_for_ptx_only<K: Kernel>() -> unsafe extern "C-unwind" fn(*const u8) {
-    extern "C-unwind" fn absent(_: *const u8) {
-        unreachable!("only the emulator runs an entry on the host")
-    }
-    if const { size_of::<K>() } == usize::MAX { entry::<K> } else { absent }
+pub fn instantiate_entry<K: Kernel>() -> usize {
+    entry::<K> as *const () as usize & const { (size_of::<K>() == usize::MAX) as usize }
 }
 
 /// Forwards a method whose intrinsic asks only to be called by a GPU thread.

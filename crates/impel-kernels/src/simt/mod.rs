@@ -4,7 +4,7 @@ pub mod float_sums;
 mod gpu;
 pub mod intrinsics;
 
-pub use gpu::{Gpu, entry, entry_for_ptx_only, kernel_id};
+pub use gpu::{Gpu, absent_entry, entry, instantiate_entry, kernel_id};
 
 use crate::status::{Control, Report};
 use core::{mem::MaybeUninit, num::NonZeroU32};

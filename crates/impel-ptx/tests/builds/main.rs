@@ -112,9 +112,20 @@ fn impel_leaves_every_kernel_to_the_crate_that_calls_it() {
         let library = artifacts.find(|artifact| artifact["target"]["name"] == name).unwrap();
         let bytes = std::fs::read(library["filenames"][0].as_str().unwrap()).unwrap();
         // A part of the symbol that each kernel has on the host.
-        String::from_utf8_lossy(&bytes).contains("18entry_for_ptx_only")
+        String::from_utf8_lossy(&bytes).contains("17instantiate_entry")
     };
     assert!(makes_kernels("project") && !makes_kernels("impel"));
+}
+
+/// Only the linker would drop them, after a dev build had spent as long on them as on the CPU's.
+#[test]
+fn the_host_compiles_no_entry() {
+    let messages = Project::open().succeed("build --lib --message-format=json");
+    let mut artifacts = messages.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+    let library = artifacts.find(|artifact| artifact["target"]["name"] == "project").unwrap();
+    let bytes = std::fs::read(library["filenames"][0].as_str().unwrap()).unwrap();
+    let text = String::from_utf8_lossy(&bytes);
+    assert!(text.contains("3gpu17instantiate_entry") && !text.contains("3gpu5entry"));
 }
 
 #[test]

@@ -43,7 +43,6 @@ impl Backend {
     ///
     /// # Safety
     /// As for [`Driver::launch`].
-    #[cfg_attr(not(any(feature = "gpu", feature = "__emulator")), expect(dead_code))]
     pub unsafe fn launch(&self, driver: &dyn Driver, launch: &Launch, held_back: bool) -> Result<Loaded> {
         // Loading a kernel takes memory too.
         let loaded = self.with_room(|| driver.load(launch))?;

@@ -3,7 +3,10 @@
 use super::{Call, Expanding, FirstPass, Joined, Scope};
 use crate::{
     Result,
-    backend::{Capture, cpu, driver::Grid},
+    backend::{
+        Capture, cpu,
+        driver::{self, Grid},
+    },
 };
 use impel_kernels::{
     simt::{Kernel, Waiting},
@@ -116,17 +119,17 @@ impl Call {
     // The PTX build finds a kernel through this function, so it must stay in the bitcode.
     #[inline(never)]
     pub(crate) unsafe fn launch<K: Kernel>(&mut self, kernel: &K, grid: Grid, waiting: Waiting) -> Result<()> {
-        let Joined { device, scope, .. } = self.joined();
-        let backend = device.backend();
-        backend.counters.count_launch();
         #[cfg(any(feature = "gpu", feature = "__emulator"))]
-        if let Some(driver) = backend.driver() {
+        if !self.backend().is_cpu() {
             use impel_kernels::simt::{self, kernel_id};
             #[cfg(feature = "__emulator")]
             let entry = simt::entry::<K>;
             #[cfg(not(feature = "__emulator"))]
-            let entry = simt::entry_for_ptx_only::<K>();
-            let launch = crate::backend::driver::Launch {
+            let entry = {
+                simt::instantiate_entry::<K>();
+                simt::absent_entry
+            };
+            let launch = driver::Launch {
                 id: kernel_id::<K>(),
                 type_name: std::any::type_name::<K>(),
                 entry,
@@ -136,14 +139,27 @@ impl Call {
                 grid,
             };
             // SAFETY: the caller's promise.
-            let loaded = unsafe { backend.launch(driver, &launch, matches!(scope, Scope::Batch(_))) }?;
-            scope.workspace().at_risk |= loaded.can_fail;
-            return Ok(());
+            return unsafe { self.launch_on_gpu(&launch) };
         }
-        let workspace = scope.workspace();
+        self.backend().counters.count_launch();
+        let workspace = self.workspace();
         // SAFETY: the caller's promise.
         unsafe { cpu::launch(kernel, grid, waiting, &workspace.cpu_panics, &workspace.cpu_lines) };
         workspace.at_risk |= workspace.failed_step().is_some() || !workspace.cpu_lines.is_empty();
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for [`launch`](Self::launch).
+    #[cfg_attr(not(any(feature = "gpu", feature = "__emulator")), expect(dead_code))]
+    unsafe fn launch_on_gpu(&mut self, launch: &driver::Launch) -> Result<()> {
+        let Joined { device, scope, .. } = self.joined();
+        let backend = device.backend();
+        backend.counters.count_launch();
+        let driver = backend.driver().expect("a GPU has a driver");
+        // SAFETY: the caller's promise.
+        let loaded = unsafe { backend.launch(driver, launch, matches!(scope, Scope::Batch(_))) }?;
+        scope.workspace().at_risk |= loaded.can_fail;
         Ok(())
     }
 }
