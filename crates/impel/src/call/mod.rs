@@ -9,7 +9,7 @@ mod queue;
 mod wait;
 
 pub use promise::{Promise, Verdict};
-pub use wait::{EXPANDED, Pending};
+pub use wait::{EXPANDED, Inbox, Pending};
 
 use crate::{
     Device, Error, Result,
@@ -83,16 +83,27 @@ impl Scope {
 impl Call {
     /// Runs `queue`, and then waits if that is the only way to report its fault.
     pub(crate) fn run<R>(queue: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
-        let mut call = Self {
+        let mut call = Self::new();
+        let result = queue(&mut call);
+        call.end(result)
+    }
+
+    // Inlined, this and `end` would be compiled again for each pipeline.
+    #[inline(never)]
+    fn new() -> Self {
+        Self {
             joined: None,
             first_passes: Vec::new(),
             expanding: None,
             wants_expanded: false,
             expanded: None,
             held_row: 0,
-        };
-        let result = queue(&mut call);
-        call.conclude().and(result)
+        }
+    }
+
+    #[inline(never)]
+    fn end<R>(&mut self, result: Result<R>) -> Result<R> {
+        self.conclude().and(result)
     }
 
     /// The same for a call that starts with a device.

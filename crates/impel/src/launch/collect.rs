@@ -1,14 +1,14 @@
 //! Passes that end in new buffers, whose length may not be known beforehand.
 
-use super::Launcher;
+use super::launcher::{AnyLauncher, AnyPass, Launcher};
 use crate::{
     Device, DeviceVec, Element, Result,
-    call::{Call, Promise},
+    call::{Call, Inbox, Promise},
 };
 use impel_kernels::{
     consumer::{Apart, Pack, Packs, Part, Partition, Pick},
     func::Func,
-    pass::{Feed, SPILL},
+    pass::{Feed, Pass, SPILL},
     sink::Sink,
     source::Slice,
     tuning::GROUP,
@@ -117,8 +117,48 @@ pub fn collect_into<V: Collection, F: Feed<Item = V::Item>>(
 
 /// The same for a feed that has [learnt](Feed::learn) its size.
 pub fn collect_known<V: Collection, F: Feed<Item = V::Item>>(call: &mut Call, feed: F, target: &mut V) -> Result<()> {
-    let (bound, speculative) = (feed.bound(), call.backend().limits.speculative_bytes() / size_of::<V::Item>().max(1));
-    if !F::EXACT || bound > target.len() {
+    replace_items(call, &feed, feed.bound(), F::EXACT, target)
+}
+
+/// The passes that collect a feed. Code that takes them as `dyn` is compiled for each `V`, not for each pipeline.
+trait Collectable<V: Collection> {
+    /// Stores the items in room for their bound, and returns their number.
+    fn write(&self, call: &mut Call, room: V::Room) -> Result<usize>;
+    /// Stores them [in chunks](in_chunks). The feed is not exact.
+    fn gather(&self, call: &mut Call, speculative: usize) -> Result<Vec<V>>;
+}
+
+impl<V: Collection, F: Feed<Item = V::Item>> Collectable<V> for F {
+    fn write(&self, call: &mut Call, room: V::Room) -> Result<usize> {
+        super::write_known(call, *self, room)
+    }
+
+    fn gather(&self, call: &mut Call, speculative: usize) -> Result<Vec<V>> {
+        // rustc would walk all arms of an `if const`, and with them more kernels.
+        let gather: fn(&mut Call, F, usize) -> Result<Vec<V>> = const {
+            if F::EXACT {
+                |_, _, _| unreachable!("an exact feed is written whole")
+            } else if Pick::<F, V::Item, V::Room>::SUITS {
+                // SAFETY: it ends the pass of this feed.
+                |call, feed, speculative| in_chunks(call, feed, speculative, |pack| unsafe { Pick::new(feed, pack) })
+            } else {
+                |call, feed, speculative| in_chunks(call, feed, speculative, identity)
+            }
+        };
+        gather(call, *self, speculative)
+    }
+}
+
+/// [`collect_known`] for a feed of at most `bound` items, or of just so many if it is `exact`.
+fn replace_items<V: Collection>(
+    call: &mut Call,
+    feed: &dyn Collectable<V>,
+    bound: usize,
+    exact: bool,
+    target: &mut V,
+) -> Result<()> {
+    let speculative = call.backend().limits.speculative_bytes() / size_of::<V::Item>().max(1);
+    if !exact || bound > target.len() {
         call.needs_host(DeviceVec::<()>::NEW_ITEMS)?;
     }
     if bound <= target.room().room() {
@@ -129,7 +169,7 @@ pub fn collect_known<V: Collection, F: Feed<Item = V::Item>>(call: &mut Call, fe
     }
     // SAFETY: no item is claimed.
     unsafe { target.set_len(0, None) };
-    if const { F::EXACT } {
+    if exact {
         // The old buffer goes first, so that the two need not fit side by side.
         *target = V::with_capacity(call.device(), 0)?;
         *target = V::with_capacity(call.device(), bound)?;
@@ -144,23 +184,14 @@ pub fn collect_known<V: Collection, F: Feed<Item = V::Item>>(call: &mut Call, fe
         }
         vec![whole]
     } else {
-        // rustc would walk both arms of an `if const`, and with them a second kernel.
-        let gather: fn(&mut Call, F, usize) -> Result<Vec<V>> = const {
-            if Pick::<F, V::Item, V::Room>::SUITS {
-                // SAFETY: it ends the pass of this feed.
-                |call, feed, speculative| in_chunks(call, feed, speculative, |pack| unsafe { Pick::new(feed, pack) })
-            } else {
-                |call, feed, speculative| in_chunks(call, feed, speculative, identity)
-            }
-        };
-        gather(call, feed, speculative)?
+        feed.gather(call, speculative)?
     };
     concatenate(call, &pieces, target)
 }
 
 /// Runs the pass into a target with room for its bound.
-fn fill<V: Collection>(call: &mut Call, feed: impl Feed<Item = V::Item>, target: &mut V) -> Result<()> {
-    let outcome = super::write_known(call, feed, target.room()).and_then(|len| Ok((len, call.promise()?)));
+fn fill<V: Collection>(call: &mut Call, feed: &dyn Collectable<V>, target: &mut V) -> Result<()> {
+    let outcome = feed.write(call, target.room()).and_then(|len| Ok((len, call.promise()?)));
     if !call.was_skipped() {
         let (len, promise) = outcome.clone().unwrap_or((0, None));
         // SAFETY: the pass writes that many, and only valid ones.
@@ -212,16 +243,38 @@ fn in_chunks<V: Collection, C: Packs<V::Item, V::Room>>(
     speculative: usize,
     through: impl FnOnce(Pack<V::Item, V::Room>) -> C,
 ) -> Result<Vec<V>> {
-    const MOST_QUEUED: u32 = 64;
-    const REASON: &str = "a chunk of a long `collect`";
-    let (inbox, mut buffer) = (call.inbox(REASON)?, V::with_capacity(call.device(), 0)?);
+    let (inbox, mut buffer) = (call.inbox(CHUNK)?, V::with_capacity(call.device(), 0)?);
     let mut launcher = Launcher::new(call, feed, through(Pack::new(buffer.room(), Apart, inbox.relay())))?;
+    launch_chunks(&mut launcher, inbox, speculative, C::DECLINES)
+}
+
+const CHUNK: &str = "a chunk of a long `collect`";
+
+/// A pass that packs its items into a `V`.
+trait PackingPass<V: Collection>: AnyPass {
+    fn pack(&mut self) -> &mut Pack<V::Item, V::Room>;
+}
+
+impl<V: Collection, F: Feed<Item = V::Item>, C: Packs<V::Item, V::Room>> PackingPass<V> for Pass<F, C> {
+    fn pack(&mut self) -> &mut Pack<V::Item, V::Room> {
+        self.consumer.pack()
+    }
+}
+
+/// The part of [`in_chunks`] that is the same for every pipeline.
+fn launch_chunks<V: Collection>(
+    launcher: &mut Launcher<dyn PackingPass<V> + '_>,
+    inbox: Inbox<usize>,
+    speculative: usize,
+    declines: bool,
+) -> Result<Vec<V>> {
+    const MOST_QUEUED: u32 = 64;
     let tile_work = launcher.plan.tile_work();
     let chunk = ((speculative / 8 * 7 / tile_work / GROUP).max(1) * GROUP).min(launcher.plan.max_tiles());
     let headroom = chunk * tile_work + SPILL;
-    buffer = V::with_capacity(launcher.call.device(), headroom + headroom / 16)?;
-    let grows = C::DECLINES && !launcher.call.backend().is_cpu() && chunk < launcher.plan.max_tiles();
-    let pack = launcher.pass.consumer.pack();
+    let mut buffer = V::with_capacity(launcher.call.device(), headroom + headroom / 16)?;
+    let grows = declines && !launcher.call.backend().is_cpu() && chunk < launcher.plan.max_tiles();
+    let pack = launcher.pass.pack();
     (pack.sink, pack.headroom, pack.lag) = (buffer.room(), headroom, if grows { chunk / GROUP } else { 0 });
 
     let (mut pieces, mut to_queue, mut tiles) = (Vec::new(), 1, chunk);
@@ -229,10 +282,10 @@ fn in_chunks<V: Collection, C: Packs<V::Item, V::Room>>(
         let (first_tile, last_epoch) = (launcher.plan.done, launcher.call.epoch());
         for _ in 0..to_queue {
             if launcher.plan.remaining() > 0 {
-                launcher.launch(tiles)?;
+                AnyLauncher::launch(launcher, tiles)?;
             }
         }
-        launcher.call.synchronize(REASON)?;
+        launcher.call.synchronize(CHUNK)?;
         let queued = launcher.call.epoch() - last_epoch;
         let report = |ran| Some((ran, launcher.call.peek(inbox.after(last_epoch + ran))?.unwrap_or(0)));
         let (ran, total) = (1..=queued).find_map(report).expect("the first chunk of a round has room");
@@ -241,7 +294,7 @@ fn in_chunks<V: Collection, C: Packs<V::Item, V::Room>>(
             launcher.plan.done = first_tile + ran as usize * tiles;
         }
 
-        let pack = launcher.pass.consumer.pack();
+        let pack = launcher.pass.pack();
         let (counted, per_declined) = (total - pack.moved_out, pack.sink.room().saturating_add(1));
         if counted >= per_declined {
             launcher.plan.done = launcher.plan.done.next_multiple_of(GROUP) - counted / per_declined * GROUP;

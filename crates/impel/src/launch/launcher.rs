@@ -1,23 +1,49 @@
 //! Queues the launches of one pass.
 
 use super::plan::{Plan, spread_tile};
-use crate::{Result, backend::Backend, call::Call};
+use crate::{
+    Result,
+    backend::{Backend, driver::Grid},
+    call::Call,
+};
 use impel_kernels::{
     memory::Region,
-    pass::{Consumer, Feed, LAPS, OpenPass, Pass},
+    pass::{Consumer, Feed, Header, LAPS, OpenPass, Pass},
     simt::{Kernel, Waiting, kernel_id},
 };
 
 /// A pass of known size on its way through the work, in one launch or several.
-pub struct Launcher<'c, F, C> {
+pub struct Launcher<'c, P: ?Sized> {
     pub call: &'c mut Call,
-    pub pass: Pass<F, C>,
     pub plan: Plan,
+    in_place: bool,
     #[cfg(feature = "tracing")]
     _span: tracing::span::EnteredSpan,
+    pub pass: P,
 }
 
-impl<'c, F: Feed, C: Consumer<F::Item>> Launcher<'c, F, C> {
+/// A pass of any pipeline. Host code that takes it as `dyn` is compiled once, not for each pipeline of the user's.
+pub trait AnyPass {
+    fn header(&mut self) -> &mut Header;
+    /// # Safety
+    /// As for [`Call::launch`].
+    unsafe fn launch(&self, call: &mut Call, grid: Grid, waiting: Waiting) -> Result<()>;
+}
+
+impl<F: Feed, C: Consumer<F::Item>> AnyPass for Pass<F, C> {
+    fn header(&mut self) -> &mut Header {
+        &mut self.header
+    }
+    unsafe fn launch(&self, call: &mut Call, grid: Grid, waiting: Waiting) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { call.launch(self, grid, waiting) }
+    }
+}
+
+/// The launcher of such a pass.
+pub type AnyLauncher<'c, 'p> = Launcher<'c, dyn AnyPass + 'p>;
+
+impl<'c, F: Feed, C: Consumer<F::Item>> Launcher<'c, Pass<F, C>> {
     /// The feed has [learnt](Feed::learn) its size.
     pub fn new(call: &'c mut Call, mut feed: F, mut consumer: C) -> Result<Self> {
         let plan = lay_out(call.backend(), &mut feed, &mut consumer);
@@ -28,21 +54,32 @@ impl<'c, F: Feed, C: Consumer<F::Item>> Launcher<'c, F, C> {
             call,
             pass: Pass { feed, consumer, header },
             plan,
+            in_place: C::IN_PLACE,
         })
     }
 
     /// Launches the next tiles, at most so many. Unless they are the last, they must be whole groups.
     pub fn launch(&mut self, tiles: usize) -> Result<()> {
-        // A pass in place must go on after a fault, or it would lose items.
-        if self.plan.done > 0 && !C::IN_PLACE {
-            self.pass.header.status = self.call.next_step();
-        }
-        let grid = self.plan.advance(self.call, &mut self.pass.header, tiles);
-        // SAFETY: the grid and the header match the layout that the pass reserved, and its memory is bound to the call.
-        unsafe { self.call.launch(&self.pass, grid, self.plan.layout.waiting) }
+        AnyLauncher::launch(self, tiles)
     }
 
     /// Launches all the rest.
+    pub fn launch_all(&mut self) -> Result<()> {
+        AnyLauncher::launch_all(self)
+    }
+}
+
+impl AnyLauncher<'_, '_> {
+    pub fn launch(&mut self, tiles: usize) -> Result<()> {
+        // A pass in place must go on after a fault, or it would lose items.
+        if self.plan.done > 0 && !self.in_place {
+            self.pass.header().status = self.call.next_step();
+        }
+        let grid = self.plan.advance(self.call, self.pass.header(), tiles);
+        // SAFETY: the grid and the header match the layout that the pass reserved, and its memory is bound to the call.
+        unsafe { self.pass.launch(self.call, grid, self.plan.layout.waiting) }
+    }
+
     pub fn launch_all(&mut self) -> Result<()> {
         /// Even a launch that does nothing takes a while, so few may queue behind a fault.
         const MOST_UNCHECKED: usize = 8;
@@ -51,7 +88,7 @@ impl<'c, F: Feed, C: Consumer<F::Item>> Launcher<'c, F, C> {
             if self.plan.remaining() == 0 {
                 break;
             }
-            if !C::IN_PLACE && (launches % MOST_UNCHECKED == 0 || self.call.backend().is_cpu()) {
+            if !self.in_place && (launches % MOST_UNCHECKED == 0 || self.call.backend().is_cpu()) {
                 self.call.keep_pace()?;
             }
         }

@@ -1,9 +1,9 @@
 //! Passes that store their items, or only act on them.
 
-use super::launcher::{Launcher, launch_open, lay_out, lay_out_open};
+use super::launcher::{AnyLauncher, Launcher, launch_open, lay_out, lay_out_open};
 use crate::{
     Error, Result,
-    call::{Call, EXPANDED},
+    call::{Call, EXPANDED, Inbox},
 };
 use impel_kernels::{
     consumer::{Apart, Check, Counted, Pack, Pick, Write},
@@ -163,12 +163,17 @@ fn pack<T: Copy, K: Sink<T>, C: Consumer<T>>(
 ) -> Result<usize> {
     let inbox = call.inbox("the number of items")?;
     let mut launcher = Launcher::new(call, feed, through(Pack::new(sink, Apart, inbox.relay())))?;
+    launch_packing(&mut launcher, inbox, sink.room(), feed.bound())
+}
+
+/// Runs a pass that packs at most `bound` items into so much `room`, and returns the number that it reports.
+fn launch_packing(launcher: &mut AnyLauncher, inbox: Inbox<usize>, room: usize, bound: usize) -> Result<usize> {
     loop {
         // Where the sink can fill up, the host looks after each launch.
-        if sink.room() < feed.bound() { launcher.launch(usize::MAX) } else { launcher.launch_all() }?;
+        if room < bound { launcher.launch(usize::MAX) } else { launcher.launch_all() }?;
         let so_far = inbox.after(launcher.call.epoch());
         let items = launcher.call.wait(so_far)?.unwrap_or(0);
-        Error::unless_room(sink.room(), items)?;
+        Error::unless_room(room, items)?;
         if launcher.plan.remaining() == 0 {
             return Ok(items);
         }
