@@ -125,6 +125,11 @@ impl<M: Machine> Thread<M> {
     #[inline(always)]
     fn report(&self, fault: Fault) {
         M::may_fail();
+        #[cfg(debug_assertions)]
+        if const { M::LANES == 1 } {
+            // SAFETY: the promise of `new`.
+            return unsafe { report_alone(self.m, self.status, fault, self.position.get()) };
+        }
         // SAFETY: the promise of `new`.
         unsafe {
             self.status.report(
@@ -135,6 +140,19 @@ impl<M: Machine> Thread<M> {
             )
         }
     }
+}
+
+/// Spares an unoptimised build a copy of [`Status::report`] at each attempt of a CPU.
+///
+/// An optimised one must inline it: a fault that is passed on lies in memory, and so would the result of every attempt.
+///
+/// # Safety
+/// The status is valid for the launch.
+#[cfg(debug_assertions)]
+#[inline]
+unsafe fn report_alone<M: Machine>(m: M, status: Status, fault: Fault, position: usize) {
+    // SAFETY: the caller's promise.
+    unsafe { status.report(m, fault, position) }
 }
 
 /// Whether there is a value, and room that holds it if so.
