@@ -33,7 +33,8 @@ crate::seal!([St, F, Op, P, U: Copy] WithTotal<St, F, Op, P, U>);
 
 impl<St, F, Op, P: Places, U: Copy> WithTotal<St, F, Op, P, U> {
     /// # Safety
-    /// As for [`Column::new`]. By then each row's total is stored, unless no row is longer than the pass's `held_row`.
+    /// As for [`Column::new`](super::Column::new). By then each row's total is stored, unless no row is longer than the
+    /// pass's `held_row`.
     pub unsafe fn new(chain: St, f: F, op: Op, places: P, stored: Slice<U>) -> Self {
         Self { chain, f, op, places, stored, meeting: Meeting::UNPLACED }
     }
