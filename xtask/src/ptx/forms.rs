@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 /// The first instruction of a kernel that has an unsafe form.
 pub fn first_unsafe(ptx: &str) -> Option<&str> {
-    let mut flags = HashSet::new();
+    let [mut flags, mut choices, mut unfit_to_compare] = [(); 3].map(|()| HashSet::new());
     ptx.split([';', '\n']).map(str::trim).find(|statement| {
         let mut words = statement.split([' ', '\t', ',', '{', '}']).filter(|word| !word.is_empty());
         let opcode = words.find(|word| !word.starts_with('@')).unwrap_or_default();
@@ -17,7 +17,19 @@ pub fn first_unsafe(ptx: &str) -> Option<&str> {
             [to, from] if opcode.starts_with("cvt.rn.f") && to != "%other" && flags.contains(from) => return true,
             _ => {}
         }
-        matches!(opcode, "min.f64" | "max.f64") || is_unsafe(opcode, &operands)
+        match (opcode, &operands[..]) {
+            ("selp.b32", [to, "0", "-1", _] | [to, "-1", "0", _]) => _ = unfit_to_compare.insert(*to),
+            ("selp.b32", [to, yes, no, _]) if !yes.starts_with('%') && !no.starts_with('%') => _ = choices.insert(*to),
+            ("or.b32", [to, left, right]) if choices.contains(left) && choices.contains(right) => {
+                choices.insert(*to);
+                unfit_to_compare.insert(*to);
+            }
+            (_, [_, compared @ ..]) if opcode.starts_with("setp.") && !opcode.ends_with(".f32") => {
+                return compared.iter().any(|operand| unfit_to_compare.contains(operand));
+            }
+            _ => {}
+        }
+        matches!(opcode, "min.f64" | "max.f64" | "or.pred") || is_unsafe(opcode, &operands)
     })
 }
 
@@ -46,7 +58,8 @@ mod tests {
     #[test]
     fn each_form_is_found_among_safe_ones() {
         let safe = "\tneg.f32 \t%r1, %r2;\n\tsub.s32 %r1, %r2, 0;\n\tst.global.v2.b32 \t[%rd1+8], {%r1, %r2};\n\
-            \tselp.b32 %r7, 1, 0, %p1;\n\tcvt.rn.f32.u32 %r8, %r1;\n";
+            \tselp.b32 %r7, 1, 0, %p1;\n\tcvt.rn.f32.u32 %r8, %r1;\n\tselp.b32 %r9, 0, 2, %p2;\n\
+            \tor.b32 %r10, %r7, %r9;\n\tselp.b32 %r11, -1, 0, %p1;\n\tsetp.eq.b32 %p3, %r9, 0;\n";
         assert_eq!(first_unsafe(safe), None);
         for form in [
             "neg.s32 \t%r1, %r2",
@@ -57,6 +70,9 @@ mod tests {
             "shl.b64 %rd1, %rd2, %r3",
             "min.f64 %rd1, %rd2, %rd3",
             "cvt.rn.f32.u32 %r8, %r7",
+            "or.pred %p3, %p1, %p2",
+            "setp.ne.b32 %p3, %r10, 0",
+            "setp.lt.u32 %p3, %r11, %r1",
             "st.global.b8 \t[%rd1], %rs2",
             "st.shared.v2.u32 [%r1+4], {%r2, %rd3}",
         ] {

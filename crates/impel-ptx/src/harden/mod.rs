@@ -3,6 +3,7 @@
 //! It works on the text, since LLVM would fold each rewrite back. The faults are those of `ptxas` 13.0 and 13.2, and of
 //! the compiler in the drivers of their time. `tests/assembler.rs` shows that each cure holds in the machine code.
 
+mod logic;
 mod registers;
 mod statement;
 
@@ -34,6 +35,9 @@ struct Replacement {
 
 fn replacement(instruction: &Instruction, registers: &Registers) -> Option<Replacement> {
     let name = instruction.name();
+    if matches!(name, "or" | "selp") {
+        return logic::replacement(instruction, registers);
+    }
     if !matches!(name, "abs" | "cvt" | "mad" | "max" | "min" | "mul" | "neg" | "shl" | "shr" | "st" | "sub") {
         return None;
     }
@@ -177,6 +181,24 @@ mod tests {
         let ptx = "selp.b16 %rs1, 1, 0, %p1; cvt.u32.u16 %r1, %rs1; cvt.rn.f32.u32 %r2, %r1;";
         assert!(rewrite(ptx).contains("selp.f32 %r2, 0f3F800000, %other, %is_one;"));
         assert!(!rewrite(&ptx.replace("1, 0", "5, 3")).contains("%other"));
+    }
+
+    #[test]
+    fn a_union_of_choices_is_followed_to_its_test() {
+        let ptx = "selp.b16 %rs1, 2, 0, %p1; cvt.u32.u16 %r1, %rs1; or.b32 %r3, %r2, %r1; and.b32 %r4, %r3, 7; \
+            setp.ne.b32 %p2, %r4, 0;";
+        assert!(rewrite(ptx).contains("not.b32 %more, %r2; and.b32 %more, %more, %r1; xor.b32 %r3, %more, %r2;"));
+        for safe in [ptx.replace("2, 0", "%rs2, %rs3"), ptx.replace("%p2, %r4", "%p2, %r5")] {
+            assert_eq!(rewrite(&safe), safe);
+        }
+    }
+
+    #[test]
+    fn a_mask_is_followed_to_its_test() {
+        let ptx = "selp.b64 %rd1, -1, 0, %p1; cvt.u32.u64 %r1, %rd1; setp.lt.u32 %p2, %r1, %r2;";
+        assert!(rewrite(ptx).contains("selp.b64 %more, 0, 1, %p1; add.s64 %rd1, %more, -1;"));
+        assert!(rewrite(&ptx.replace("-1, 0", "0, -1")).contains("selp.b64 %more, 1, 0, %p1;"));
+        assert!(!rewrite(&ptx.replace("setp.lt.u32 %p2", "add.s32 %r3")).contains("%more"));
     }
 
     #[test]

@@ -37,6 +37,11 @@ impl<'t> Instruction<'t> {
     }
 }
 
+/// Whether an operand is no number, and no variable's address.
+pub fn is_register(operand: &str) -> bool {
+    operand.starts_with('%')
+}
+
 /// The width of one of LLVM's registers, whose names tell their class.
 pub fn register_bits(operand: &str) -> Option<u32> {
     match operand.trim_end_matches(|c: char| c.is_ascii_digit()) {
