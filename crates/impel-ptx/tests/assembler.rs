@@ -130,3 +130,27 @@ fn a_clamp_is_no_maximum() {
     assert_assembled(|a: i32| (-0.0f32).clamp(a as f32, f32::INFINITY), chooses);
     assert_assembled(|[a, b]: [i32; 2]| (-(a as f32)).clamp(b as f32, f32::INFINITY), chooses);
 }
+
+#[test]
+#[ignore = "needs the CUDA toolkit"]
+fn a_union_of_choices_is_tested_as_an_integer() {
+    assert_assembled(
+        |[a, b, c, d]: [i32; 4]| {
+            let (bits, is_odd) = (if a > 5 { 2 } else { 0 } | u32::from(b > 5), (c > 5) ^ (d > 5));
+            (bits, if (bits != 0) & is_odd { 77 } else { 99 }, if is_odd { 55 } else { 33 })
+        },
+        |code| !code.contains("PLOP3"),
+    );
+}
+
+#[test]
+#[ignore = "needs the CUDA toolkit"]
+fn a_mask_is_compared_as_an_integer() {
+    assert_assembled(
+        |[a, b]: [u32; 2]| {
+            let mask = if a > 5 { u32::MAX } else { 0 };
+            (mask, mask < b)
+        },
+        |code| !code.lines().any(|line| line.contains("SEL") && line.contains("0xffffffff")),
+    );
+}

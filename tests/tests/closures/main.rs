@@ -4,6 +4,7 @@ mod atomics;
 mod fast;
 mod floats;
 mod halves;
+mod logic;
 mod references;
 mod stencils;
 

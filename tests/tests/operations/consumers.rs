@@ -70,6 +70,19 @@ fn reduce_into_counts_its_first_value_once() {
 }
 
 #[test]
+fn a_filtered_reduce_keeps_what_a_partial_round_holds() {
+    everywhere(|device| {
+        let is_kept = |map: &Affine| map.shift % 4 == 1;
+        for len in device.share((0..70).chain([100, 129, 255, 300, 1000, 1500])) {
+            let maps = Vec::from_iter(device.rng().words(len).into_iter().map(Affine::of));
+            let total = device.upload(&maps)?.iter().filter(is_kept).reduce(Affine::then)?;
+            assert_eq!(total, maps.into_iter().filter(is_kept).reduce(Affine::then), "of {len}");
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn collect_into_reuses_its_room() {
     everywhere(|device| {
         let mut kept = DeviceVec::with_capacity(device, 500)?;

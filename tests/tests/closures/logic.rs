@@ -1,0 +1,32 @@
+//! Logic on conditions, and on integers that are made of them, in the forms that NVIDIA's assembler merges.
+
+use crate::agrees;
+
+/// Every way that four numbers can lie round 5.
+fn corners() -> Vec<[u32; 4]> {
+    (0..81).map(|i| [1, 3, 9, 27].map(|step| [0, 1, u32::MAX][i / step % 3])).collect()
+}
+
+#[test]
+fn unions_of_choices() {
+    agrees(&corners(), |[a, b, c, d]| {
+        let (bits, is_odd) = (if a > 5 { 2 } else { 0 } | u32::from(b > 5), (c > 5) ^ (d > 5));
+        (bits, (bits != 0) & is_odd, (bits == 0) ^ is_odd, if (bits == 0) | is_odd { a } else { !b })
+    });
+}
+
+#[test]
+fn masks() {
+    agrees(&corners(), |[a, b, c, d]| {
+        let [first, second] = [a, b].map(|x| if x > 5 { u32::MAX } else { 0 });
+        (first, second, first < c, first ^ second == d, first & second > c & d)
+    });
+}
+
+#[test]
+fn both_and_either() {
+    agrees(&corners(), |[a, b, c, d]| {
+        let (p, q) = ((a > 5) ^ (b > 5), (c > 5) ^ (d > 0));
+        (p & q, p | q, (p | q) ^ (a == d), if (p & q) | (b == c) { a } else { !d })
+    });
+}
