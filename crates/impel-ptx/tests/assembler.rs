@@ -154,3 +154,14 @@ fn a_mask_is_compared_as_an_integer() {
         |code| !code.lines().any(|line| line.contains("SEL") && line.contains("0xffffffff")),
     );
 }
+
+#[test]
+#[ignore = "needs the CUDA toolkit"]
+fn a_short_extreme_is_compared_apart() {
+    fn named<T: PartialEq + From<u8>>(extreme: T) -> u32 {
+        [(5, 77), (100, 55), (3, 33)].into_iter().find(|&(value, _)| extreme == value.into()).map_or(9, |pair| pair.1)
+    }
+    let is_wide = |code: &str| code.contains("IMNMX") && !code.contains("16x2");
+    assert_assembled(|a: i16| (a.max(5), named(a.max(5))), is_wide);
+    assert_assembled(|a: u8| (a.min(100), named(a.min(100))), is_wide);
+}

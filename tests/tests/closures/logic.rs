@@ -30,3 +30,23 @@ fn both_and_either() {
         (p & q, p | q, (p | q) ^ (a == d), if (p & q) | (b == c) { a } else { !d })
     });
 }
+
+#[test]
+fn a_match_on_a_short_extreme() {
+    let bytes = Vec::from_iter((0..=255).map(|byte| (byte, f64::from(byte) + 0.5)));
+    agrees(&bytes, |(byte, x): (u8, f64)| {
+        let signed = match i8::try_from(byte).unwrap_or_default() {
+            0 => x.sqrt(),
+            1..=9 => 1.0 / x,
+            i8::MAX => 255.0,
+            _ => -x,
+        };
+        let unsigned = match u16::from(byte).pow(2).min(100) {
+            100 => x.sqrt(),
+            25 => 1.0 / x,
+            0 => 255.0,
+            _ => -x,
+        };
+        (signed, unsigned)
+    });
+}

@@ -23,6 +23,7 @@ pub const NUMBER: Forms = &[
     (5, "($F as @T)"),
     (6, "(if $B { $T } else { $T })"),
     (1, "(match $I { 0 => $T, 1..=9 => $T, @I::MAX => #T, _ => $T })"),
+    (1, "(match Ord::‹min max›($I, ‹0 5 100›) { 0 => $T, 5 => $T, 100 => #T, _ => $T })"),
     (1, "(match $Z % 5 { 0 => #T, 1 => #T, 2 => #T, 3 => #T, _ => $T })"),
     (3, "({ let ~ = $T; $~ })"),
     (1, "@T::from_‹le be›_bytes($U.to_‹le be›_bytes())"),

@@ -42,6 +42,7 @@ fn is_unsafe(opcode: &str, operands: &[&str]) -> bool {
     };
     match operation {
         "neg" | "abs" => true,
+        "min" | "max" => bits == 16,
         "sub" => bits == 16 || operands.get(1) == Some(&"0"),
         "shl" | "shr" => {
             bits == 64 && operands.get(2).is_some_and(|amount| amount.starts_with("%r") || amount.starts_with("%f"))
@@ -70,6 +71,7 @@ mod tests {
             "shl.b64 %rd1, %rd2, %r3",
             "min.f64 %rd1, %rd2, %rd3",
             "cvt.rn.f32.u32 %r8, %r7",
+            "max.s16 %rs2, %rs1, 0",
             "or.pred %p3, %p1, %p2",
             "setp.ne.b32 %p3, %r10, 0",
             "setp.lt.u32 %p3, %r11, %r1",

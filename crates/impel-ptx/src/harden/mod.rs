@@ -3,6 +3,7 @@
 //! It works on the text, since LLVM would fold each rewrite back. The faults are those of `ptxas` 13.0 and 13.2, and of
 //! the compiler in the drivers of their time. `tests/assembler.rs` shows that each cure holds in the machine code.
 
+mod extremes;
 mod logic;
 mod registers;
 mod statement;
@@ -35,16 +36,12 @@ struct Replacement {
 
 fn replacement(instruction: &Instruction, registers: &Registers) -> Option<Replacement> {
     let name = instruction.name();
-    if matches!(name, "or" | "selp") {
-        return logic::replacement(instruction, registers);
-    }
-    if !matches!(name, "abs" | "cvt" | "mad" | "max" | "min" | "mul" | "neg" | "shl" | "shr" | "st" | "sub") {
-        return None;
-    }
-    let operands = instruction.operands();
-    if let ("min.f64" | "max.f64", &[to, left, right]) = (instruction.opcode, &operands[..]) {
-        return Some(extreme(name == "min", to, left, right));
-    }
+    let operands = match name {
+        "max" | "min" => return extremes::replacement(instruction),
+        "or" | "selp" => return logic::replacement(instruction, registers),
+        "abs" | "cvt" | "mad" | "mul" | "neg" | "shl" | "shr" | "st" | "sub" => instruction.operands(),
+        _ => return None,
+    };
     let bits = instruction.integer_bits()?;
     match (instruction.opcode.rsplit_once('.')?.0, &operands[..]) {
         ("abs", &[to, value]) => Some(magnitude(bits, to, value)),
@@ -121,23 +118,6 @@ fn shift(opcode: &str, to: &str, value: &str, amount: &str) -> Replacement {
     Replacement { registers: ".u32 %amount".into(), steps }
 }
 
-/// The assembler garbles the comparison in a `min.f64` or `max.f64` of which only the low half is used. As there, a NaN
-/// loses and -0 is less than 0.
-fn extreme(is_min: bool, to: &str, left: &str, right: &str) -> Replacement {
-    let (beats, merge) = if is_min { ("lt", "or") } else { ("gt", "and") };
-    let steps = vec![
-        format!("mov.f64 %left, {left}"),
-        format!("mov.f64 %right, {right}"),
-        "setp.nan.f64 %wins, %right, %right".into(),
-        format!("setp.{beats}.or.f64 %wins, %left, %right, %wins"),
-        format!("selp.b64 {to}, %left, %right, %wins"),
-        "setp.eq.f64 %wins, %left, %right".into(),
-        format!("{merge}.b64 %left, %left, %right"),
-        format!("selp.b64 {to}, %left, {to}, %wins"),
-    ];
-    Replacement { registers: ".b64 %left, %right; .reg .pred %wins".into(), steps }
-}
-
 /// In a large kernel, the assembler may drop the conversion of a choice between 0 and 1 if the float's bits are used as
 /// an integer. The bits of 0 are right either way, so 1 is chosen apart.
 fn converted_flag(opcode: &str, bits: u32, (float, one): (&str, &str), to: &str, value: &str) -> Replacement {
@@ -202,9 +182,19 @@ mod tests {
     }
 
     #[test]
+    fn a_short_extreme_keeps_its_sign() {
+        let ptx = "min.s16 %rs2, %rs1, -3;";
+        assert!(
+            rewrite(ptx).contains("cvt.s32.s16 %right, -3; min.s32 %left, %left, %right; cvt.u16.u32 %rs2, %left;")
+        );
+        assert!(rewrite(&ptx.replace("s16", "u16")).contains("cvt.u32.u16 %right, -3; min.u32 "));
+    }
+
+    #[test]
     fn a_difference_is_followed_to_a_maximum() {
         let ptx = "sub.s64 %rd3, %rd1, %rd2; cvt.u32.u64 %r1, %rd3; mov.b32 %r2, %r1; max.u32 %r3, %r2, 7;";
         assert!(!rewrite(ptx).contains("sub."));
+        assert!(!rewrite("sub.s32 %r3, %r1, %r2; cvt.u16.u32 %rs1, %r3; min.s16 %rs2, %rs1, 7;").contains("sub."));
         assert!(rewrite(&ptx.replace("max.u32", "add.s32")).contains("sub."));
     }
 }

@@ -4,7 +4,7 @@ use super::statement::{Instruction, is_register};
 use std::collections::{HashMap, HashSet};
 
 pub struct Registers<'t> {
-    /// Those whose values reach a 32-bit `min` or `max`.
+    /// Those whose values reach a `min` or `max` that the assembler gets in 32 bits.
     pub compared: HashSet<&'t str>,
     /// Those that may hold a choice between 0 and 1.
     pub flags: HashSet<&'t str>,
@@ -23,13 +23,13 @@ impl<'t> Registers<'t> {
         let [mut compared, mut flags, mut choices, mut tested] = [const { Vec::new() }; 4];
         let (mut copies, mut logic) = (Flow::default(), Flow::default());
         for instruction in instructions {
-            let is_word = instruction.integer_bits() == Some(32);
+            let bits = instruction.integer_bits();
             match instruction.name() {
-                "min" | "max" if is_word => compared.extend(&instruction.operands()[1..]),
-                "setp" if is_word => {
+                "min" | "max" if matches!(bits, Some(16 | 32)) => compared.extend(&instruction.operands()[1..]),
+                "setp" if bits == Some(32) => {
                     tested.extend(instruction.operands().iter().skip(1).filter(|name| is_register(name)))
                 }
-                "and" | "not" | "or" | "xor" if instruction.integer_bits().is_some() => {
+                "and" | "not" | "or" | "xor" if bits.is_some() => {
                     let operands = instruction.operands();
                     logic.add(&operands[..1], &operands[1..]);
                 }
