@@ -38,18 +38,28 @@ fn clumped(device: &Target, len: usize) -> Vec<u64> {
     keys
 }
 
+/// Demands the positions that a stable sort gives. To sort millions of items unoptimised would take minutes.
+fn assert_stable<T>(order: &[usize], items: &[T], compare: fn(&T, &T) -> Ordering) {
+    assert_eq!(order.len(), items.len());
+    assert!(order.iter().all(|&i| i < items.len()));
+    let is_astray = |pair: &[usize]| compare(&items[pair[0]], &items[pair[1]]).then(pair[0].cmp(&pair[1])).is_ge();
+    assert_eq!(order.windows(2).position(is_astray), None, "of {} items", items.len());
+}
+
 /// Sorts in place, into a new buffer, and by position.
 fn check(device: &Device, keys: &[u64]) -> Result<()> {
     let rows: Vec<Row> = keys.iter().copied().zip(0..).collect();
-    let (mut x, mut expected) = (device.upload(&rows)?, rows.clone());
-    expected.sort_by(by_value);
-    assert_same(&x.iter().sorted_by_key(double)?.to_vec()?, expected.iter().copied());
+    let mut x = device.upload(&rows)?;
+    let sorted = x.iter().sorted_by_key(double)?.to_vec()?;
+    let order = Vec::from_iter(sorted.iter().map(|row| row.1 as usize));
+    assert_stable(&order, &rows, by_value);
+    assert_same(&sorted, order.iter().map(|&i| rows[i]));
     assert_same(&x.to_vec()?, rows);
     x.sort_by_key(double)?;
-    assert_same(&x.to_vec()?, expected);
+    assert_same(&x.to_vec()?, sorted);
 
     let halves = device.upload(&Vec::from_iter(keys.iter().map(|&key| ((key >> 32) as u32, key as u32))))?;
-    assert_same(&halves.iter().argsort()?.to_vec()?, sorted_by_key(&Vec::from_iter(0..keys.len()), |&i| keys[i]));
+    assert_stable(&halves.iter().argsort()?.to_vec()?, keys, u64::cmp);
     Ok(())
 }
 
