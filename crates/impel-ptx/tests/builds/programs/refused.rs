@@ -68,7 +68,7 @@ fn main() {
     _ = launch(move |x| large[x as usize]);
     _ = launch(|x| std::panic::catch_unwind(|| 100 / x).unwrap_or(0));
     _ = launch(|x| (0..x).fold(&PING, |node, _| node.next).value);
-    _ = launch(|x| (0..x).fold(&LOOPS[0], |node, _| node.next).value);
+    _ = launch(|x| LOOPS[x as usize].next.value);
     _ = launch(|x| {
         let mut huge = [0; 150_000];
         huge[x as usize] = 1;
