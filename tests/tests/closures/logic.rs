@@ -1,4 +1,4 @@
-//! Logic on conditions, and on integers that are made of them, in the forms that NVIDIA's assembler merges.
+//! Comparisons, and logic on their results, in the forms that NVIDIA's assembler merges.
 
 use crate::agrees;
 

@@ -1,7 +1,8 @@
 //! Rewrites the forms of PTX that NVIDIA's assembler gets wrong, into ones that mean the same.
 //!
 //! It works on the text, since LLVM would fold each rewrite back. The faults are those of `ptxas` 13.0 and 13.2, and of
-//! the compiler in the drivers of their time. `tests/assembler.rs` shows that each cure holds in the machine code.
+//! the compiler in the drivers of their time. `tests/assembler.rs` shows that each cure holds in the machine code,
+//! but for that of `or.pred`, whose fault no small closure is known to show.
 
 mod extremes;
 mod logic;
