@@ -26,9 +26,7 @@ impl<'t> Registers<'t> {
             let bits = instruction.integer_bits();
             match instruction.name() {
                 "min" | "max" if matches!(bits, Some(16 | 32)) => compared.extend(&instruction.operands()[1..]),
-                "setp" if bits == Some(32) => {
-                    tested.extend(instruction.operands().iter().skip(1).filter(|name| is_register(name)))
-                }
+                "setp" if bits == Some(32) => tested.extend(&instruction.operands()[1..]),
                 "and" | "not" | "or" | "xor" if bits.is_some() => {
                     let operands = instruction.operands();
                     logic.add(&operands[..1], &operands[1..]);
