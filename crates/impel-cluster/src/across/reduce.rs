@@ -97,8 +97,7 @@ impl<I: DeviceIterator> Across<'_, I> {
         I::Item: Element,
         F: Fn(&I::Item) -> K + DeviceClosure,
     {
-        let keyed = self.map(move |item| (item, key(&item)));
-        Ok(keyed.reduce_as("min_by_key", best_second::<I::Item, K, false>)?.map(|(item, _)| item))
+        self.best_by_key::<K, F, false>("min_by_key", key)
     }
 
     /// See [`ReduceOps::max_by_key`].
@@ -107,8 +106,19 @@ impl<I: DeviceIterator> Across<'_, I> {
         I::Item: Element,
         F: Fn(&I::Item) -> K + DeviceClosure,
     {
-        let keyed = self.map(move |item| (item, key(&item)));
-        Ok(keyed.reduce_as("max_by_key", best_second::<I::Item, K, true>)?.map(|(item, _)| item))
+        self.best_by_key::<K, F, true>("max_by_key", key)
+    }
+
+    fn best_by_key<K, F, const GREATEST: bool>(self, name: &'static str, key: F) -> Result<Option<I::Item>>
+    where
+        I::Item: Element,
+        K: Element + PartialOrd,
+        F: Fn(&I::Item) -> K + DeviceClosure,
+    {
+        let (mut operation, share) = self.begin::<(I::Item, F)>(name)?;
+        let op = best_second::<I::Item, K, GREATEST>;
+        let own = share.map(move |item| (item, key(&item))).reduce(op);
+        Ok(total(&operation.all_gather(own)?, op)?.map(|(item, _)| item))
     }
 
     /// The first least item, with its position among the items of all ranks.

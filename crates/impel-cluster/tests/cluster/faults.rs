@@ -79,6 +79,10 @@ pub fn different_calls_are_an_error(cluster: &Cluster) -> Result<()> {
     assert_names(cluster.range(i64::from(is_odd)..9).into_share(), odd, "another range");
     let call = if is_odd { maps.clone().reduce(|a, b| b.then(a)) } else { maps.clone().reduce(Affine::then) };
     assert_names(call, odd, "{{closure}}");
+    let call = if is_odd { words.clone().min_by_key(|v| !v) } else { words.clone().min_by_key(|&v| v) };
+    assert_names(call, odd, "it called `min_by_key`");
+    let call = if is_odd { words.clone().max_by_key(|v| !v) } else { words.clone().max_by_key(|&v| v) };
+    assert_names(call, odd, "it called `max_by_key`");
     // One call has more rounds than the other, and a stage of its own.
     let call =
         if is_odd { maps.inclusive_scan(Affine::then).enumerate().collect().map(drop) } else { floats.sum().map(drop) };
