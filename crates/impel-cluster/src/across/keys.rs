@@ -20,7 +20,11 @@ impl<T: Element, I: DeviceIterator<Item = T>> Across<'_, I> {
     /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("shuffle", "repartition"))]
-    pub fn partition_by_key<K: Eq + Hash, F: Fn(&T) -> K + DeviceClosure>(self, key: F) -> Result<DeviceVec<T>> {
+    pub fn partition_by_key<K, F>(self, key: F) -> Result<DeviceVec<T>>
+    where
+        K: Element + Eq + Hash,
+        F: Fn(&T) -> K + DeviceClosure,
+    {
         let (mut operation, share) = self.begin::<(T, F)>("partition_by_key")?;
         partition(&mut operation, share.collect(), key)
     }
