@@ -143,7 +143,7 @@ macro_rules! pointers {
     )*};
 }
 pointers! {
-    DeviceVec<T>, as_cust_ptr_mut;
+    DeviceVec<T>, as_mut_cust_ptr;
     DeviceSlice<'_, T>;
-    DeviceSliceMut<'_, T>, as_cust_ptr_mut;
+    DeviceSliceMut<'_, T>, as_mut_cust_ptr;
 }

@@ -29,7 +29,7 @@ unsafe fn launch(
     y: &mut DeviceVec<u32>,
 ) -> Result<()> {
     ensure!(x.len() == y.len(), "the lengths differ");
-    let (n, x, y) = (u32::try_from(x.len())?, x.as_cust_ptr(), y.as_cust_ptr_mut());
+    let (n, x, y) = (u32::try_from(x.len())?, x.as_cust_ptr(), y.as_mut_cust_ptr());
     // SAFETY: the caller's promise. The arguments are those of the kernel, which touches `n` items of each buffer.
     Ok(unsafe { launch!(scale_add<<<n.div_ceil(THREADS), THREADS, 0, stream>>>(a, x, y, n)) }?)
 }
