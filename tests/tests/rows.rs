@@ -213,6 +213,21 @@ fn the_first_best_item_wins() {
 }
 
 #[test]
+fn a_tuple_that_holds_a_nan_wins_whatever_its_other_members() {
+    everywhere(|device| {
+        for (width, nan) in [(5, 3), (64, 63), (65, 40), (3000, 2000)] {
+            // The first members alone would put each row's best at its start, and then at its end.
+            for step in [-1, 1] {
+                let row = (0..width).map(|i| (step * i as i32, if i == nan { f32::NAN } else { 0.0 }));
+                let x = device.upload(&row.cycle().take(3 * width).collect::<Vec<_>>())?;
+                assert_eq!(x.iter().chunks(width).argmax().map(|(i, _)| i).collect()?.to_vec()?, [nan; 3]);
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn items_and_totals_of_other_sizes() {
     everywhere(|device| {
         for width in device.share([1, 5, 40, 700, 1500, 2500]) {

@@ -15,7 +15,7 @@ const ITEMS: usize = 1 << 25;
 
 pub const CASES: Cases = at_widths! {
     "cpu_row_sum": row_sum [8, 1000, 131072],
-    "cpu_row_argmax": row_argmax [1000],
+    "cpu_row_argmax": row_argmax [16, 1000],
     "cpu_row_scan": row_scan [1000],
     "cpu_softmax": softmax [64, 4096],
     "cpu_column_sum": column_sum [16, 1000, 16384],

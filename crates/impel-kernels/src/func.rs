@@ -15,6 +15,11 @@ pub trait Func<Args>: Copy {
     const READS_BUFFERS: bool = false;
     /// Calls it. The caller provides the guard.
     fn call<M: Machine>(&self, args: Args) -> Self::Output;
+    /// The same for an operator that chooses among so few values that a CPU cannot predict its choice.
+    #[inline(always)]
+    fn call_among_few<M: Machine>(&self, args: Args) -> Self::Output {
+        self.call::<M>(args)
+    }
 }
 
 /// Joins two neighbouring values. It is associative unless the user broke that promise.

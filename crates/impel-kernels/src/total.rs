@@ -4,7 +4,7 @@ use crate::{
     fault::{Fault, Thread},
     func::Operator,
     simt::Machine,
-    tuning::{SELECTED_BYTES, STRETCH},
+    tuning::{FEW_CHOICES, SELECTED_BYTES, STRETCH},
 };
 use core::ops::Range;
 
@@ -80,6 +80,10 @@ pub fn of_range<M: Machine, T: Copy, Op: Operator<T>>(
 ) -> Option<T> {
     if start >= end || t.failed() {
         return None;
+    }
+    if Op::CHOOSES && end - start <= FEW_CHOICES {
+        let choose = |best, i| Ok(op.call_among_few::<M>((best, read(i)?)));
+        return t.attempt(|| (start + 1..end).try_fold(read(start)?, choose));
     }
     let op = |left, right| op.call::<M>((left, right));
     let plain = |total: T, first: usize, end| (first..end).try_fold(total, |total, i| Ok(op(total, read(i)?)));

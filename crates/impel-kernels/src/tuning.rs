@@ -86,6 +86,9 @@ pub const PACK_COST: u32 = 56;
 /// The values that a CPU joins in a row before it sets their total aside. A tile has at most its square.
 pub const STRETCH: usize = 256;
 
+/// The most values among which a CPU finds the best with selects. Among more, the best changes seldom enough for a branch.
+pub const FEW_CHOICES: usize = 64;
+
 /// The most bytes that a lane looks up ahead for one gather.
 pub const GATHERED_BYTES: usize = 64;
 

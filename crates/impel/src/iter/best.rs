@@ -6,11 +6,16 @@ use impel_kernels::{
     step::{self, Enumerate, Stepped},
 };
 
-/// Whether `later` takes the place of `earlier`. A NaN is unequal to itself, and so is a tuple that holds one,
-/// although its other members may decide a comparison.
+/// A NaN is unequal to itself, and so is a tuple that holds one, although its other members may decide a comparison.
 #[expect(clippy::eq_op)]
+#[inline(always)]
+pub(super) fn is_nan<T: PartialEq>(item: &T) -> bool {
+    item != item
+}
+
+/// Whether `later` takes the place of `earlier`.
 fn wins<T: PartialOrd, const GREATEST: bool>(earlier: &T, later: &T) -> bool {
-    earlier == earlier && (later != later) | !if GREATEST { later <= earlier } else { later >= earlier }
+    !is_nan(earlier) && is_nan(later) | !if GREATEST { later <= earlier } else { later >= earlier }
 }
 
 pub(super) fn best<T: PartialOrd, const GREATEST: bool>(earlier: T, later: T) -> T {

@@ -4,8 +4,8 @@
 //! lazy until the consumer is called, and what type-checks runs as one pass.
 //!
 //! Each stage has a type of its own, which is `Clone` and `Debug` if its inputs are. So all pipelines are `Clone` but
-//! those over `iter_mut`. The [prelude](crate::prelude) brings in all methods, and no trait here can be implemented
-//! outside this crate.
+//! those over `iter_mut`. The [prelude](crate::prelude) brings in all methods. Of the traits here, only
+//! [`IntoDeviceIterator`] can be implemented by hand outside this crate.
 //!
 //! A per-item closure runs at most once for each item. The exceptions are the stages that read an item again. They say
 //! so, and ask for a pipeline that is `Clone`.
@@ -78,12 +78,12 @@ pub use reduce::ReduceOps;
 pub use runs::{Dedup, ExclusiveScanByKey, InclusiveScanByKey, ReduceByKey};
 pub use scan::{ExclusiveScan, InclusiveScan};
 pub use search::SearchOps;
-pub use segment_rows::{Flatten, SegmentedArgmax, SegmentedArgmin};
+pub use segment_rows::{SegmentedArgmax, SegmentedArgmin, SegmentedFlatten};
 pub use segments::{SegmentedExclusiveScan, SegmentedFirst, SegmentedInclusiveScan, SegmentedReduce, Segments};
 pub use sort::SortOps;
 pub use sorted::SortedOps;
 pub use sources::{BoundedIter, Iter, IterMut, Range, Repeat};
-pub use stages::{SegmentedEnumerate, Stages, ZipTotal};
+pub use stages::{SegmentedEnumerate, SegmentedZipTotal, Stages};
 pub use with::{ColumnsWith, Lending, With};
 pub use zip::Zip;
 

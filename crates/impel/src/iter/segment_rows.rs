@@ -1,8 +1,11 @@
 //! The methods that work on each segment as a whole.
 
 use super::{
-    Boundaries, DeviceIterator, Func, Identity, IndexedDeviceIterator, SegmentedEnumerate, Segments, Stages, ZipTotal,
-    adaptor::adaptor, best::best_second, level::Collective,
+    Boundaries, DeviceIterator, Func, Identity, IndexedDeviceIterator, SegmentedEnumerate, SegmentedZipTotal, Segments,
+    Stages,
+    adaptor::adaptor,
+    best::{best_second, is_nan},
+    level::Collective,
 };
 use crate::{DeviceClosure, Element, Result, call::Call};
 use impel_kernels::{
@@ -13,7 +16,7 @@ use impel_kernels::{
     step::{Enumerate, Map, Stepped},
 };
 use impel_macros::lending;
-use std::marker::PhantomData;
+use std::{hint::select_unpredictable, marker::PhantomData};
 
 #[lending]
 impl<I: IndexedDeviceIterator, B: Boundaries<I::Item>, S: Stages<I::Item>, T, F> Segments<I, B, F, S>
@@ -51,14 +54,18 @@ where
     /// # Ok::<(), impel::Error>(())
     /// ```
     #[doc(alias("softmax", "layer_norm", "normalize"))]
-    pub fn zip_total<U: Element, G, Op>(self, operand: G, op: Op) -> Segments<I, B, Identity, ZipTotal<S, F, G, Op>>
+    pub fn zip_total<U: Element, G, Op>(
+        self,
+        operand: G,
+        op: Op,
+    ) -> Segments<I, B, Identity, SegmentedZipTotal<S, F, G, Op>>
     where
         I: Clone,
         T: Element,
         G: Fn(T) -> U + DeviceClosure,
         Op: Fn(U, U) -> U + DeviceClosure,
     {
-        let stages = ZipTotal::new(self.stages, self.f, operand, op);
+        let stages = SegmentedZipTotal::new(self.stages, self.f, operand, op);
         Segments { input: self.input, boundaries: self.boundaries, f: Identity, stages }
     }
 
@@ -72,8 +79,8 @@ where
     /// assert_eq!(highs.collect()?.to_vec()?, [(9, 4), (7, 4), (2, 1)]);
     /// # Ok::<(), impel::Error>(())
     /// ```
-    pub fn flatten(self) -> Flatten<Self> {
-        Flatten::new(self)
+    pub fn flatten(self) -> SegmentedFlatten<Self> {
+        SegmentedFlatten::new(self)
     }
 
     /// The least item of each segment, with its position in that. The first wins a tie, and so does the first NaN.
@@ -158,14 +165,11 @@ impl<In, B: Boundaries<In>, T: Element + PartialOrd, const GREATEST: bool>
     const CHOOSES: bool = true;
     #[inline(always)]
     fn call<M: Machine>(&self, (earlier, later): (Self::Output, Self::Output)) -> Self::Output {
-        /// A CPU predicts that the best stays, whereas a select would have each item wait for the one before.
-        #[cold]
-        #[inline]
-        fn rarely() {}
         B::map(earlier, |(first, best)| {
             let Some((_, later)) = B::get(later) else { return (first, best) };
+            // A CPU predicts that the best stays, whereas a select would have each item wait for the one before.
             if const { M::LANES == 1 } {
-                if if GREATEST { later.1 <= best.1 } else { later.1 >= best.1 } {
+                if !is_nan(&later.1) && if GREATEST { later.1 <= best.1 } else { later.1 >= best.1 } {
                     return (first, best);
                 }
                 rarely();
@@ -173,14 +177,31 @@ impl<In, B: Boundaries<In>, T: Element + PartialOrd, const GREATEST: bool>
             (first, best_second::<_, T, GREATEST>(best, later))
         })
     }
+
+    #[inline(always)]
+    fn call_among_few<M: Machine>(&self, (earlier, later): (Self::Output, Self::Output)) -> Self::Output {
+        B::map(earlier, |(first, best)| {
+            let Some((_, later)) = B::get(later) else { return (first, best) };
+            if is_nan(&best.1) || is_nan(&later.1) {
+                rarely();
+                return (first, best_second::<_, T, GREATEST>(best, later));
+            }
+            let wins = if GREATEST { later.1 > best.1 } else { later.1 < best.1 };
+            (first, (select_unpredictable(wins, later.0, best.0), if wins { later.1 } else { best.1 }))
+        })
+    }
 }
+
+#[cold]
+#[inline]
+fn rarely() {}
 
 adaptor! {
     /// See [`Segments::flatten`].
-    pub struct Flatten<S> { segments: S }
+    pub struct SegmentedFlatten<S> { segments: S }
 }
 
-impl<I, B, F, S, T> DeviceIterator for Flatten<Segments<I, B, F, S>>
+impl<I, B, F, S, T> DeviceIterator for SegmentedFlatten<Segments<I, B, F, S>>
 where
     I: IndexedDeviceIterator,
     B: Boundaries<I::Item>,

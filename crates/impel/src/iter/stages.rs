@@ -10,7 +10,7 @@ use impel_kernels::{
 };
 
 /// What items of type `T` have been through since they were cut into [`Segments`](super::Segments), up to the last
-/// `enumerate` or `zip_total`: [`Identity`], [`SegmentedEnumerate`] or [`ZipTotal`].
+/// `enumerate` or `zip_total`: [`Identity`], [`SegmentedEnumerate`] or [`SegmentedZipTotal`].
 pub trait Stages<T>: Sized {
     /// What it makes of an item.
     type Output;
@@ -112,10 +112,10 @@ impl<T, E: Stages<T>, F: Func<(E::Output,)>> Stages<T> for SegmentedEnumerate<E,
 
 adaptor! {
     /// See [`Segments::zip_total`](super::Segments::zip_total).
-    pub struct ZipTotal<E, F, G, Op> { earlier: E; map: F, operand: G, op: Op }
+    pub struct SegmentedZipTotal<E, F, G, Op> { earlier: E; map: F, operand: G, op: Op }
 }
 
-impl<T, V: Element, U: Element, E, F, G, Op> Stages<T> for ZipTotal<E, F, G, Op>
+impl<T, V: Element, U: Element, E, F, G, Op> Stages<T> for SegmentedZipTotal<E, F, G, Op>
 where
     E: Stages<T>,
     F: Func<(E::Output,), Output = V>,
