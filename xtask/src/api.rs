@@ -7,6 +7,8 @@ use xshell::{Cmd, cmd};
 
 /// The last release.
 const RELEASED: &str = "3eaa960e383fe0e45e746bb2c1de7d4240d65294";
+/// The public crates that it has. The other one is `impel-cluster`.
+const RELEASED_CRATES: &[&str] = &["--package=impel"];
 
 /// The emulator is not public, and is free to change. The released tests are checked with this in its place.
 const EMULATOR: &str = "
@@ -33,12 +35,12 @@ pub fn has_checker(workspace: &Workspace) -> bool {
     cmd!(workspace.sh, "cargo semver-checks --version").quiet().ignore_stderr().read().is_ok()
 }
 
-/// Fails if the crate `impel` has broken anything of [`RELEASED`]. Additions pass.
+/// Fails if anything of [`RELEASED`] is broken. Additions pass.
 pub fn check(workspace: &Workspace) -> Result<()> {
     let sh = &workspace.sh;
     // The tool turns on every feature whose name does not start with `_`. Left to read the release type from the
     // versions, it would accept a break beside a new one.
-    let checker = cmd!(sh, "cargo semver-checks --package=impel --baseline-rev={RELEASED} --release-type=minor");
+    let checker = cmd!(sh, "cargo semver-checks {RELEASED_CRATES...} --baseline-rev={RELEASED} --release-type=minor");
     without_cuda(workspace, checker).run()?;
 
     // It does not see changed types and bounds, which the release's own programs do.
