@@ -96,6 +96,18 @@ fn a_derived_key_sorts_and_selects() {
 }
 
 #[test]
+fn keys_of_no_bits_and_of_very_many() {
+    everywhere(|device| {
+        let mut x = device.upload(&[2u8, 3, 1])?;
+        x.sort_by_key(|_| Only::One)?;
+        assert_eq!(x.to_vec()?, [2, 3, 1]);
+        x.sort_by_key(|&byte| [u128::from(byte); 5])?;
+        assert_eq!(x.to_vec()?, [1, 2, 3]);
+        Ok(())
+    });
+}
+
+#[test]
 fn none_comes_before_any_number_and_nan_after() {
     #[derive(Clone, Copy, Debug, Element, SortKey)]
     struct Score(Option<f32>);

@@ -35,7 +35,7 @@ use crate::{
     source::Source,
     tuning::{
         self,
-        sort::{ForRadix, Shaped, SortShape},
+        sort::{ForRadix, MAX_KEY_BITS, Shaped, SortShape},
     },
 };
 use core::ops::Add;
@@ -44,9 +44,9 @@ use route::Route;
 /// The values of a digit.
 pub const DIGITS: usize = 256;
 
-/// The passes that a key takes.
+/// The passes that a key takes. rustc also asks for those of keys that never take a radix sort.
 pub const fn passes<K: Key>() -> usize {
-    K::BITS.div_ceil(8) as usize
+    if matches!(K::BITS, 1..=MAX_KEY_BITS) { K::BITS.div_ceil(8) as usize } else { 1 }
 }
 
 /// The number of a row's key. After a panic it is 0.
