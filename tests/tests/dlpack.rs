@@ -116,7 +116,15 @@ fn no_tensor_is_made_of_what_a_batch_has_failed_to_write() {
         let mut tensor = None;
         assert!(matches!(picked(4, &mut tensor), Err(Error::IndexOutOfRange { .. })) && tensor.is_none());
         picked(3, &mut tensor)?;
-        assert_eq!(read(device, &tensor.unwrap())?, [7, 8]);
+        assert_eq!(read(device, &tensor.take().unwrap())?, [7, 8]);
+
+        // Nor of a vector whose length the batch leaves alone.
+        let mut x = device.upload(&[1, 2])?;
+        let outcome = device.batch(|| {
+            device.range(3..5).gather_from(device.range(5..9)).collect_into(&mut x)?;
+            x.take_dlpack(&[2]).map(|made| tensor = Some(made))
+        });
+        assert!(matches!(outcome, Err(Error::IndexOutOfRange { .. })) && tensor.is_none());
         Ok(())
     });
 }

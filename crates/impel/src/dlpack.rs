@@ -1,6 +1,6 @@
 //! Borrows and hands over tensors of DLPack, with no copy.
 
-use crate::{Device, DeviceSlice, DeviceSliceMut, DeviceVec, Element, Error, Result};
+use crate::{Device, DeviceSlice, DeviceSliceMut, DeviceVec, Element, Error, Result, call::Call};
 use dlpark::{
     DlpackFlags, Managed, ManagedTensorBase, TensorRef,
     ffi::{DLDataType, DLDataTypeCode, DLDevice, DLDeviceType},
@@ -105,9 +105,11 @@ impl<T: TensorElement> DeviceVec<T> {
     /// [`synchronize`](Device::synchronize). Once it is deleted, the next work on that stream may reuse its memory.
     #[doc(alias("to_dlpack", "into_dlpack"))]
     pub fn take_dlpack(&mut self, shape: &[usize]) -> Result<Dlpack> {
-        // A tensor cannot become shorter if its batch fails.
-        self.pin_len()?;
-        self.await_len("the faults before a vector becomes a tensor")?;
+        // A tensor cannot give its items back if a batch fails.
+        Call::run(|call| {
+            self.as_slice().bind(call)?;
+            call.check_unless_captured("the faults before a vector becomes a tensor")
+        })?;
         let len = self.len();
         if shape.iter().try_fold(1usize, |items, &extent| items.checked_mul(extent)) != Some(len) {
             return Err(Error::invalid(format!("{len} items do not make a tensor of the shape {shape:?}")));

@@ -91,11 +91,7 @@ fn a_collect_after_a_fault_leaves_its_target() {
             let (mut target, items) = (device.upload(&[7u32, 8, 9])?, device.range(0..len));
             assert!(is_the_fault(device.batch(|| {
                 fail(device)?;
-                if filters {
-                    items.filter(|v| v % 2 == 0).collect_into(&mut target)
-                } else {
-                    items.collect_into(&mut target)
-                }
+                if filters { items.filter(is_even).collect_into(&mut target) } else { items.collect_into(&mut target) }
             })));
             assert_eq!(target.to_vec()?, [7, 8, 9]);
         }
@@ -118,8 +114,90 @@ fn a_vector_that_grows_twice_after_a_fault_keeps_its_items() {
     });
 }
 
+/// Makes one of the changes that a vector can undergo, and the same to its model. `mark` tells its items from all others.
+fn change(x: &mut DeviceVec<u32>, model: &mut Vec<u32>, (kind, len): (usize, usize), mark: u32) -> Result<()> {
+    let new = mark..mark + len as u32;
+    let items = x.device().range(new.clone());
+    match kind {
+        0 => model.clear(),
+        1 => model.truncate(len),
+        2 => model.resize(len, mark),
+        3 => model.extend(new.clone()),
+        4 => model.fill(mark),
+        5 => model.retain(is_above_1),
+        6 => *model = new.clone().filter(is_even).collect(),
+        7 | 8 => *model = new.clone().collect(),
+        _ => {}
+    }
+    match kind {
+        0 => x.clear(),
+        1 => x.truncate(len),
+        2 => x.resize(len, mark)?,
+        3 => x.extend_from_slice(&new.collect::<Vec<_>>())?,
+        4 => x.fill(mark)?,
+        5 => x.retain(is_above_1)?,
+        6 => items.filter(is_even).collect_into(x)?,
+        7 | 8 => items.collect_into(x)?,
+        9 => x.reserve(len)?,
+        // It could fail, and does not.
+        _ => _ = x.device().range(0..5u32).gather_from(x.device().range(0..5u32)).collect()?,
+    }
+    Ok(())
+}
+
+#[test]
+fn whatever_changes_a_vector_takes_effect_only_before_the_fault() {
+    everywhere(|device| {
+        let mut rng = device.rng();
+        for _ in 0..600 {
+            let changes: Vec<_> = (0..5).map(|_| (rng.below(11), [0, 2, 4, 7, 30][rng.below(5)])).collect();
+            let (mut model, fault) = (vec![1, 2, 3, 4, 5], rng.below(changes.len() + 1));
+            let mut x = device.upload(&model)?;
+            let outcome = device.batch(|| {
+                for (i, &next) in changes.iter().enumerate() {
+                    if i == fault {
+                        _ = fail(device);
+                    }
+                    let model = if i < fault { &mut model } else { &mut Vec::new() };
+                    _ = change(&mut x, model, next, 100 * (i as u32 + 1));
+                }
+                Ok(())
+            });
+            assert!(if fault < changes.len() { is_the_fault(outcome) } else { outcome.is_ok() });
+            assert_eq!(x.to_vec()?, model, "{changes:?} with a fault before change {fault}");
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_vector_shrinks_without_a_wait() {
+    everywhere(|device| {
+        let mut x = device.upload(&[1u32, 2, 3])?;
+        let calls = || {
+            for len in [2, 1, 0] {
+                device.range(0..3u32).gather_from(device.range(0..5u32)).collect_into(&mut x)?;
+                x.truncate(len);
+                assert_eq!(x.len(), len);
+            }
+            Ok(())
+        };
+        assert_eq!(counting_waits(device, || device.batch(calls))?.1, u64::from(device.kind != Kind::Cpu));
+        assert!(x.is_empty());
+        Ok(())
+    });
+}
+
 fn fail(device: &Device) -> Result<DeviceVec<u32>> {
     device.range(0..9u32).gather_from(device.range(0..5u32)).collect()
+}
+
+fn is_even(item: &u32) -> bool {
+    item.is_multiple_of(2)
+}
+
+fn is_above_1(item: &u32) -> bool {
+    *item > 1
 }
 
 fn is_the_fault<T>(outcome: Result<T>) -> bool {
@@ -138,7 +216,7 @@ fn a_call_that_returns_data_reports_an_earlier_fault() {
                     1 => x.iter().sum().map(drop),
                     2 => x.copy_to(&mut host),
                     3 => x.copy_from(&host),
-                    4 => x.retain(|&item| item > 1),
+                    4 => x.retain(is_above_1),
                     5 => x.iter().partition(|&item| item > 1).map(drop),
                     _ => device.synchronize(),
                 };

@@ -8,6 +8,7 @@ mod promise;
 mod queue;
 mod wait;
 
+pub use batch::Batch;
 pub use promise::{Promise, Verdict};
 pub use wait::{EXPANDED, Inbox, Pending};
 
@@ -15,7 +16,6 @@ use crate::{
     Device, Error, Result,
     backend::{Backend, Block, Capture, Workspace, bytes_of},
 };
-use batch::Batch;
 use impel_kernels::source::Slice;
 use std::mem::{self, MaybeUninit};
 

@@ -130,9 +130,9 @@ impl Call {
         if self.workspace().at_risk { self.synchronize(reason) } else { Ok(()) }
     }
 
-    /// Keeps the host from queueing far past a fault, unless the call is being captured.
-    pub(crate) fn keep_pace(&mut self) -> Result<()> {
-        if matches!(self.joined().scope, Scope::Capture(_)) { Ok(()) } else { self.check("a part of a very long pass") }
+    /// The same, unless the call is being captured: then nothing has run yet.
+    pub(crate) fn check_unless_captured(&mut self, reason: Reason) -> Result<()> {
+        if matches!(self.joined().scope, Scope::Capture(_)) { Ok(()) } else { self.check(reason) }
     }
 
     /// Copies between the host and the device. After a fault it changes nothing that `is_visible` to the user.
@@ -225,7 +225,7 @@ impl Call {
     /// Fails unless the steps so far succeed. In a batch that is not known yet, and what they fill rests on a promise.
     pub(crate) fn promise(&mut self) -> Result<Option<Promise>> {
         match &mut self.joined().scope {
-            Scope::Batch(batch) => Ok(batch.workspace.at_risk.then(|| batch.promise())),
+            Scope::Batch(batch) => Ok(batch.promise()),
             _ => self.conclude().map(|()| None),
         }
     }

@@ -40,12 +40,11 @@ impl<T: Element> DeviceVec<T> {
     /// ```
     pub fn resize(&mut self, len: usize, value: T) -> Result<()> {
         self.pin_len()?;
-        self.truncate(len);
-        let new = self.device().repeat(value, len - self.len());
-        if len == self.len() {
+        let Some(more @ 1..) = len.checked_sub(self.len()) else {
+            self.truncate(len);
             return Ok(());
-        }
-        let room = self.room_for(len - self.len())?;
+        };
+        let (new, room) = (self.device().repeat(value, more), self.room_for(more)?);
         let promise = Call::run(|call| {
             let (room, feed) = (room.0.bind(call)?, new.feed(call)?);
             call.needs_host(Self::NEW_ITEMS)?;

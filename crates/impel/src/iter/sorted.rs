@@ -179,7 +179,7 @@ pub trait SortedOps: DeviceIterator {
             Selection::All(items) => items,
         };
         sort_by_key::<_, Reverse<K>, _>(&mut items, Falling(key))?;
-        items.truncate(k);
+        items.cut(k);
         Call::on(&items.device().clone(), |call| collect::shrink(call, items))
     }
 

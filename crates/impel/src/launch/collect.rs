@@ -164,7 +164,8 @@ fn replace_items<V: Collection>(
     if bound <= target.room().room() {
         return fill(call, feed, target);
     }
-    if target.len() > 0 {
+    // An empty one may get its items back if a batch fails.
+    if target.room().room() > 0 {
         call.check("the faults before a vector gives up its items to grow")?;
     }
     // SAFETY: no item is claimed.

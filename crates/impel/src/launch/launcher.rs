@@ -88,8 +88,9 @@ impl AnyLauncher<'_, '_> {
             if self.plan.remaining() == 0 {
                 break;
             }
+            // The host must not queue far past a fault.
             if !self.in_place && (launches % MOST_UNCHECKED == 0 || self.call.backend().is_cpu()) {
-                self.call.keep_pace()?;
+                self.call.check_unless_captured("a part of a very long pass")?;
             }
         }
         Ok(())

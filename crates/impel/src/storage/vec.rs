@@ -4,7 +4,7 @@ use super::undo::Undo;
 use crate::{
     Device, DeviceSlice, DeviceSliceMut, Element, Error, Result,
     backend::{Block, Reason},
-    call::{Call, Promise},
+    call::{Batch, Call, Promise},
 };
 use impel_kernels::source::Slice;
 use std::{fmt, marker::PhantomData};
@@ -92,6 +92,18 @@ impl<T: Element> DeviceVec<T> {
 
     /// Keeps at most the first `len` items, and the capacity.
     pub fn truncate(&mut self, len: usize) {
+        let is_pinned = self.pin_len().is_ok();
+        match Batch::outlook(self.device()) {
+            // SAFETY: no item changes, and the length rests on no other batch.
+            Ok(promise) if is_pinned => unsafe { self.set_len(self.len().min(len), promise) },
+            Ok(_) => self.cut(len),
+            // After a fault no call changes anything.
+            Err(_) => {}
+        }
+    }
+
+    /// Keeps at most the first `len` items, whatever becomes of a batch.
+    pub(crate) fn cut(&mut self, len: usize) {
         self.settle();
         self.len = self.len.min(len);
         self.undo.iter_mut().for_each(|undo| undo.forget_from(len));
@@ -99,7 +111,7 @@ impl<T: Element> DeviceVec<T> {
 
     /// Drops all items, and keeps the capacity.
     pub fn clear(&mut self) {
-        (self.len, self.undo) = (0, None);
+        self.truncate(0);
     }
 
     /// Sets the length without writing any item, for other code that fills the capacity. A length beyond that is an error.
@@ -122,10 +134,8 @@ impl<T: Element> DeviceVec<T> {
         if len > self.capacity {
             return Err(Error::BadRange { start: 0, end: len, len: self.capacity });
         }
-        if self.undo.is_some() {
-            self.pin_len()?;
-            Call::on(self.device(), |call| call.check("the faults before a vector is given a length"))?;
-        }
+        self.pin_len()?;
+        self.await_len("the faults before a vector is given a length")?;
         // SAFETY: the caller's promise, and the old items rest on none any more.
         unsafe { self.set_len(len, None) };
         Ok(())
@@ -133,8 +143,9 @@ impl<T: Element> DeviceVec<T> {
 
     /// Appends items from the host.
     pub fn extend_from_slice(&mut self, host: &[T]) -> Result<()> {
-        let new = self.room_for(host.len())?;
-        new.upload(host, false)?;
+        // If a batch fails, the room may hold items again.
+        let is_visible = self.undo.is_some();
+        self.room_for(host.len())?.upload(host, is_visible)?;
         if !host.is_empty() {
             // SAFETY: the upload has waited for the earlier items, and written the new ones.
             unsafe { self.set_len(self.len + host.len(), None) };
@@ -207,7 +218,7 @@ impl<T: Element> DeviceVec<T> {
     }
 
     /// Waits for the batch that could still take back a [pinned](Self::pin_len) length, and returns its fault.
-    pub(crate) fn await_len(&mut self, reason: Reason) -> Result<()> {
+    fn await_len(&mut self, reason: Reason) -> Result<()> {
         if self.undo.is_some() {
             Call::on(self.device(), |call| call.check(reason))?;
             self.settle();
