@@ -60,7 +60,8 @@ impl Lease {
         self.idle.pop().unwrap_or_else(|| {
             self.made += 1;
             let memory = DefaultStack::new(STACK_BYTES).expect("the host has no room for another stack");
-            Stack { memory, skew: self.made % 32 * 64 }
+            // Whole multiples of the greatest alignment of an item, so that a call is equally deep on every stack.
+            Stack { memory, skew: self.made % 32 * 128 }
         })
     }
 

@@ -95,3 +95,16 @@ fn of_384_bytes() {
 fn with_padding() {
     at_every_offset::<(u16, u64)>();
 }
+
+#[test]
+fn of_the_greatest_alignment() {
+    #[derive(Clone, Copy, Debug, PartialEq, Element)]
+    #[repr(align(128))]
+    struct Line(u32);
+
+    everywhere(|device| {
+        let kept = device.range(0..700).map(Line).filter(|line| line.0 % 3 == 0).collect()?;
+        assert_same(&kept.to_vec()?, (0..700).step_by(3).map(Line));
+        Ok(())
+    });
+}

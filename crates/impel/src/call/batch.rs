@@ -1,7 +1,7 @@
 //! Calls that share one check for faults.
 
 use super::promise::{Ledger, Promise};
-use crate::{Device, Error, Result, backend::Workspace};
+use crate::{Device, Error, backend::Workspace};
 use std::{cell::RefCell, sync::Arc};
 
 /// What the calls of a batch hand on to each other.
@@ -56,27 +56,16 @@ impl Batch {
         });
     }
 
-    /// What a change that needs no call rests on: nothing, or the steps so far of this thread's batch on the device. It is
-    /// the fault of that batch if the host knows of one.
-    pub fn outlook(device: &Device) -> Result<Option<Promise>> {
-        let Some(mut batch) = Self::take(device) else { return Ok(None) };
-        let outlook = batch.fault.clone().map_or_else(|| Ok(batch.promise()), Err);
-        batch.put_back(device);
-        outlook
-    }
-
     /// Notes the outcome of all steps so far.
     pub fn record(&self, failed: Option<u64>) {
         self.ledger.iter().for_each(|ledger| ledger.record(self.workspace.step(), failed));
     }
 
-    /// That the latest step will succeed, unless nothing can have failed.
-    pub fn promise(&mut self) -> Option<Promise> {
-        self.workspace.at_risk.then(|| {
-            let alarm = self.workspace.alarm().expect("a step has a mailbox");
-            let ledger = self.ledger.get_or_insert_with(|| Arc::new(Ledger::new(alarm))).clone();
-            Promise { ledger, step: self.workspace.step() }
-        })
+    /// That the latest step will succeed.
+    pub fn promise(&mut self) -> Promise {
+        let alarm = self.workspace.alarm().expect("a step has a mailbox");
+        let ledger = self.ledger.get_or_insert_with(|| Arc::new(Ledger::new(alarm))).clone();
+        Promise { ledger, step: self.workspace.step() }
     }
 
     pub fn has_made(&self, promise: &Promise) -> bool {

@@ -8,7 +8,6 @@ mod promise;
 mod queue;
 mod wait;
 
-pub use batch::Batch;
 pub use promise::{Promise, Verdict};
 pub use wait::{EXPANDED, Inbox, Pending};
 
@@ -16,6 +15,7 @@ use crate::{
     Device, Error, Result,
     backend::{Backend, Block, Capture, Workspace, bytes_of},
 };
+use batch::Batch;
 use impel_kernels::source::Slice;
 use std::mem::{self, MaybeUninit};
 
