@@ -106,7 +106,7 @@ impl Device {
                     carrier.wait()?;
                 }
                 let buffer = &mut buffers[number % DEPTH];
-                buffer.cut(0);
+                buffer.clear();
                 buffer.resize(host.len(), host[0])?;
                 each(first, chunk, buffer.as_mut_slice())?;
                 self.wait_for_chunk()?;

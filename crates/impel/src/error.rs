@@ -165,6 +165,10 @@ impl Error {
         Self::InvalidArgument { reason: reason.into() }
     }
 
+    pub(crate) fn broken_promise() -> Self {
+        Self::invalid("the batch that was to fill this buffer has failed")
+    }
+
     /// Fails unless two lengths are equal.
     pub(crate) fn unless_equal(left: usize, right: usize) -> Result<()> {
         if left == right { Ok(()) } else { Err(Self::LengthMismatch { left, right }) }

@@ -119,9 +119,7 @@ fn change(x: &mut DeviceVec<u32>, model: &mut Vec<u32>, (kind, len): (usize, usi
     let new = mark..mark + len as u32;
     let items = x.device().range(new.clone());
     match kind {
-        0 => model.clear(),
-        1 => model.truncate(len),
-        2 => model.resize(len, mark),
+        0..=2 => model.resize(len, mark),
         3 => model.extend(new.clone()),
         4 => model.fill(mark),
         5 => model.retain(is_above_1),
@@ -130,9 +128,7 @@ fn change(x: &mut DeviceVec<u32>, model: &mut Vec<u32>, (kind, len): (usize, usi
         _ => {}
     }
     match kind {
-        0 => x.clear(),
-        1 => x.truncate(len),
-        2 => x.resize(len, mark)?,
+        0..=2 => x.resize(len, mark)?,
         3 => x.extend_from_slice(&new.collect::<Vec<_>>())?,
         4 => x.fill(mark)?,
         5 => x.retain(is_above_1)?,
@@ -171,13 +167,65 @@ fn whatever_changes_a_vector_takes_effect_only_before_the_fault() {
 }
 
 #[test]
+fn truncate_and_clear_take_effect_even_after_a_fault() {
+    everywhere(|device| {
+        for _ in 0..2 {
+            let (mut x, mut y) = (device.upload(&[1u32, 2, 3])?, device.upload(&[4u32])?);
+            assert!(is_the_fault(device.batch(|| {
+                _ = fail(device).and_then(|_| x.resize(1, 0)).and_then(|()| device.synchronize());
+                x.truncate(2);
+                y.clear();
+                Ok(())
+            })));
+            assert_eq!((x.to_vec()?, y.len()), (vec![1, 2], 0));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn items_of_no_bytes_do_not_hide_a_fault() {
+    everywhere(|device| {
+        for _ in 0..2 {
+            let (mut x, mut host) = (device.upload(&[(); 3])?, None);
+            assert!(is_the_fault(device.batch(|| fail(device).and_then(|_| x.extend_from_slice(&[(); 2])))));
+            assert!(is_the_fault(
+                device.batch(|| fail(device).and_then(|_| x.to_vec()).map(|items| host = Some(items)))
+            ));
+            assert_eq!((x.len(), host), (3, None));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_closure_never_gets_a_length_that_a_batch_has_taken_back() {
+    everywhere(|device| {
+        for _ in 0..3 {
+            let (mut x, mut lengths) = (DeviceVec::with_capacity(device, 4)?, None);
+            let (lent, pipeline) = (&mut x, &mut lengths);
+            assert!(is_the_fault(device.batch(move || {
+                _ = fail(device).and_then(|_| device.range(0..4u32).collect_into(lent));
+                *pipeline = Some(device.range(0..1).with(&*{ lent }).map(|_, x| x.len()));
+                Ok(())
+            })));
+            match lengths.unwrap().collect() {
+                Ok(lengths) => assert_eq!(lengths.to_vec()?, [0]),
+                Err(error) => assert!(error.to_string().contains("has failed"), "{error}"),
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn a_vector_shrinks_without_a_wait() {
     everywhere(|device| {
         let mut x = device.upload(&[1u32, 2, 3])?;
         let calls = || {
             for len in [2, 1, 0] {
                 device.range(0..3u32).gather_from(device.range(0..5u32)).collect_into(&mut x)?;
-                x.truncate(len);
+                x.resize(len, 0)?;
                 assert_eq!(x.len(), len);
             }
             Ok(())

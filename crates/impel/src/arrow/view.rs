@@ -87,6 +87,10 @@ impl<'a, T: Value> Context for &'a DeviceArray<T> {
     fn bind(self, call: &mut Call) -> Result<()> {
         (&self.validity, T::buffers(&self.stored)).bind(call)
     }
+
+    fn undone(self) -> usize {
+        (&self.validity, T::buffers(&self.stored)).undone()
+    }
 }
 
 /// A derive would ask that `T` is `Copy`, which `String` is not.

@@ -26,7 +26,7 @@ pub struct Transfer {
     direction: Direction,
     to: *mut u8,
     from: *const u8,
-    bytes: usize,
+    pub bytes: usize,
 }
 
 // SAFETY: whoever runs it vouches for its memory.

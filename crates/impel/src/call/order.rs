@@ -12,7 +12,8 @@ impl Device {
     /// part of the outer one.
     ///
     /// After a fault, such as a panic, the later calls do nothing. `batch` returns that fault, and so may any of those
-    /// calls. A buffer that they were to create is empty, and one that they were to change is as it was.
+    /// calls. A buffer that they were to create is empty, and one that they were to change is as it was. Only `truncate`
+    /// and `clear`, which cannot fail, still take effect.
     ///
     /// ```
     /// # use impel::prelude::*;

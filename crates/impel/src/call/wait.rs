@@ -141,7 +141,8 @@ impl Call {
     /// As for [`Backend::transfer`](crate::backend::Backend::transfer).
     pub(crate) unsafe fn transfer(&mut self, transfer: Transfer, is_visible: bool) -> Result<()> {
         self.needs_host("a copy from or to the host")?;
-        if is_visible {
+        // A copy of no bytes does not wait, though it may be of many items.
+        if is_visible || transfer.bytes == 0 {
             self.check("the faults before a copy")?;
         }
         // SAFETY: the caller's promise.
@@ -225,7 +226,7 @@ impl Call {
     /// Fails unless the steps so far succeed. In a batch that is not known yet, and what they fill rests on a promise.
     pub(crate) fn promise(&mut self) -> Result<Option<Promise>> {
         match &mut self.joined().scope {
-            Scope::Batch(batch) => Ok(batch.promise()),
+            Scope::Batch(batch) => Ok(batch.workspace.at_risk.then(|| batch.promise())),
             _ => self.conclude().map(|()| None),
         }
     }
@@ -245,7 +246,7 @@ impl Call {
         }
         match verdict {
             Verdict::Kept => Ok(()),
-            _ => Err(Error::invalid("the batch that was to fill this buffer has failed")),
+            _ => Err(Error::broken_promise()),
         }
     }
 

@@ -55,7 +55,7 @@ impl<T: Element> Columns for DeviceVec<T> {
 
 impl<T: Element> GrowableColumns for DeviceVec<T> {
     fn truncate_rows(&mut self, len: usize, _: &Call) {
-        self.cut(len);
+        self.truncate(len);
     }
 }
 

@@ -26,10 +26,13 @@ pub trait Context: Copy {
     /// Not public API.
     #[doc(hidden)]
     fn bind(self, call: &mut Call) -> Result<()>;
+    /// Not public API: how many of its vectors a failed batch has set back. A view from when they were fewer is void.
+    #[doc(hidden)]
+    fn undone(self) -> usize;
 }
 
 macro_rules! buffers {
-    ($($buffer:ty, T: $bound:ident => $seen:ty, |$this:ident| $slice:expr;)*) => {$(
+    ($($buffer:ty, T: $bound:ident => $seen:ty, |$this:ident| $slice:expr, $is_undone:expr;)*) => {$(
         impl<'a, T: $bound> Context for $buffer {
             type Slices = &'a [$seen];
             type View = SliceView<'a, $seen>;
@@ -45,16 +48,21 @@ macro_rules! buffers {
                 let slice: DeviceSlice<'a, T> = $slice;
                 slice.bind(call).map(drop)
             }
+
+            fn undone($this) -> usize {
+                usize::from($is_undone)
+            }
         }
     )*};
 }
 
+// A slice keeps its length and its promise, so that it fails to bind instead.
 buffers! {
-    &'a DeviceVec<T>, T: Element => T, |self| self.into();
-    DeviceSlice<'a, T>, T: Element => T, |self| self;
-    &DeviceSlice<'a, T>, T: Element => T, |self| self.into();
-    &'a DeviceSliceMut<'_, T>, T: Element => T, |self| self.into();
-    AtomicSlice<'a, T>, T: AtomicElement => T::Cell, |self| self.0;
+    &'a DeviceVec<T>, T: Element => T, |self| self.into(), self.is_undone();
+    DeviceSlice<'a, T>, T: Element => T, |self| self, false;
+    &DeviceSlice<'a, T>, T: Element => T, |self| self.into(), false;
+    &'a DeviceSliceMut<'_, T>, T: Element => T, |self| self.into(), false;
+    AtomicSlice<'a, T>, T: AtomicElement => T::Cell, |self| self.0, false;
 }
 
 macro_rules! tuple {
@@ -70,6 +78,10 @@ macro_rules! tuple {
             fn bind(self, call: &mut Call) -> Result<()> {
                 $(self.$i.bind(call)?;)*
                 Ok(())
+            }
+
+            fn undone(self) -> usize {
+                0 $(+ self.$i.undone())*
             }
         }
     };

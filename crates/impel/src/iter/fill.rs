@@ -40,15 +40,14 @@ impl<T: Element> DeviceVec<T> {
     /// ```
     pub fn resize(&mut self, len: usize, value: T) -> Result<()> {
         self.pin_len()?;
-        let Some(more @ 1..) = len.checked_sub(self.len()) else {
-            self.truncate(len);
-            return Ok(());
-        };
+        let more = len.saturating_sub(self.len());
         let (new, room) = (self.device().repeat(value, more), self.room_for(more)?);
         let promise = Call::run(|call| {
             let (room, feed) = (room.0.bind(call)?, new.feed(call)?);
-            call.needs_host(Self::NEW_ITEMS)?;
-            launch::write(call, feed, room)?;
+            if more > 0 {
+                call.needs_host(Self::NEW_ITEMS)?;
+                launch::write(call, feed, room)?;
+            }
             call.promise()
         })?;
         // SAFETY: the pass writes the new items, and no others.

@@ -108,6 +108,10 @@ impl<'a, K: Element, V: Element> Context for &'a DeviceMap<K, V> {
     fn bind(self, call: &mut Call) -> Result<()> {
         (&self.entries, &self.words).bind(call)
     }
+
+    fn undone(self) -> usize {
+        (&self.entries, &self.words).undone()
+    }
 }
 
 /// What a kernel makes a [`MultiMapView`] from.
@@ -134,5 +138,9 @@ impl<'a, K: Element, V: Element> Context for &'a DeviceMultiMap<K, V> {
 
     fn bind(self, call: &mut Call) -> Result<()> {
         (&self.ranges, &self.values).bind(call)
+    }
+
+    fn undone(self) -> usize {
+        (&self.ranges, &self.values).undone()
     }
 }

@@ -190,7 +190,7 @@ impl<I: fmt::Debug, B, F, S> fmt::Debug for Segments<I, B, F, S> {
 impl<I, B, F, S, C: Context> With<Segments<I, B, F, S>, C> {
     pub(super) fn lend(self) -> (Segments<Lending<I, C>, B, F, S>, C) {
         let With(Segments { input, boundaries, f, stages }, buffers) = self;
-        (Segments { input: Lending(input, buffers), boundaries, f, stages }, buffers)
+        (Segments { input: Lending::new(input, buffers), boundaries, f, stages }, buffers)
     }
 }
 

@@ -179,7 +179,7 @@ pub trait SortedOps: DeviceIterator {
             Selection::All(items) => items,
         };
         sort_by_key::<_, Reverse<K>, _>(&mut items, Falling(key))?;
-        items.cut(k);
+        items.truncate(k);
         Call::on(&items.device().clone(), |call| collect::shrink(call, items))
     }
 

@@ -3,28 +3,41 @@
 //! The attribute `lending` gives [`With`] and [`ColumnsWith`] their methods, each of which starts with `lend`.
 
 use super::{Columns, Context, DeviceIterator, GrowableColumns, IndexedDeviceIterator};
-use crate::{Result, call::Call};
+use crate::{Error, Result, call::Call};
 use impel_kernels::{pass::Feed, source::Source};
 use std::fmt;
 
 /// A pipeline that keeps the buffers of a later closure borrowed, and checks their device: see [`With`].
 #[derive(Clone, Debug)]
 #[must_use = "a pipeline is lazy and does nothing until it is consumed"]
-pub struct Lending<I, C>(pub(super) I, pub(super) C);
+pub struct Lending<I, C>(I, C, usize);
+
+impl<I, C: Context> Lending<I, C> {
+    /// It must be made before the closure gets the buffers' lengths, so that it notices if they change.
+    pub(super) fn new(input: I, buffers: C) -> Self {
+        Self(input, buffers, buffers.undone())
+    }
+
+    fn bind_buffers(&self, call: &mut Call) -> Result<()> {
+        let Self(_, buffers, undone) = *self;
+        buffers.bind(call)?;
+        if buffers.undone() == undone { Ok(()) } else { Err(Error::broken_promise()) }
+    }
+}
 
 impl<I: DeviceIterator, C: Context> DeviceIterator for Lending<I, C> {
     type Item = I::Item;
     type Level = I::Level;
 
     fn feed(self, call: &mut Call) -> Result<impl Feed<Item = I::Item> + use<I, C>> {
-        self.1.bind(call)?;
+        self.bind_buffers(call)?;
         self.0.feed(call)
     }
 }
 
 impl<I: IndexedDeviceIterator, C: Context> IndexedDeviceIterator for Lending<I, C> {
     fn source(self, call: &mut Call) -> Result<impl Source<Item = I::Item> + use<I, C>> {
-        self.1.bind(call)?;
+        self.bind_buffers(call)?;
         self.0.source(call)
     }
 }
@@ -35,7 +48,7 @@ impl<I: Columns + ?Sized, C: Context> Columns for Lending<&mut I, C> {
     type Raw = I::Raw;
 
     fn bind(&mut self, call: &mut Call) -> Result<I::Raw> {
-        self.1.bind(call)?;
+        self.bind_buffers(call)?;
         self.0.bind(call)
     }
 }
@@ -84,7 +97,7 @@ pub struct With<I, C>(pub(super) I, pub(super) C);
 
 impl<I: DeviceIterator, C: Context> With<I, C> {
     pub(super) fn lend(self) -> (Lending<I, C>, C) {
-        (Lending(self.0, self.1), self.1)
+        (Lending::new(self.0, self.1), self.1)
     }
 }
 
@@ -96,7 +109,7 @@ pub struct ColumnsWith<'a, I: ?Sized, C>(pub(super) &'a mut I, pub(super) C);
 
 impl<'a, I: ?Sized, C: Context> ColumnsWith<'a, I, C> {
     pub(super) fn lend(self) -> (Lending<&'a mut I, C>, C) {
-        (Lending(self.0, self.1), self.1)
+        (Lending::new(self.0, self.1), self.1)
     }
 }
 

@@ -34,6 +34,11 @@ impl Undo {
         }
     }
 
+    /// Whether the batch is known to have failed before the latest change.
+    pub fn has_happened(&self) -> bool {
+        matches!(self.promise.verdict(), Verdict::Broken(_))
+    }
+
     /// Notes that the items from `len` on are gone, whatever becomes of the batch.
     pub fn forget_from(&mut self, len: usize) {
         self.earlier_lens.iter_mut().for_each(|(_, earlier)| *earlier = len.min(*earlier));

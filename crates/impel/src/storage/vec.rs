@@ -4,7 +4,7 @@ use super::undo::Undo;
 use crate::{
     Device, DeviceSlice, DeviceSliceMut, Element, Error, Result,
     backend::{Block, Reason},
-    call::{Batch, Call, Promise},
+    call::{Call, Promise},
 };
 use impel_kernels::source::Slice;
 use std::{fmt, marker::PhantomData};
@@ -82,36 +82,28 @@ impl<T: Element> DeviceVec<T> {
         self.pin_len()?;
         let needed = Error::add_lengths(self.len, additional)?;
         if needed > self.capacity {
-            // A copy would not know the lengths to go back to.
-            self.await_len("the faults before a vector moves")?;
+            if self.undo.is_some() {
+                // A copy would not know the lengths to go back to.
+                Call::on(self.device(), |call| call.check("the faults before a vector moves"))?;
+                self.settle();
+            }
             let roomy = needed.max(self.capacity.saturating_add(self.capacity / 2));
             *self = self.copy_with_capacity(roomy).or_else(|_| self.copy_with_capacity(needed))?;
         }
         Ok(())
     }
 
-    /// Keeps at most the first `len` items, and the capacity.
+    /// Keeps at most the first `len` items, and the capacity. Unlike [`resize`](Self::resize), it does so even after a fault
+    /// in a [batch](Device::batch).
     pub fn truncate(&mut self, len: usize) {
-        let is_pinned = self.pin_len().is_ok();
-        match Batch::outlook(self.device()) {
-            // SAFETY: no item changes, and the length rests on no other batch.
-            Ok(promise) if is_pinned => unsafe { self.set_len(self.len().min(len), promise) },
-            Ok(_) => self.cut(len),
-            // After a fault no call changes anything.
-            Err(_) => {}
-        }
-    }
-
-    /// Keeps at most the first `len` items, whatever becomes of a batch.
-    pub(crate) fn cut(&mut self, len: usize) {
         self.settle();
         self.len = self.len.min(len);
         self.undo.iter_mut().for_each(|undo| undo.forget_from(len));
     }
 
-    /// Drops all items, and keeps the capacity.
+    /// Drops all items, and keeps the capacity. It does so even after a fault in a [batch](Device::batch).
     pub fn clear(&mut self) {
-        self.truncate(0);
+        (self.len, self.undo) = (0, None);
     }
 
     /// Sets the length without writing any item, for other code that fills the capacity. A length beyond that is an error.
@@ -135,7 +127,7 @@ impl<T: Element> DeviceVec<T> {
             return Err(Error::BadRange { start: 0, end: len, len: self.capacity });
         }
         self.pin_len()?;
-        self.await_len("the faults before a vector is given a length")?;
+        Call::on(self.device(), |call| call.check_unless_captured("the faults before a vector is given a length"))?;
         // SAFETY: the caller's promise, and the old items rest on none any more.
         unsafe { self.set_len(len, None) };
         Ok(())
@@ -217,13 +209,9 @@ impl<T: Element> DeviceVec<T> {
         Ok(())
     }
 
-    /// Waits for the batch that could still take back a [pinned](Self::pin_len) length, and returns its fault.
-    fn await_len(&mut self, reason: Reason) -> Result<()> {
-        if self.undo.is_some() {
-            Call::on(self.device(), |call| call.check(reason))?;
-            self.settle();
-        }
-        Ok(())
+    /// Whether a failed batch has taken back its length.
+    pub(crate) fn is_undone(&self) -> bool {
+        self.undo.as_ref().is_some_and(|undo| undo.has_happened())
     }
 
     /// Forgets a promise whose verdict is known.

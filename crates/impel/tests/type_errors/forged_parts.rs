@@ -5,5 +5,5 @@ struct Own;
 impl NeverEmpty for Own {}
 
 fn main() {
-    let _ = (ByWidth(0), Lending((), ()), Identity);
+    let _ = (ByWidth(0), Lending((), (), 0), Identity);
 }

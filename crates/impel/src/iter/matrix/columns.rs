@@ -183,6 +183,6 @@ impl<I: IndexedDeviceIterator<Item = T>, T> MatrixColumns<I> {
 impl<I, C: Context> With<MatrixColumns<I>, C> {
     fn lend(self) -> (MatrixColumns<Lending<I, C>>, C) {
         let With(MatrixColumns { input, width }, buffers) = self;
-        (MatrixColumns::new(Lending(input, buffers), width), buffers)
+        (MatrixColumns::new(Lending::new(input, buffers), width), buffers)
     }
 }
