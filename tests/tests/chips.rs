@@ -82,6 +82,16 @@ fn rows_in_warps_blocks_and_clusters() {
     });
 }
 
+/// Only so many items leave enough candidates for a sample of those.
+#[test]
+fn the_first_of_many_tied_items_are_the_best() {
+    on_chips(1, |device, _| {
+        let best = device.range(0..300_000u32).map(|i| i).top_k_by_key(3, |&i| i == 40)?;
+        assert_eq!(best.to_vec()?, [40, 0, 1]);
+        Ok(())
+    });
+}
+
 #[test]
 fn sorts_and_merges() {
     on_chips(1, |device, rng| {

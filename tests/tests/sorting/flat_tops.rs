@@ -51,6 +51,20 @@ fn of_stored_items() {
     });
 }
 
+/// The candidates lie in another order than the items came in.
+#[test]
+fn ties_go_to_the_first_items_after_a_closure() {
+    everywhere(|device| {
+        let len = if device.is_slow() { 12_000 } else { 600_000 };
+        for (leader, k) in device.share([(40, 3), (300, 5), (2000, 40), (9000, 900), (len - 1, 3)]) {
+            let items = device.range(0..len).map(move |i| (i, f32::from(i == leader)));
+            let tied = (0..k - 1).map(|i| (i, 0.0));
+            assert_same(&best(items, k)?.to_vec()?, [(leader, 1.0)].into_iter().chain(tied));
+        }
+        Ok(())
+    });
+}
+
 #[test]
 fn closures_run_once_for_each_item() {
     everywhere(|device| {

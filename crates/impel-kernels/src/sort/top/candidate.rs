@@ -45,8 +45,10 @@ impl<K: Key, T> Func<(&Candidate<K, T>, &Candidate<K, T>)> for BestFirst {
 }
 
 /// Makes a candidate of what a feed yields at a place.
-pub trait Nominate<In, K, T>: Func<(usize, In), Output = Candidate<K, T>> {}
-impl<In, K, T, F: Func<(usize, In), Output = Candidate<K, T>>> Nominate<In, K, T> for F {}
+pub trait Nominate<In, K, T>: Func<(usize, In), Output = Candidate<K, T>> {
+    /// Whether the candidate gets that place. Otherwise it may have any.
+    const GIVES_PLACE: bool;
+}
 
 /// Gives an item its key.
 #[derive(Clone, Copy)]
@@ -60,6 +62,10 @@ impl<T, K: Copy, F: KeyOf<T, K>> Func<(usize, T)> for Keyed<F, K> {
     }
 }
 
+impl<T, K: Copy, F: KeyOf<T, K>> Nominate<T, K, T> for Keyed<F, K> {
+    const GIVES_PLACE: bool = true;
+}
+
 /// Leaves a candidate as it is.
 #[derive(Clone, Copy)]
 pub struct Again;
@@ -70,4 +76,8 @@ impl<K, T> Func<(usize, Candidate<K, T>)> for Again {
     fn call<M: Machine>(&self, (_, candidate): (usize, Candidate<K, T>)) -> Candidate<K, T> {
         candidate
     }
+}
+
+impl<K, T> Nominate<Candidate<K, T>, K, T> for Again {
+    const GIVES_PLACE: bool = false;
 }

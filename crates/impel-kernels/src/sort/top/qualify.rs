@@ -144,7 +144,8 @@ impl<N, K: Key, T: Copy, const EXACT: bool> Qualifying<'_, N, K, T, EXACT> {
                 let next = candidates.get(k).map(|candidate| candidate.key);
                 lead = cx.join(&|lead: K, next| lead.first_of(next, true), lead, next);
             });
-            if !m.any(lead.is_some_and(|lead| reaches((&lead, place), (&key, last_place)))) {
+            let least_place = if N::GIVES_PLACE { place } else { 0 };
+            if !m.any(lead.is_some_and(|lead| reaches((&lead, least_place), (&key, last_place)))) {
                 return false;
             }
             unroll!(M, k < S::WIDTH, {
