@@ -157,6 +157,27 @@ fn a_mask_is_compared_as_an_integer() {
 
 #[test]
 #[ignore = "needs the CUDA toolkit"]
+fn the_bits_of_a_truth_value_are_read_as_a_float() {
+    assert_assembled(|a: u32| f32::from_bits(if a > 5 { u32::MAX } else { 0 }) < 0.0, |code| code.contains("FSETP"));
+    // A conversion is lost only in a kernel with more such logic.
+    assert_assembled(
+        |[a, b, mut c, d]: [u32; 4]| {
+            let mut total = 0.0;
+            for i in 0..d {
+                total += f64::from(f32::from_bits((a > i).into()));
+                c = if c == 0 { b } else { c };
+                if c != 0 {
+                    break;
+                }
+            }
+            (total, c)
+        },
+        |code| code.contains("F2F"),
+    );
+}
+
+#[test]
+#[ignore = "needs the CUDA toolkit"]
 fn a_short_extreme_is_compared_apart() {
     fn named<T: PartialEq + From<u8>>(extreme: T) -> u32 {
         [(5, 77), (100, 55), (3, 33)].into_iter().find(|&(value, _)| extreme == value.into()).map_or(9, |pair| pair.1)

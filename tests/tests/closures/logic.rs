@@ -50,3 +50,20 @@ fn a_match_on_a_short_extreme() {
         (signed, unsigned)
     });
 }
+
+#[test]
+fn the_bits_of_a_truth_value_as_a_float() {
+    agrees(&corners(), |[a, b, mut c, d]| {
+        let [first, second] = [a > 5, b > d].map(|holds| f32::from_bits(if holds { u32::MAX } else { 0 }));
+        let (mut wide, mut whole, mut negated) = (0.0, 0, 0);
+        for i in 0..d.min(9) {
+            let flag = f32::from_bits((a > i).into());
+            (wide, whole, negated) = (wide + f64::from(flag), whole + flag as i64, negated ^ (-flag).to_bits());
+            c = if c == 0 { b } else { c };
+            if c != 0 {
+                break;
+            }
+        }
+        (first < 0.0, second.abs().is_nan(), wide, whole, negated, c)
+    });
+}

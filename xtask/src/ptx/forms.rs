@@ -6,13 +6,15 @@ use std::collections::HashSet;
 
 /// The first instruction of a kernel that has an unsafe form.
 pub fn first_unsafe(ptx: &str) -> Option<&str> {
-    let [mut flags, mut choices, mut unfit_to_compare] = [(); 3].map(|()| HashSet::new());
+    let [mut flags, mut masks, mut choices, mut unfit_to_compare] = [(); 4].map(|()| HashSet::new());
     ptx.split([';', '\n']).map(str::trim).find(|statement| {
         let mut words = statement.split([' ', '\t', ',', '{', '}']).filter(|word| !word.is_empty());
         let opcode = words.find(|word| !word.starts_with('@')).unwrap_or_default();
         let operands: Vec<_> = words.collect();
         match operands[..] {
             [to, "0", "1", _] | [to, "1", "0", _] if opcode.starts_with("selp.") => _ = flags.insert(to),
+            [to, "0", "-1", _] | [to, "-1", "0", _] if opcode.starts_with("selp.") => _ = masks.insert(to),
+            [_, from, ..] if misreads_truths(opcode) && (flags.contains(from) || masks.contains(from)) => return true,
             // The cure converts into a register of its own.
             [to, from] if opcode.starts_with("cvt.rn.f") && to != "%other" && flags.contains(from) => return true,
             _ => {}
@@ -31,6 +33,10 @@ pub fn first_unsafe(ptx: &str) -> Option<&str> {
         }
         matches!(opcode, "min.f64" | "max.f64" | "or.pred") || is_unsafe(opcode, &operands)
     })
+}
+
+fn misreads_truths(opcode: &str) -> bool {
+    opcode.ends_with(".f32") && ["abs.", "cvt.", "neg.", "setp."].iter().any(|name| opcode.starts_with(name))
 }
 
 fn is_unsafe(opcode: &str, operands: &[&str]) -> bool {
@@ -71,6 +77,8 @@ mod tests {
             "shl.b64 %rd1, %rd2, %r3",
             "min.f64 %rd1, %rd2, %rd3",
             "cvt.rn.f32.u32 %r8, %r7",
+            "cvt.f64.f32 %rd8, %r7",
+            "setp.lt.f32 %p3, %r11, 0f00000000",
             "max.s16 %rs2, %rs1, 0",
             "or.pred %p3, %p1, %p2",
             "setp.ne.b32 %p3, %r10, 0",

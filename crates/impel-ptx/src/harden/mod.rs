@@ -8,6 +8,7 @@ mod extremes;
 mod logic;
 mod registers;
 mod statement;
+mod truths;
 
 use registers::Registers;
 use statement::{Instruction, register_bits};
@@ -40,6 +41,9 @@ fn replacement(instruction: &Instruction, registers: &Registers) -> Option<Repla
     let operands = match name {
         "max" | "min" => return extremes::replacement(instruction),
         "or" | "selp" => return logic::replacement(instruction, registers),
+        "abs" | "cvt" | "neg" | "setp" if instruction.reads_short_floats() => {
+            return truths::replacement(instruction, registers);
+        }
         "abs" | "cvt" | "mad" | "mul" | "neg" | "shl" | "shr" | "st" | "sub" => instruction.operands(),
         _ => return None,
     };
@@ -180,6 +184,19 @@ mod tests {
         assert!(rewrite(ptx).contains("selp.b64 %more, 0, 1, %p1; add.s64 %rd1, %more, -1;"));
         assert!(rewrite(&ptx.replace("-1, 0", "0, -1")).contains("selp.b64 %more, 1, 0, %p1;"));
         assert!(!rewrite(&ptx.replace("setp.lt.u32 %p2", "add.s32 %r3")).contains("%more"));
+    }
+
+    #[test]
+    fn a_truth_value_is_followed_to_its_use_as_a_float() {
+        let ptx = "selp.b16 %rs1, -1, 0, %p1; cvt.s32.s16 %r1, %rs1; not.b32 %r2, %r1; setp.lt.f32 %p2, %r3, %r2;";
+        assert!(rewrite(ptx).ends_with(
+            "{ .reg .b32 %hidden2; not.b32 %hidden2, %r2; add.s32 %hidden2, %hidden2, 1; not.b32 %hidden2, %hidden2; \
+            add.s32 %hidden2, %hidden2, 1; setp.lt.f32 %p2, %r3, %hidden2; }"
+        ));
+        assert!(rewrite("selp.f32 %r1, 0f00000001, 0f00000000, %p1; neg.f32 %r2, %r1;").contains("%r2, %hidden1;"));
+        for safe in [ptx.replace("-1, 0", "2, 0"), ptx.replace("cvt.s32.s16", "cvt.rn.f32.s16")] {
+            assert_eq!(rewrite(&safe), safe);
+        }
     }
 
     #[test]

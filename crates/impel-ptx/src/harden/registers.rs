@@ -3,6 +3,9 @@
 use super::statement::{Instruction, is_register};
 use std::collections::{HashMap, HashSet};
 
+/// How LLVM writes the bits of 1 and -1: as an integer, an `f32` and a half.
+const TRUE_BITS: [&str; 6] = ["1", "-1", "0f00000001", "0fFFFFFFFF", "0x0001", "0xFFFF"];
+
 pub struct Registers<'t> {
     /// Those whose values reach a `min` or `max` that the assembler gets in 32 bits.
     pub compared: HashSet<&'t str>,
@@ -13,6 +16,8 @@ pub struct Registers<'t> {
     pub choices: HashSet<&'t str>,
     /// Those whose values reach a 32-bit `setp`, also through bitwise logic.
     pub tested: HashSet<&'t str>,
+    /// Those that may hold the bits of the integer 1 or -1 from a constant, also through bitwise logic.
+    pub truths: HashSet<&'t str>,
 }
 
 impl<'t> Registers<'t> {
@@ -20,8 +25,8 @@ impl<'t> Registers<'t> {
     where
         't: 'a,
     {
-        let [mut compared, mut flags, mut choices, mut tested] = [const { Vec::new() }; 4];
-        let (mut copies, mut logic) = (Flow::default(), Flow::default());
+        let [mut compared, mut flags, mut choices, mut tested, mut truths] = [const { Vec::new() }; 5];
+        let [mut copies, mut conversions, mut logic] = [(); 3].map(|()| Flow::default());
         for instruction in instructions {
             let bits = instruction.integer_bits();
             match instruction.name() {
@@ -41,16 +46,21 @@ impl<'t> Registers<'t> {
                     if !sources.iter().all(|source| is_register(source)) {
                         choices.extend(targets);
                     }
-                    copies.add(targets, sources);
+                    if instruction.opcode != "mov.pred" && sources.iter().any(|source| TRUE_BITS.contains(source)) {
+                        truths.extend(targets);
+                    }
+                    let keeps_bits = name != "cvt" || !instruction.has_floats();
+                    (if keeps_bits { &mut copies } else { &mut conversions }).add(targets, sources);
                 }
                 _ => {}
             }
         }
         Self {
-            compared: reach(compared, &[&copies.sources]),
-            flags: reach(flags, &[&copies.targets]),
-            choices: reach(choices, &[&copies.targets, &logic.targets]),
-            tested: reach(tested, &[&copies.sources, &logic.sources]),
+            compared: reach(compared, &[&copies.sources, &conversions.sources]),
+            flags: reach(flags, &[&copies.targets, &conversions.targets]),
+            choices: reach(choices, &[&copies.targets, &conversions.targets, &logic.targets]),
+            tested: reach(tested, &[&copies.sources, &conversions.sources, &logic.sources]),
+            truths: reach(truths, &[&copies.targets, &logic.targets]),
         }
     }
 }

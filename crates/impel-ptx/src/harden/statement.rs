@@ -31,6 +31,16 @@ impl<'t> Instruction<'t> {
         self.opcode.rsplit('.').next()?.strip_prefix(['b', 's', 'u'])?.parse().ok()
     }
 
+    /// Whether its last type is a float of at most 32 bits.
+    pub fn reads_short_floats(&self) -> bool {
+        matches!(self.opcode.rsplit('.').next(), Some("f32" | "f16" | "bf16"))
+    }
+
+    /// Whether any of its types is a float.
+    pub fn has_floats(&self) -> bool {
+        self.opcode.split('.').any(|suffix| matches!(suffix, "f64" | "f32" | "f16" | "bf16"))
+    }
+
     /// Its operands. Each member of a vector counts as one.
     pub fn operands(&self) -> Vec<&'t str> {
         self.operands.split(',').map(|operand| operand.trim_matches(['{', '}', ' ', '\t'])).collect()
