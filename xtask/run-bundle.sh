@@ -186,6 +186,8 @@ case $what in
         wrapper+=(--require-cuda-init no)
         # Racecheck loses track of launches from several threads, or hangs. It takes minutes for a launch of 2^31 items.
         [ "$what" != racecheck ] || skipped=(--skip threads --skip long::)
+        # The candidates of these tests have padding, which a kernel copies with them.
+        [ "$what" != initcheck ] || skipped=(--skip flat_tops::)
         export IMPEL_TEST_SMALL=1 RUST_TEST_THREADS=1
         ;;
     *) usage ;;

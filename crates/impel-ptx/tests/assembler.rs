@@ -186,3 +186,18 @@ fn a_short_extreme_is_compared_apart() {
     assert_assembled(|a: i16| (a.max(5), named(a.max(5))), is_wide);
     assert_assembled(|a: u8| (a.min(100), named(a.min(100))), is_wide);
 }
+
+#[test]
+#[ignore = "needs the CUDA toolkit"]
+fn a_constant_zero_keeps_its_sign_until_abs() {
+    assert_assembled(|a: u32| if a > 5 { -1.0f32 } else { -0.0 }, |code| code.contains("SEL") && !code.contains("I2F"));
+    let clears_sign = |code: &str| code.contains("0x7fffffff");
+    assert_assembled(|a: f32| a.abs().min(-0.0).abs(), clears_sign);
+    assert_assembled(
+        |(a, b): (u32, f32)| {
+            let chosen = if a > 5 { b.abs() } else { -0.0 };
+            (chosen, chosen.abs())
+        },
+        clears_sign,
+    );
+}

@@ -171,3 +171,11 @@ fn a_shift_takes_a_floats_bits() {
         (a.unbounded_shl(amount), a.unbounded_shr(amount))
     });
 }
+
+#[test]
+fn a_constant_zero_keeps_its_sign_until_abs() {
+    agrees(&[(0u32, 2.5f32), (9, 2.5), (0, -0.0), (9, -7.0)], |(a, b)| {
+        let (constant, chosen) = (if a > 5 { -1.0f32 } else { -0.0 }, if a < 3 { b.abs() } else { -0.0 });
+        ([constant, chosen, chosen.abs(), b.abs().min(-0.0).abs()].map(f32::to_bits), constant as u32)
+    });
+}

@@ -134,6 +134,7 @@ pub const FLOAT: Forms = &[
     (1, "$T.next_‹up down›()"),
     (1, "‹($T%$T) $T.div_euclid($T) $T.rem_euclid($T)›"),
     (4, "@T::from_bits($U)"),
+    (2, "(if $B { ‹-1.0 -0.0 0.0 1.0 $T.abs()› } else { ‹-1.0 -0.0 0.0 1.0› as @T })"),
     (1, "@T::from_bits(@U::from($B))"),
     (1, "@T::from_bits(@U::from($B).wrapping_neg())"),
 ];

@@ -14,7 +14,11 @@ pub fn first_unsafe(ptx: &str) -> Option<&str> {
         match operands[..] {
             [to, "0", "1", _] | [to, "1", "0", _] if opcode.starts_with("selp.") => _ = flags.insert(to),
             [to, "0", "-1", _] | [to, "-1", "0", _] if opcode.starts_with("selp.") => _ = masks.insert(to),
-            [_, from, ..] if misreads_truths(opcode) && (flags.contains(from) || masks.contains(from)) => return true,
+            [_, ref read @ ..]
+                if misreads_truths(opcode) && read.iter().any(|from| flags.contains(from) || masks.contains(from)) =>
+            {
+                return true;
+            }
             // The cure converts into a register of its own.
             [to, from] if opcode.starts_with("cvt.rn.f") && to != "%other" && flags.contains(from) => return true,
             _ => {}
@@ -31,10 +35,12 @@ pub fn first_unsafe(ptx: &str) -> Option<&str> {
             }
             _ => {}
         }
-        matches!(opcode, "min.f64" | "max.f64" | "or.pred") || is_unsafe(opcode, &operands)
+        let loses_sign = opcode == "selp.f32" && operands.contains(&"0f80000000");
+        loses_sign || matches!(opcode, "min.f64" | "max.f64" | "or.pred") || is_unsafe(opcode, &operands)
     })
 }
 
+/// Whether it may take the bits 1 or -1 of a float for those integers.
 fn misreads_truths(opcode: &str) -> bool {
     opcode.ends_with(".f32") && ["abs.", "cvt.", "neg.", "setp."].iter().any(|name| opcode.starts_with(name))
 }
@@ -78,7 +84,8 @@ mod tests {
             "min.f64 %rd1, %rd2, %rd3",
             "cvt.rn.f32.u32 %r8, %r7",
             "cvt.f64.f32 %rd8, %r7",
-            "setp.lt.f32 %p3, %r11, 0f00000000",
+            "setp.lt.f32 %p3, %r1, %r11",
+            "selp.f32 %r1, 0fBF800000, 0f80000000, %p1",
             "max.s16 %rs2, %rs1, 0",
             "or.pred %p3, %p1, %p2",
             "setp.ne.b32 %p3, %r10, 0",

@@ -9,6 +9,7 @@ mod logic;
 mod registers;
 mod statement;
 mod truths;
+mod zeros;
 
 use registers::Registers;
 use statement::{Instruction, register_bits};
@@ -40,6 +41,10 @@ fn replacement(instruction: &Instruction, registers: &Registers) -> Option<Repla
     let name = instruction.name();
     let operands = match name {
         "max" | "min" => return extremes::replacement(instruction),
+        "selp" if instruction.opcode == "selp.f32" => return zeros::replacement(instruction, registers),
+        "abs" if instruction.opcode == "abs.f32" => {
+            return zeros::replacement(instruction, registers).or_else(|| truths::replacement(instruction, registers));
+        }
         "or" | "selp" => return logic::replacement(instruction, registers),
         "abs" | "cvt" | "neg" | "setp" if instruction.reads_short_floats() => {
             return truths::replacement(instruction, registers);
@@ -194,9 +199,24 @@ mod tests {
             add.s32 %hidden2, %hidden2, 1; setp.lt.f32 %p2, %r3, %hidden2; }"
         ));
         assert!(rewrite("selp.f32 %r1, 0f00000001, 0f00000000, %p1; neg.f32 %r2, %r1;").contains("%r2, %hidden1;"));
-        for safe in [ptx.replace("-1, 0", "2, 0"), ptx.replace("cvt.s32.s16", "cvt.rn.f32.s16")] {
+        let stored = "selp.b32 %r1, 1, 0, %p1; st.local.b32 [%rd1], %r1; ld.local.b32 %r2, [%rd2]; neg.f32 %r3, %r2;";
+        assert!(rewrite(stored).contains("%r3, %hidden1;"));
+        for safe in [
+            stored.replace("local", "global"),
+            ptx.replace("-1, 0", "2, 0"),
+            ptx.replace("cvt.s32.s16", "cvt.rn.f32.s16"),
+        ] {
             assert_eq!(rewrite(&safe), safe);
         }
+    }
+
+    #[test]
+    fn a_negative_zero_is_followed_to_a_choice_and_a_magnitude() {
+        let ptx = "min.f32 %r2, %r1, 0f80000000; selp.f32 %r3, %r2, 0fBF800000, %p1; abs.f32 %r4, %r3;";
+        assert!(rewrite(ptx).contains("selp.b32 %bits, %r2, 0fBF800000, %p1; mov.b32 %r3, %bits;"));
+        assert!(rewrite(ptx).contains("and.b32 %bits, %r3, 0x7FFFFFFF; mov.b32 %r4, %bits;"));
+        let safe = ptx.replace("0f80000000", "0f00000000");
+        assert_eq!(rewrite(&safe), safe);
     }
 
     #[test]

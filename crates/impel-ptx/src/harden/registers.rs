@@ -6,6 +6,11 @@ use std::collections::{HashMap, HashSet};
 /// How LLVM writes the bits of 1 and -1: as an integer, an `f32` and a half.
 const TRUE_BITS: [&str; 6] = ["1", "-1", "0f00000001", "0fFFFFFFFF", "0x0001", "0xFFFF"];
 
+/// The same for -0.0, as an `f32` and an integer.
+const NEGATIVE_ZERO: [&str; 2] = ["0f80000000", "-2147483648"];
+/// Stands for all local memory, where the assembler may follow a value from its store to a load.
+const LOCAL: &str = "%local";
+
 pub struct Registers<'t> {
     /// Those whose values reach a `min` or `max` that the assembler gets in 32 bits.
     pub compared: HashSet<&'t str>,
@@ -16,8 +21,10 @@ pub struct Registers<'t> {
     pub choices: HashSet<&'t str>,
     /// Those whose values reach a 32-bit `setp`, also through bitwise logic.
     pub tested: HashSet<&'t str>,
-    /// Those that may hold the bits of the integer 1 or -1 from a constant, also through bitwise logic.
+    /// Those that may hold the bits of the integer 1 or -1 from a constant, also through bitwise logic and local memory.
     pub truths: HashSet<&'t str>,
+    /// Those that may hold the constant -0.0, also through a `min` or `max` and local memory.
+    negative_zeros: HashSet<&'t str>,
 }
 
 impl<'t> Registers<'t> {
@@ -25,12 +32,21 @@ impl<'t> Registers<'t> {
     where
         't: 'a,
     {
-        let [mut compared, mut flags, mut choices, mut tested, mut truths] = [const { Vec::new() }; 5];
-        let [mut copies, mut conversions, mut logic] = [(); 3].map(|()| Flow::default());
+        let [mut compared, mut flags, mut choices, mut tested, mut truths, mut zeros] = [const { Vec::new() }; 6];
+        let [mut copies, mut conversions, mut logic, mut extremes, mut local] = [(); 5].map(|()| Flow::default());
         for instruction in instructions {
             let bits = instruction.integer_bits();
             match instruction.name() {
                 "min" | "max" if matches!(bits, Some(16 | 32)) => compared.extend(&instruction.operands()[1..]),
+                "min" | "max" if instruction.reads_short_floats() => {
+                    let operands = instruction.operands();
+                    if operands.iter().any(|operand| NEGATIVE_ZERO.contains(operand)) {
+                        zeros.push(operands[0]);
+                    }
+                    extremes.add(&operands[..1], &operands[1..]);
+                }
+                "st" if instruction.opcode.starts_with("st.local") => local.add(&[LOCAL], &instruction.operands()),
+                "ld" if instruction.opcode.starts_with("ld.local") => local.add(&instruction.operands(), &[LOCAL]),
                 "setp" if bits == Some(32) => tested.extend(&instruction.operands()[1..]),
                 "and" | "not" | "or" | "xor" if bits.is_some() => {
                     let operands = instruction.operands();
@@ -49,6 +65,9 @@ impl<'t> Registers<'t> {
                     if instruction.opcode != "mov.pred" && sources.iter().any(|source| TRUE_BITS.contains(source)) {
                         truths.extend(targets);
                     }
+                    if sources.iter().any(|source| NEGATIVE_ZERO.contains(source)) {
+                        zeros.extend(targets);
+                    }
                     let keeps_bits = name != "cvt" || !instruction.has_floats();
                     (if keeps_bits { &mut copies } else { &mut conversions }).add(targets, sources);
                 }
@@ -60,8 +79,14 @@ impl<'t> Registers<'t> {
             flags: reach(flags, &[&copies.targets, &conversions.targets]),
             choices: reach(choices, &[&copies.targets, &conversions.targets, &logic.targets]),
             tested: reach(tested, &[&copies.sources, &conversions.sources, &logic.sources]),
-            truths: reach(truths, &[&copies.targets, &logic.targets]),
+            truths: reach(truths, &[&copies.targets, &logic.targets, &local.targets]),
+            negative_zeros: reach(zeros, &[&copies.targets, &extremes.targets, &local.targets]),
         }
+    }
+
+    /// Whether an operand is the constant -0.0, or a register that may hold it.
+    pub fn may_be_negative_zero(&self, operand: &str) -> bool {
+        NEGATIVE_ZERO.contains(&operand) || self.negative_zeros.contains(operand)
     }
 }
 

@@ -8,7 +8,7 @@ use super::{
 
 /// The assembler takes a choice between the bits 0 and 1, or 0 and -1, for those integers also where an instruction reads
 /// it as a float. It then converts the least subnormal as 1, negates it to a NaN, and finds a NaN less than zero. So the
-/// bits are first negated twice, in a way that it does not see through.
+/// bits are first negated twice as an integer, in a way that it does not see through.
 pub fn replacement(instruction: &Instruction, registers: &Registers) -> Option<Replacement> {
     let mut operands: Vec<_> = instruction.operands().into_iter().map(String::from).collect();
     let (mut declared, mut steps) = (Vec::new(), Vec::new());
